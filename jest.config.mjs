@@ -1,0 +1,14 @@
+export default {
+  testMatch: ['<rootDir>/__tests__/**/*.test.ts'],
+  transform: { '\\.[jt]s$': ['@swc/jest', { jsc: { target: 'es2022' } }] },
+  // These packages ship only as ES modules, which jest has to convert.
+  transformIgnorePatterns: ['/node_modules/(?!@actions/|tinyqueue/)'],
+  moduleNameMapper: {
+    '^@actions/(exec|io)$': '<rootDir>/node_modules/@actions/$1/lib/$1.js',
+    '^@actions/io/lib/(.*?)(?:\\.js)?$': '<rootDir>/node_modules/@actions/io/lib/$1.js',
+    '^@actions/expressions$': '<rootDir>/node_modules/@actions/expressions/dist/index.js',
+    '^@actions/expressions/(.*)$': '<rootDir>/node_modules/@actions/expressions/dist/$1.js',
+  },
+  // Only a guard against a hang: no test asserts on speed.
+  testTimeout: 120_000,
+};

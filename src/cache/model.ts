@@ -1,0 +1,49 @@
+import type { Values } from '../execute/values';
+import type { Graph } from '../graph/graph';
+import type { JobResult, Task, Variables } from '../graph/model';
+import type { Remote } from '../remote/model';
+import type { Workspace } from '../workspace/model';
+
+export interface CacheSetup {
+  readonly graph: Graph;
+  readonly workspace?: Workspace;
+  /** Absolute, as is `stateDirectory`. */
+  readonly root: string;
+  readonly stateDirectory: string;
+  /** The default shell. */
+  readonly shell?: string;
+  readonly readOnly: boolean;
+  readonly remote?: Remote;
+  holdsSecret(text: string): boolean;
+  warn(message: string): void;
+}
+
+export type Lookup =
+  | { readonly kind: 'hit'; readonly values: Values; readonly savedMs: number }
+  /** `cause` is absent for a task that has no `cache`. */
+  | { readonly kind: 'run'; readonly cause?: string };
+
+export interface Ended {
+  /** `success` for a hit too, and for a task that `skip` names. A service ends here when it is ready. */
+  readonly result: JobResult;
+  /** Whether its script ran in this run. */
+  readonly ran: boolean;
+  readonly values: Values;
+  readonly durationMs: number;
+}
+
+/** The result cache of one run. It hears of every task, since any of them may be a cached task's ancestor. */
+export interface TaskCache {
+  /**
+   * Called once a task's needs have finished or lie dormant (`on-demand`), before it waits for a slot, and
+   * before an on-demand task goes dormant. Restores the outputs on a hit. It is not called for a skipped task.
+   * @param env what the task would see, leaving out its file commands and what on-demand ancestors export
+   */
+  lookup(task: Task, env: Variables): Promise<Lookup>;
+  /** Called as each attempt starts. Gives the environment that the task really gets. */
+  starting(task: Task, env: Variables): Variables;
+  /** Called when any task but a dormant one has its result. Its dependents wait for the promise. */
+  ended(task: Task, ended: Ended): Promise<void>;
+  /** Uploads and trims. Stops early when the signal is aborted. */
+  close(signal: AbortSignal): Promise<void>;
+}

@@ -1,0 +1,11 @@
+import type { Variables } from '../graph/model';
+
+/** What a task wrote to GITHUB_OUTPUT, GITHUB_ENV and GITHUB_PATH. */
+export interface Values {
+  readonly outputs: Variables;
+  readonly env: Variables;
+  /** In the order written: later ones go earlier in PATH. */
+  readonly path: readonly string[];
+}
+
+export const NO_VALUES: Values = { outputs: {}, env: {}, path: [] };

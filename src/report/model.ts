@@ -1,0 +1,92 @@
+// The JSON report. Users store it, so a field's meaning never changes within a version.
+
+export type Result = 'success' | 'failure' | 'cancelled';
+
+export type Status = 'success' | 'cached' | 'failure' | 'skipped' | 'cancelled';
+
+export interface TaskReport {
+  readonly id: string;
+  readonly name: string;
+  readonly level: number;
+  readonly needs: readonly string[];
+  readonly status: Status;
+  /** Why it has that status, in words. Empty for a plain success. */
+  readonly reason: string;
+  /** From the start of the run; null if the task never started. */
+  readonly startMs: number | null;
+  readonly durationMs: number;
+  readonly exitCode: number | null;
+  readonly attempts: number;
+
+  /** The matrix or package task that it is a member of. */
+  readonly family?: string;
+  readonly stdin?: readonly string[];
+  /** How long it was ready but had to wait for a slot, a lock or memory. */
+  readonly queuedMs?: number;
+  /** For a service: how long after its start it was ready. */
+  readonly readyAfterMs?: number;
+  /** It failed, but has `continue-on-error`. */
+  readonly tolerated?: boolean;
+  /** It passed on a retry. */
+  readonly flaky?: boolean;
+  /** It did not run, but counts as passed: `skip` named it, or nothing demanded it. */
+  readonly excused?: 'skip' | 'on-demand';
+  /** The failed task because of which this one was skipped or cancelled. */
+  readonly blockedBy?: string;
+  /** Of its whole process tree, where the system tells. */
+  readonly cpuMs?: number;
+  readonly peakMemoryBytes?: number;
+  /** On a hit, how long the task took when it ran. On a miss, the cause. */
+  readonly cache?: { readonly savedMs?: number; readonly miss?: string };
+  readonly stream?: { readonly linesIn?: number; readonly linesOut?: number; readonly batches?: number };
+}
+
+export interface Report {
+  readonly version: 1;
+  readonly title: string;
+  readonly result: Result;
+  /** ISO 8601. */
+  readonly startedAt: string;
+  readonly durationMs: number;
+  readonly slots: number;
+  readonly cores: number;
+  readonly criticalPath: readonly string[];
+  /** What the reader should know of the run as a whole, such as why `affected` selected everything. */
+  readonly notices: readonly string[];
+  /** In graph order. */
+  readonly tasks: readonly TaskReport[];
+}
+
+/** Tasks' own text, already masked. It goes into the summary, which the runner masks too, and nowhere else. */
+export interface TaskTexts {
+  /** The end of each failed task's output, by id, as whole lines. It may hold colour codes. */
+  readonly tails: ReadonlyMap<string, string>;
+  /** What tasks wrote to GITHUB_STEP_SUMMARY, by id, in graph order. */
+  readonly summaries: ReadonlyMap<string, string>;
+}
+
+export interface PlannedTask extends Pick<
+  TaskReport,
+  'id' | 'name' | 'level' | 'needs' | 'family' | 'stdin'
+> {
+  /** From the timing history. */
+  readonly expectedMs?: number;
+  /** What is known in advance, such as "cached" or why it would miss. */
+  readonly note?: string;
+}
+
+/** What `plan` shows. */
+export interface Plan {
+  readonly title: string;
+  readonly notices: readonly string[];
+  /** In graph order. */
+  readonly tasks: readonly PlannedTask[];
+  /** Only once some task has been measured. */
+  readonly estimate?: { readonly shortestMs: number; readonly slots: number; readonly onSlotsMs: number };
+  /** With more than one shard. `tasks` is all that the leg runs, so prerequisites may be in several. */
+  readonly legs?: readonly {
+    readonly shard: number;
+    readonly tasks: readonly string[];
+    readonly expectedMs?: number;
+  }[];
+}

@@ -1,0 +1,29 @@
+import type { Variables } from '../graph/model';
+
+export interface Package {
+  readonly name: string;
+  /** From the workspace's root, with forward slashes. */
+  readonly directory: string;
+  readonly scripts: Variables;
+  /** The workspace packages that the package manager links into this one. */
+  readonly dependencies: readonly { readonly name: string; readonly dev: boolean }[];
+}
+
+/** One process of a package script. A script's commands run in order, until one fails. */
+export interface ScriptCommand {
+  /** The program, looked up on the command's own PATH, and its arguments. */
+  readonly argv: readonly [string, ...string[]];
+  /** The whole environment. */
+  readonly env: Variables;
+  /** Windows only: the arguments are already quoted for cmd.exe. */
+  readonly verbatim?: boolean;
+}
+
+export interface Workspace {
+  /** Absolute. */
+  readonly root: string;
+  /** By name, in the order of their folders. The root is not among them. */
+  readonly packages: ReadonlyMap<string, Package>;
+  /** What the package manager would start for a script, hooks included, given the task's environment. */
+  commands(pkg: Package, script: string, env: Variables): readonly ScriptCommand[];
+}

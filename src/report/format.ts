@@ -1,0 +1,36 @@
+const NUMBER_GROUPS = /\B(?=(\d{3})+$)/g;
+
+/** `12,345`. Not `toLocaleString`, whose first call costs milliseconds of start-up. */
+export function formatCount(n: number): string {
+  return String(n).replace(NUMBER_GROUPS, ',');
+}
+
+/** `1 task`, `2 batches`, `3 misses`. */
+export function plural(n: number, noun: string): string {
+  const ending = n === 1 ? '' : /(s|x|ch|sh)$/.test(noun) ? 'es' : 's';
+  return `${formatCount(n)} ${noun}${ending}`;
+}
+
+/** `850ms`, `12.3s`, `2m 5s`, `1h 20m`. */
+export function formatDuration(ms: number): string {
+  if (ms < 999.5) return `${Math.round(ms)}ms`;
+  if (ms < 59_950) return `${Math.round(ms / 100) / 10}s`;
+  const seconds = Math.round(ms / 1000);
+  return seconds < 3600 ? inSixties(seconds, 'm', 's') : inSixties(Math.round(seconds / 60), 'h', 'm');
+}
+
+function inSixties(count: number, large: string, small: string): string {
+  const whole = `${Math.floor(count / 60)}${large}`;
+  return count % 60 === 0 ? whole : `${whole} ${count % 60}${small}`;
+}
+
+/** `512 B`, `1.5 MB`, in powers of 1,024. */
+export function formatBytes(bytes: number): string {
+  let size = bytes;
+  for (const unit of ['B', 'KB', 'MB', 'GB']) {
+    const rounded = Math.round(size * 10) / 10;
+    if (rounded < 1024) return `${rounded} ${unit}`;
+    size /= 1024;
+  }
+  return `${Math.round(size * 10) / 10} TB`;
+}

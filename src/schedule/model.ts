@@ -1,0 +1,58 @@
+import type { Scope, Task } from '../graph/model';
+import type { TaskReport } from '../report/model';
+
+export type Outcome = Pick<TaskReport, 'status' | 'reason' | 'excused' | 'blockedBy'>;
+
+export interface Demand {
+  /** May be a fraction. Tasks that take none are limited by `Policy.seats`. */
+  readonly slots: number;
+  readonly memory: number;
+}
+
+/** What the machine has, and what is known of the tasks. */
+export interface Policy {
+  readonly slots: number;
+  /** How many tasks that take no slot may run at once. */
+  readonly seats: number;
+  readonly memory: number;
+  demand(task: Task): Demand;
+  /** Among ready tasks of one priority, the most urgent starts first. */
+  urgency(task: Task): number;
+}
+
+export interface Rules {
+  readonly failFast: boolean;
+  /** Tasks that count as passed without running. */
+  readonly skipped: ReadonlySet<string>;
+}
+
+/** `run`, or how the task ends without running. */
+export type Verdict = 'run' | Outcome;
+
+/** What the scheduler acts through. No method may call the scheduler before it returns. */
+export interface Driver {
+  now(): number;
+  /** Evaluates the task's `if`. May throw. */
+  holds(task: Task, status: Scope['status']): boolean;
+  /** Whether a task whose needs are met has to run. `later` is answered through `Scheduler.decided`. */
+  decide(task: Task): Verdict | 'later';
+  delayed(task: Task, untilMs: number): void;
+  /** Starts an attempt of one task, or of tasks that streams connect. Each is answered through `exited`. */
+  start(tasks: readonly Task[], attempt: number, queuedMs: number): void;
+  /** Ends a started task early. It is still answered through `exited`. */
+  stop(task: Task): void;
+  /** Called once for every task, and only after all that it needs has passed, ended or gone dormant. */
+  finished(task: Task, outcome: Outcome): void;
+}
+
+export const PASSED: Outcome = { status: 'success', reason: '' };
+
+/** Whether the tasks that need this one may go on. */
+export function countsAsPassed(task: Task, { status, excused }: Outcome): boolean {
+  return (
+    status === 'success' ||
+    status === 'cached' ||
+    excused !== undefined ||
+    (status === 'failure' && task.continueOnError)
+  );
+}

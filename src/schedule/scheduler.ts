@@ -1,0 +1,293 @@
+// The life of each task, as a state machine. It has no clock, process or file of its own: it is told what
+// happened, and acts through a Driver.
+import TinyQueue from 'tinyqueue';
+import type { Graph } from '../graph/graph';
+import { isJoin, type Task } from '../graph/model';
+import { Admission } from './admission';
+import { type Job, Jobs, type State, type Unit } from './jobs';
+import {
+  countsAsPassed,
+  type Driver,
+  type Outcome,
+  PASSED,
+  type Policy,
+  type Rules,
+  type Verdict,
+} from './model';
+import * as outcomes from './outcomes';
+import { type Halt, inherit, objection, valuesRead } from './standing';
+
+/** States that only the driver can move a job on from. */
+const AWAITING_DRIVER: ReadonlySet<State> = new Set(['deciding', 'running', 'stopping']);
+const HOLDING_RESOURCES: ReadonlySet<State> = new Set(['running', 'serving', 'stopping']);
+
+export class Scheduler {
+  private readonly jobs: Jobs;
+  private readonly admission: Admission;
+  private readonly timers = new TinyQueue<{ atMs: number; job: Job }>([], (a, b) => a.atMs - b.atMs);
+  /** Consequences still to be worked out. A list, so that a long chain needs no deep stack. */
+  private agenda: (() => void)[] = [];
+  private open: number;
+  private awaitingDriver = 0;
+  private halt?: Halt;
+
+  constructor(
+    graph: Graph,
+    policy: Policy,
+    private readonly rules: Rules,
+    private readonly driver: Driver,
+  ) {
+    this.jobs = new Jobs(graph, policy);
+    this.admission = new Admission(this.jobs, policy);
+    this.open = graph.tasks.length;
+  }
+
+  get done(): boolean {
+    return this.open === 0;
+  }
+
+  /** When `tick` is next due. */
+  get nextTimerMs(): number | undefined {
+    while (this.timers.length > 0 && this.timers.peek()?.job.state !== 'delayed') this.timers.pop();
+    return this.timers.peek()?.atMs;
+  }
+
+  begin(): void {
+    for (const job of this.jobs.all) if (job.awaited === 0) this.agenda.push(() => this.consider(job));
+    this.advance();
+  }
+
+  tick(): void {
+    while ((this.nextTimerMs ?? Infinity) <= this.driver.now()) {
+      const timer = this.timers.pop();
+      if (timer) this.makeReady(timer.job);
+    }
+    this.advance();
+  }
+
+  decided(task: Task, verdict: Verdict): void {
+    this.follow(this.jobs.get(task.id), verdict);
+    this.advance();
+  }
+
+  /** A service has become ready. */
+  serving(task: Task): void {
+    const job = this.jobs.get(task.id);
+    if (job.state !== 'running') return;
+    this.move(job, 'serving');
+    this.admission.serve(job.unit);
+    this.releaseWaiters(job, PASSED);
+    this.retireIfUnused(job);
+    this.advance();
+  }
+
+  exited(task: Task, outcome: Outcome): void {
+    const job = this.jobs.get(task.id);
+    // A chunked task retries each batch itself, and a service's dependents cannot be started over.
+    const retry =
+      outcome.status === 'failure' && job.state === 'running' && !task.chunk ? task.retry : undefined;
+    if (retry && job.attempts <= retry.count) this.delay(job, outcomes.retryDelayMs(retry, job.attempts));
+    else if (!job.doom && outcome.status === 'success' && job.openProducers > 0) this.move(job, 'draining');
+    else this.end(job, job.doom ?? outcome);
+    this.advance();
+  }
+
+  /** Stops every task whose `if` does not ask to go on; with `abandon`, those too. */
+  cancel(abandon: boolean): void {
+    this.stopRun({ kind: abandon ? 'abandoned' : 'cancelled' });
+    this.advance();
+  }
+
+  /** A spare slot for one more batch of a stream. */
+  borrowSlot(): boolean {
+    return this.admission.borrow();
+  }
+
+  returnSlot(): void {
+    this.admission.repay();
+    this.advance();
+  }
+
+  /** Every change of state goes through here, with the counts that follow from it. */
+  private move(job: Job, state: State): void {
+    this.awaitingDriver += Number(AWAITING_DRIVER.has(state)) - Number(AWAITING_DRIVER.has(job.state));
+    job.state = state;
+    if (state === 'done') this.open--;
+    const { unit } = job;
+    if (unit.admitted && !unit.jobs.some((member) => HOLDING_RESOURCES.has(member.state))) {
+      this.admission.release(unit);
+    }
+  }
+
+  private advance(): void {
+    do {
+      for (const step of this.agenda) step();
+      this.agenda = [];
+      for (let unit = this.admission.next(); unit; unit = this.admission.next()) this.start(unit);
+      this.admission.endEvent();
+    } while (this.breakDeadlock());
+  }
+
+  private breakDeadlock(): boolean {
+    if (this.done || this.awaitingDriver > 0 || this.nextTimerMs !== undefined) return false;
+    const unit = this.admission.force();
+    if (unit) {
+      this.start(unit);
+      return true;
+    }
+    const job = this.jobs.all.find(({ state }) => state === 'queued');
+    if (!job) throw new Error('The scheduler has tasks left, but none that can start');
+    this.abort(job, outcomes.deadlocked(job.unit.pools.find((pool) => pool.heldByService)?.lock));
+    return true;
+  }
+
+  /** All that the job waited for is there. */
+  private consider(job: Job): void {
+    if (this.rules.skipped.has(job.task.id)) return this.end(job, outcomes.RAN_EARLIER);
+    if (job.doom) return this.end(job, job.doom);
+    const read = job.keepers.length > 0 && !job.setback ? valuesRead(job.task) : [];
+    if (this.wake(job, (keeper) => read.includes(keeper.task.id))) return;
+    const refused = objection(job, this.halt, this.driver);
+    if (refused) return this.end(job, refused);
+    this.move(job, 'deciding');
+    const verdict = this.driver.decide(job.task);
+    if (verdict !== 'later') this.follow(job, verdict);
+  }
+
+  private follow(job: Job, verdict: Verdict): void {
+    if (job.doom) return this.end(job, job.doom);
+    if (verdict !== 'run') return this.end(job, verdict);
+    if (!job.demanded) {
+      this.move(job, 'dormant');
+      this.releaseWaiters(job, PASSED);
+      return this.retireIfUnused(job);
+    }
+    if (!isJoin(job.task) && this.wake(job, () => true)) return;
+    this.delay(job, job.task.delayMs);
+  }
+
+  /** Makes the job wait for on-demand ancestors that have yet to run. It is then considered again. */
+  private wake(job: Job, wanted: (keeper: Job) => boolean): boolean {
+    for (const keeper of job.keepers) {
+      if (!keeper.task.onDemand || keeper.state === 'done' || !wanted(keeper)) continue;
+      keeper.waiters.push(job);
+      job.awaited++;
+      if (keeper.state !== 'dormant') continue;
+      keeper.demanded = true;
+      this.move(keeper, 'waiting');
+      this.agenda.push(() => this.consider(keeper));
+    }
+    if (job.awaited > 0) this.move(job, 'waiting');
+    return job.awaited > 0;
+  }
+
+  private delay(job: Job, ms: number): void {
+    if (ms === 0) return this.makeReady(job);
+    const atMs = this.driver.now() + ms;
+    this.move(job, 'delayed');
+    this.timers.push({ atMs, job });
+    this.driver.delayed(job.task, atMs);
+  }
+
+  private makeReady(job: Job): void {
+    if (isJoin(job.task)) return this.end(job, PASSED);
+    this.move(job, 'decided');
+    this.enqueue(job.unit);
+  }
+
+  private enqueue(unit: Unit): void {
+    const members = unit.jobs.filter(({ state }) => state !== 'done');
+    if (members.length === 0 || members.some(({ state }) => state !== 'decided')) return;
+    for (const job of members) this.move(job, 'queued');
+    unit.queuedAt = this.driver.now();
+    this.admission.add(unit);
+  }
+
+  private start(unit: Unit): void {
+    const members = unit.jobs.filter(({ state }) => state === 'queued');
+    let attempt = 1;
+    for (const job of members) {
+      this.move(job, 'running');
+      attempt = ++job.attempts;
+    }
+    const tasks = members.map(({ task }) => task);
+    this.driver.start(tasks, attempt, this.driver.now() - unit.queuedAt);
+  }
+
+  private end(job: Job, outcome: Outcome): void {
+    const { task, unit } = job;
+    this.move(job, 'done');
+    if (unit.queue && unit.jobs.every(({ state }) => state === 'done')) this.admission.remove(unit);
+    this.driver.finished(task, outcome);
+    if (outcome.status === 'failure' && !task.continueOnError && this.rules.failFast && !this.halt) {
+      this.agenda.push(() => this.stopRun({ kind: 'fail-fast', failed: task.id }));
+    }
+    // Before the waiters are released, so that what it cancels does not start first.
+    this.agenda.push(() => this.spread(job, outcome));
+    this.releaseWaiters(job, outcome);
+  }
+
+  private releaseWaiters(job: Job, outcome: Outcome): void {
+    for (const waiter of job.waiters) {
+      inherit(waiter, job, outcome);
+      if (--waiter.awaited === 0) this.agenda.push(() => this.consider(waiter));
+    }
+    job.waiters = [];
+  }
+
+  /** What a job's end means for those that did not simply wait for it. */
+  private spread(job: Job, outcome: Outcome): void {
+    const { task } = job;
+    // A keeper's descendants went ahead on the promise that it would be there.
+    if (!countsAsPassed(task, outcome)) {
+      for (const descendant of job.descendants) inherit(descendant, job, outcome);
+      for (const descendant of job.descendants) this.reconsider(descendant);
+    }
+    for (const consumer of job.consumers) {
+      inherit(consumer, job, outcome);
+      if (outcome.status !== 'success') this.abort(consumer, outcomes.starved(consumer, job, outcome));
+      else if (--consumer.openProducers === 0 && consumer.state === 'draining') this.end(consumer, PASSED);
+    }
+    // A task that never ran only calls off the timers that watch it: its skipping must not cancel real work.
+    const ran = job.attempts > 0 || outcome.status === 'success' || outcome.status === 'cached';
+    for (const other of task.cancels.map((id) => this.jobs.get(id))) {
+      if (ran || other.task.delayMs > 0) this.abort(other, outcomes.cancelledBy(task));
+    }
+    for (const keeper of job.keepers) {
+      keeper.openDescendants--;
+      this.retireIfUnused(keeper);
+    }
+    // Queued last, once the members that this end takes with it have gone.
+    if (job.unit.jobs.length > 1) this.agenda.push(() => this.enqueue(job.unit));
+  }
+
+  private retireIfUnused(keeper: Job): void {
+    if (keeper.openDescendants > 0) return;
+    if (keeper.state === 'serving') this.abort(keeper, PASSED);
+    else if (keeper.state === 'dormant') this.end(keeper, outcomes.NOT_DEMANDED);
+  }
+
+  private stopRun(halt: Halt): void {
+    if (this.halt?.kind === 'abandoned') return;
+    this.halt = halt;
+    for (const job of this.jobs.all) this.reconsider(job);
+  }
+
+  /** Things have changed since the job was let through. */
+  private reconsider(job: Job): void {
+    // A ready service stays for the clean-up tasks that may need it, and goes when they have.
+    if (['waiting', 'dormant', 'serving', 'stopping', 'done'].includes(job.state)) return;
+    const refused = objection(job, this.halt, this.driver);
+    if (refused) this.abort(job, job.attempts > 0 ? { ...refused, status: 'cancelled' } : refused);
+  }
+
+  private abort(job: Job, outcome: Outcome): void {
+    if (job.state === 'done' || job.doom) return;
+    job.doom = outcome;
+    // These meet their doom at their next step, so that no task ends before its needs.
+    if (job.state === 'waiting' || job.state === 'deciding') return;
+    if (job.state !== 'running' && job.state !== 'serving') return this.end(job, outcome);
+    this.move(job, 'stopping');
+    this.driver.stop(job.task);
+  }
+}

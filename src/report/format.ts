@@ -34,3 +34,14 @@ export function formatBytes(bytes: number): string {
   }
   return `${Math.round(size * 10) / 10} TB`;
 }
+
+/** `a, b and 3 more`. Only the items that are shown are rendered. */
+export function listSome<T>(items: readonly T[], most: number, render: (item: T) => string): string {
+  const shown = items.slice(0, most).map(render).join(', ');
+  return items.length > most ? `${shown} and ${formatCount(items.length - most)} more` : shown;
+}
+
+/** Joins the parts that have something to say. */
+export function joinParts(parts: readonly (string | false | undefined)[], separator = ' · '): string {
+  return parts.filter(Boolean).join(separator);
+}

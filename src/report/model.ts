@@ -39,6 +39,8 @@ export interface TaskReport {
   /** On a hit, how long the task took when it ran. On a miss, the cause. */
   readonly cache?: { readonly savedMs?: number; readonly miss?: string };
   readonly stream?: { readonly linesIn?: number; readonly linesOut?: number; readonly batches?: number };
+  /** In a merged report: the index in `legs` of the run that this entry, and so `startMs`, comes from. */
+  readonly leg?: number;
 }
 
 export interface Report {
@@ -55,6 +57,19 @@ export interface Report {
   readonly notices: readonly string[];
   /** In graph order. */
   readonly tasks: readonly TaskReport[];
+
+  /**
+   * In a merged report: the runs that went into it. They had a machine and a clock each, so `durationMs`,
+   * `slots`, `cores` and `criticalPath` above are the slowest one's.
+   */
+  readonly legs?: readonly Leg[];
+  /** In a merged report: the planned shards that sent no report. */
+  readonly missingShards?: readonly number[];
+}
+
+export interface Leg extends Omit<Report, 'legs' | 'missingShards'> {
+  /** Its number in the plan, if it was checked against one and is part of it. */
+  readonly shard?: number;
 }
 
 /** Tasks' own text, already masked. It goes into the summary, which the runner masks too, and nowhere else. */

@@ -1,0 +1,124 @@
+// Replays the run with its measured times, as if no task had ever had to wait for a slot.
+import { streamGroups } from '../graph/stream-groups';
+import { byId, maxBy } from './lists';
+import type { TaskReport } from './model';
+import { hasStarted, workMs } from './outcome';
+
+export interface Analysis {
+  /** The longest chain of tasks that started. */
+  readonly path: readonly TaskReport[];
+  /** When that chain would have ended: no number of slots makes the run shorter. */
+  readonly pathMs: number;
+  /** How much later the last task really ended. */
+  readonly waitedMs: number;
+  /** How much longer each task could have taken without making the chain longer. */
+  readonly slackMs: ReadonlyMap<string, number>;
+}
+
+/** Tasks that start together: one, or several that streams connect. */
+interface Unit {
+  readonly steps: Step[];
+  readonly needs: Step[];
+  /** The need that ends last. */
+  after?: Step;
+  unplaced: number;
+  readyMs: number;
+  slackMs: number;
+}
+
+interface Step {
+  readonly task: TaskReport;
+  readonly unit: Unit;
+  readonly dependents: Unit[];
+  realEndMs: number;
+  endMs: number;
+}
+
+export function criticalPath(tasks: readonly TaskReport[]): string[] {
+  return analyse(tasks).path.map(({ id }) => id);
+}
+
+export function analyse(tasks: readonly TaskReport[]): Analysis {
+  const steps = link(tasks);
+  const units = replay(steps);
+  const started = steps.filter(({ task }) => hasStarted(task));
+  // From the back, so that a tie goes to the task that comes later in the graph.
+  const last = maxBy(started.toReversed(), ({ endMs }) => endMs);
+  const pathMs = last?.endMs ?? 0;
+
+  for (const unit of units.toReversed()) {
+    for (const { endMs, dependents } of unit.steps) {
+      unit.slackMs = dependents.reduce(
+        (least, next) => Math.min(least, next.readyMs - endMs + next.slackMs),
+        Math.min(unit.slackMs, Math.max(0, pathMs - endMs)),
+      );
+    }
+  }
+  return {
+    path: chainTo(last),
+    pathMs,
+    waitedMs: Math.max(0, (maxBy(started, ({ realEndMs }) => realEndMs)?.realEndMs ?? 0) - pathMs),
+    slackMs: new Map(started.map(({ task, unit }) => [task.id, unit.slackMs])),
+  };
+}
+
+function link(tasks: readonly TaskReport[]): Step[] {
+  const newUnit = (): Unit => ({ steps: [], needs: [], unplaced: 0, readyMs: 0, slackMs: Infinity });
+  const shared = new Map<string, Unit>();
+  for (const group of streamGroups(tasks.map(({ id, stdin = [] }) => ({ id, stdin })))) {
+    const unit = newUnit();
+    for (const { id } of group) shared.set(id, unit);
+  }
+
+  const steps = new Map<string, Step>();
+  for (const task of tasks) {
+    const unit = shared.get(task.id) ?? newUnit();
+    const step: Step = { task, unit, dependents: [], realEndMs: 0, endMs: 0 };
+    unit.steps.push(step);
+    steps.set(task.id, step);
+  }
+  for (const { task, unit } of steps.values()) {
+    for (const id of task.needs) {
+      const need = steps.get(id);
+      if (!need) continue;
+      need.dependents.push(unit);
+      unit.needs.push(need);
+      unit.unplaced++;
+    }
+  }
+  return [...steps.values()];
+}
+
+/** Times every step, and gives the units with each one after its needs. */
+function replay(steps: readonly Step[]): Unit[] {
+  const units = [...new Set(steps.map(({ unit }) => unit))].filter(({ unplaced }) => unplaced === 0);
+  for (const unit of units) {
+    unit.after = maxBy(unit.needs, ({ endMs }) => endMs);
+    unit.readyMs = unit.after?.endMs ?? 0;
+    const realReadyMs = maxBy(unit.needs, ({ realEndMs }) => realEndMs)?.realEndMs ?? 0;
+    const queuedMs = unit.steps.reduce((most, { task }) => Math.max(most, task.queuedMs ?? 0), 0);
+    for (const step of unit.steps) {
+      const startMs = step.task.startMs ?? realReadyMs;
+      // More slots would not shorten a `delay` or a cache lookup.
+      const pauseMs = Math.max(0, startMs - queuedMs - realReadyMs);
+      step.realEndMs = startMs + workMs(step.task);
+      step.endMs = unit.readyMs + pauseMs + workMs(step.task);
+      for (const next of step.dependents) if (--next.unplaced === 0) units.push(next);
+    }
+  }
+  return units;
+}
+
+function chainTo(last: Step | undefined): TaskReport[] {
+  const chain = new Set<TaskReport>();
+  for (let step = last; step; step = step.unit.after) {
+    const connected = byId(step.unit.steps.map(({ task }) => task));
+    let task: TaskReport | undefined = step.task;
+    while (task && !chain.has(task)) {
+      chain.add(task);
+      const producers: TaskReport[] = (task.stdin ?? []).flatMap((id) => connected.get(id) ?? []);
+      task = maxBy(producers, workMs);
+    }
+  }
+  return [...chain].filter(hasStarted).reverse();
+}

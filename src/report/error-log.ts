@@ -1,0 +1,84 @@
+import { stripVTControlCharacters } from 'node:util';
+import { formatCount, formatDuration, joinParts, plural } from './format';
+import { nameSome } from './level-table';
+import { groupBy, type Some } from './lists';
+import { blocks, code, details, fenced, prose, rowsWithin, taskLabel } from './markdown';
+import type { TaskReport, TaskTexts } from './model';
+import { hasStarted, iconOf, worstFirst } from './outcome';
+import { cutAtSpace, linesOf } from './text';
+
+const MOST_ENTRIES = 25;
+const MOST_UNFOLDED = 3;
+const MOST_LINES = 50;
+const BYTES_PER_TAIL = 50_000;
+const BYTES_FOR_TAILS = 300_000;
+const BYTES_FOR_THE_REST = 150_000;
+
+/** Each failure with its cause, the end of its output and what it held up. */
+export function errorLog(tasks: readonly TaskReport[], tails: TaskTexts['tails']): string {
+  const failed = worstFirst(tasks.filter(({ status }) => status === 'failure'));
+  if (failed.length === 0) return '';
+  const blocked = groupBy(tasks, ({ blockedBy }) => blockedBy);
+  // Tasks that failed without starting, as those of a missing leg do, have nothing but their reason to tell.
+  const alike = (task: TaskReport): unknown =>
+    hasStarted(task) || tails.get(task.id) || blocked.has(task.id) ? task : `${iconOf(task)}${task.reason}`;
+  const groups = [...groupBy(failed, alike).values()];
+
+  const shown = groups.slice(0, MOST_ENTRIES);
+  const tailBytes = Math.min(BYTES_PER_TAIL, Math.floor(BYTES_FOR_TAILS / shown.length));
+  const entries = shown.map((group, index) => {
+    const lines = lastLines(tails.get(group[0].id) ?? '', tailBytes);
+    const output = lines.length > 0 && fenced('text', lines.join('\n'));
+    return blocks(
+      cause(group),
+      output && index >= MOST_UNFOLDED ? details('The end of its output', output) : output,
+      consequences(blocked.get(group[0].id) ?? []),
+    );
+  });
+  return blocks('### Errors', ...entries, theRest(groups.slice(MOST_ENTRIES).flat()));
+}
+
+function cause(group: Some<TaskReport>): string {
+  const [task] = group;
+  const why = joinParts([
+    prose(task.reason, 2000) || 'failed',
+    hasStarted(task) && `ran for ${formatDuration(task.durationMs)}`,
+    task.attempts > 1 && plural(task.attempts, 'attempt'),
+    task.tolerated && `allowed by ${code('continue-on-error')}`,
+  ]);
+  const who = group.length === 1 ? taskLabel(task) : nameSome(group, 8);
+  return `#### ${iconOf(task)} ${who}\n\n**Why:** ${why}`;
+}
+
+function consequences(blocked: readonly TaskReport[]): string {
+  return [...groupBy(blocked, ({ status }) => (status === 'cancelled' ? 'Cancelled' : 'Skipped'))]
+    .map(([what, tasks]) => `**${what} because of it:** ${nameSome(tasks, 8)}`)
+    .join('\\\n');
+}
+
+function lastLines(tail: string, bytes: number): string[] {
+  const text = stripVTControlCharacters(tail).trimEnd();
+  const kept: string[] = [];
+  let left = bytes;
+  for (const whole of text ? linesOf(text).slice(-MOST_LINES).reverse() : []) {
+    // One huge line must not crowd out the others. A UTF-16 unit takes three bytes at most.
+    const line = Buffer.byteLength(whole) > bytes / 2 ? cutAtSpace(whole, Math.floor(bytes / 6)) : whole;
+    left -= Buffer.byteLength(line) + 1;
+    if (left < 0) break;
+    kept.push(line === '…' ? '… (a line too long to show here)' : line);
+  }
+  return kept.reverse();
+}
+
+function theRest(failed: readonly TaskReport[]): string {
+  if (failed.length === 0) return '';
+  // A list, since a table would need the bars in a reason escaped, which would unmask a secret.
+  const rows = rowsWithin(failed, BYTES_FOR_THE_REST, (task) => ({
+    item: `- ${iconOf(task)} ${taskLabel(task)}: ${prose(task.reason, 100)}`,
+  }));
+  const left = failed.length - rows.length;
+  return details(
+    `${formatCount(failed.length)} more failed: their output is in the log`,
+    blocks(rows.map(({ item }) => item).join('\n'), left > 0 && `And ${formatCount(left)} more.`),
+  );
+}

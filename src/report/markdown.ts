@@ -1,0 +1,102 @@
+// GitHub finds mentions, issue numbers, emoji, links and maths after it has undone backslash escapes, but
+// never inside code. Code also keeps a secret as it was, which the runner needs in order to mask it.
+import { formatCount } from './format';
+import { cutAtSpace, oneLine, shorten } from './text';
+
+const MARKUP = /[\\`*_~[\]<>&|#@$]|:\S|www\.|\bgh-\d|\b[\da-f]{7,40}\b/i;
+// GitHub's parser stops counting backticks at 80 in a code span, and at 255 in a fence.
+const UNQUOTABLE = /`{79,}/g;
+
+function backticksAround(text: string, least: number): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 0);
+  return '`'.repeat(Math.max(least, longest + 1));
+}
+
+function codeSpan(line: string): string {
+  const text = line.replace(UNQUOTABLE, '…') || ' ';
+  const ticks = backticksAround(text, 1);
+  return ticks.length > 1 ? `${ticks} ${text} ${ticks}` : `\`${text}\``;
+}
+
+/** An id. */
+export function code(id: string): string {
+  return codeSpan(shorten(id, 120));
+}
+
+/** Words, with those that could be taken for markup set as code. It must not start a line. */
+export function prose(text: string, most = 300): string {
+  return cutAtSpace(oneLine(text), most).replace(/[^ ]+/g, (word) =>
+    MARKUP.test(word) ? codeSpan(word) : word,
+  );
+}
+
+/** A task's display name, if it has one, and its id. It must not start a line. */
+export function taskLabel({ id, name }: { readonly id: string; readonly name: string }): string {
+  return name === id ? code(id) : `${prose(shorten(name, 120))} (${code(id)})`;
+}
+
+export function fenced(language: string, content: string): string {
+  const text = content.replace(UNQUOTABLE, '…');
+  const fence = backticksAround(text, 3);
+  return `${fence}${language}\n${text}\n${fence}`;
+}
+
+/** @param summary our own words: it is HTML */
+export function details(summary: string, body: string): string {
+  return `<details><summary>${summary}</summary>\n\n${body}\n\n</details>`;
+}
+
+export function blocks(...parts: readonly (string | false | undefined)[]): string {
+  return parts.filter(Boolean).join('\n\n');
+}
+
+export function noticeList(notices: readonly string[]): string {
+  const shown = notices.slice(0, 20).map((notice) => `> ℹ️ ${prose(notice, 1000)}`);
+  if (notices.length > shown.length) shown.push(`> And ${formatCount(notices.length - shown.length)} more.`);
+  return shown.join('\n>\n');
+}
+
+export type Row = Readonly<Record<string, string>>;
+
+const NUMERIC = new Set(['Time', 'Slack', 'Change', 'Usual', 'Expected', 'Task time']);
+
+/** The rows' keys are the headings. A column with nothing in it is left out. */
+export function table(rows: readonly Row[]): string {
+  const headings = Object.keys(rows[0] ?? {}).filter((heading) => rows.some((row) => row[heading]));
+  if (headings.length === 0) return '';
+  const rule = headings.map((heading) => (NUMERIC.has(heading) ? '--:' : ':--'));
+  return [headings, rule, ...rows.map((row) => headings.map((heading) => row[heading] ?? ''))]
+    .map(tableLine)
+    .join('\n');
+}
+
+function tableLine(cells: readonly string[]): string {
+  return `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;
+}
+
+/** The rows of the first items, as many as a table of that size holds. */
+export function rowsWithin<T>(items: readonly T[], bytes: number, rowOf: (item: T) => Row): Row[] {
+  const rows: Row[] = [];
+  let left = bytes;
+  for (const item of items) {
+    const row = rowOf(item);
+    left -= Buffer.byteLength(tableLine(Object.values(row))) + 1;
+    if (left < 0) break;
+    rows.push(row);
+  }
+  return rows;
+}
+
+/** What is left of a job summary's size. GitHub discards the whole of one that is over 1 MiB. */
+export class Room {
+  // The rest of the MiB is for the few words around each part, which nobody counts.
+  bytes = 1_000_000;
+
+  /** The text if it fits, or else nothing. */
+  take(text: string): string {
+    const size = Buffer.byteLength(text) + 2;
+    if (size > this.bytes) return '';
+    this.bytes -= size;
+    return text;
+  }
+}

@@ -1,0 +1,60 @@
+import { formatCount } from './format';
+import { groupBy } from './lists';
+import type { TaskReport } from './model';
+
+/** How a task is shown: its status, refined. From worst to best. */
+export const OUTCOMES = {
+  failed: { icon: '❌', words: 'failed', fill: '#ffebe9', stroke: '#cf222e' },
+  tolerated: { icon: '⚠️', words: 'failed (allowed)', fill: '#fff1e5', stroke: '#bc4c00' },
+  cancelled: { icon: '🚫', words: 'cancelled', fill: '#eaeef2', stroke: '#57606a' },
+  skipped: { icon: '⏭️', words: 'skipped', fill: '#f6f8fa', stroke: '#8c959f' },
+  flaky: { icon: '🔁', words: 'flaky', fill: '#fff8c5', stroke: '#9a6700' },
+  passed: { icon: '✅', words: 'passed', fill: '#dafbe1', stroke: '#1a7f37' },
+  cached: { icon: '💾', words: 'cached', fill: '#ddf4ff', stroke: '#0969da' },
+  excused: { icon: '💤', words: 'not needed', fill: '#f6f8fa', stroke: '#8c959f' },
+} as const;
+
+export type Outcome = keyof typeof OUTCOMES;
+
+const WORST_FIRST = Object.keys(OUTCOMES) as Outcome[];
+
+export function outcomeOf(task: TaskReport): Outcome {
+  if (task.excused) return 'excused';
+  if (task.status === 'failure') return task.tolerated ? 'tolerated' : 'failed';
+  if (task.status === 'success') return task.flaky ? 'flaky' : 'passed';
+  return task.status;
+}
+
+export function iconOf(task: TaskReport): string {
+  return OUTCOMES[outcomeOf(task)].icon;
+}
+
+/** Higher is worse. */
+export function severity(task: TaskReport): number {
+  return -WORST_FIRST.indexOf(outcomeOf(task));
+}
+
+export function worstFirst(tasks: readonly TaskReport[]): TaskReport[] {
+  return tasks.toSorted((a, b) => severity(b) - severity(a));
+}
+
+/** `❌ 1 failed`, `✅ 3 passed`. */
+export function tally(tasks: readonly TaskReport[]): string[] {
+  const groups = groupBy(tasks, outcomeOf);
+  return WORST_FIRST.flatMap((outcome) => {
+    const { icon, words } = OUTCOMES[outcome];
+    const count = groups.get(outcome)?.length;
+    return count ? `${icon} ${formatCount(count)} ${words}` : [];
+  });
+}
+
+export type Started = TaskReport & { readonly startMs: number };
+
+export function hasStarted(task: TaskReport): task is Started {
+  return task.startMs !== null;
+}
+
+/** How long the task kept its dependents waiting. A service goes on running after that. */
+export function workMs(task: TaskReport): number {
+  return task.readyAfterMs ?? task.durationMs;
+}

@@ -1,0 +1,74 @@
+// What tasks wrote to GITHUB_STEP_SUMMARY. It is their Markdown, so it passes unchanged.
+import { plural } from './format';
+import { byId } from './lists';
+import { blocks, type Room, taskLabel } from './markdown';
+import type { TaskReport, TaskTexts } from './model';
+
+const FENCE = /^ {0,3}(`{3,}|~{3,})/gm;
+const TAG = /<(\/?)([a-z][a-z\d]*)(?=[\s>]|$)/gi;
+/** A closing tag of these would itself show: as a gap, or as text where GitHub disarms the tag. */
+const NEVER_CLOSED = /^(p|br|title|textarea|style|xmp|iframe|noembed|noframes|script|plaintext)$/;
+const CUT = '_The rest did not fit in the job summary._';
+
+export function ownSummaries(
+  tasks: readonly TaskReport[],
+  summaries: TaskTexts['summaries'],
+  room: Room,
+): string {
+  const tasksById = byId(tasks);
+  const written = [...summaries]
+    .filter(([, text]) => text.trim() !== '')
+    .map(([id, text]) => ({
+      heading: `### From ${taskLabel(tasksById.get(id) ?? { id, name: id })}`,
+      bytes: Buffer.from(text.trimEnd()),
+      shown: '',
+    }));
+
+  // Smallest first, each with an even share of what is left: only the largest are cut.
+  written
+    .toSorted((a, b) => a.bytes.length - b.bytes.length)
+    .forEach((summary, done) => {
+      const share = Math.max(1000, Math.floor(room.bytes / (written.length - done)));
+      summary.shown = room.take(within(summary.heading, summary.bytes, Math.min(share, room.bytes)));
+    });
+  const left = written.filter(({ shown }) => shown === '').length;
+  return blocks(
+    written.flatMap(({ shown }) => shown || []).join('\n\n'),
+    left > 0 && `_What ${plural(left, 'more task')} wrote did not fit in the job summary._`,
+  );
+}
+
+function within(heading: string, bytes: Buffer, most: number): string {
+  let kept = bytes;
+  for (;;) {
+    const text = blocks(heading, closed(kept.toString()), kept !== bytes && CUT);
+    const size = Buffer.byteLength(text) + 2;
+    if (size <= most || kept.length === 0) return text;
+    const end = Math.floor((kept.length * most * 0.98) / size);
+    kept = kept.subarray(0, Math.max(0, kept.lastIndexOf('\n', end)));
+  }
+}
+
+/** Ends whatever the text left open, so that it cannot swallow what follows. */
+function closed(text: string): string {
+  const fences = text.match(FENCE) ?? [];
+  if (fences.length === 0 && !text.includes('<')) return text;
+  const likelyOpen = fences.length % 2 === 1 ? `\n${fences.at(-1) ?? ''}` : '';
+  // Only a full parser knows what is really open. These lines are one comment if nothing is, and otherwise
+  // one of them ends the fence, the raw HTML block or the attribute.
+  const closers = ['`', '~'].flatMap((mark) => {
+    const longest = fences.reduce((most, fence) => Math.max(most, fence.split(mark).length - 1), 0);
+    return longest > 0 ? `<!--\n${mark.repeat(longest)}\n` : [];
+  });
+  return `${text}${likelyOpen}\n\n${closers.join('')}<!-- "' </pre> ?> ]]> -->${closingTags(text)}`;
+}
+
+function closingTags(html: string): string {
+  // Tables first: from inside one, nothing around it can be closed.
+  const open = new Map([['table', 0]]);
+  for (const [, slash, name = ''] of html.matchAll(TAG)) {
+    const tag = name.toLowerCase();
+    if (!NEVER_CLOSED.test(tag)) open.set(tag, Math.max(0, (open.get(tag) ?? 0) + (slash ? -1 : 1)));
+  }
+  return [...open].map(([tag, count]) => `</${tag}>`.repeat(count)).join('');
+}

@@ -1,0 +1,117 @@
+import { flowchart } from './flowchart';
+import { formatDuration, joinParts, listSome, plural } from './format';
+import { LevelTable, nameSome } from './level-table';
+import { byId, groupBy, sum } from './lists';
+import { blocks, noticeList, prose, Room, rowsWithin, table } from './markdown';
+import type { Plan, PlannedTask } from './model';
+import { oneLine } from './text';
+import { titleOf } from './verdict';
+
+const MOST_IDS = 10;
+const WIDEST_COLUMN = 40;
+const BYTES_FOR_LEGS = 300_000;
+
+export function renderPlanMarkdown(plan: Plan): string {
+  const shardsOf = shardsByTask(plan);
+  const levels = new LevelTable(plan.tasks, (group) => ({
+    Expected: expected(group),
+    Legs: listSome(
+      [...new Set(group.flatMap(({ id }) => shardsOf(id)))].sort((a, b) => a - b),
+      MOST_IDS,
+      String,
+    ),
+    Notes: listSome(
+      [...groupBy(group, ({ note }) => note)].filter(([note]) => note),
+      3,
+      ([note = '', tasks]) => (group.length === 1 ? prose(note) : `${prose(note, 100)} (${tasks.length})`),
+    ),
+  }));
+  const legRows = rowsWithin(legsOf(plan), BYTES_FOR_LEGS, ({ shard, time, own, repeated }) => ({
+    Leg: String(shard),
+    Expected: time,
+    'Only here': nameSome(own),
+    'Repeated in other legs': nameSome(repeated),
+  }));
+
+  const room = new Room();
+  const top = room.take(blocks(`## 📋 ${titleOf(plan)}: plan`, outline(plan), noticeList(plan.notices)));
+  const legs = room.take(legRows.length > 0 ? blocks('### Legs', table(legRows)) : '');
+  const overview = room.take(levels.overview());
+  const graph = room.take(flowchart(plan.tasks, { box: (group) => ({ caption: expected(group) }) }));
+  const byLevel = blocks(graph, overview, levels.everyTask(plan.tasks, room.bytes));
+  return `${blocks(top, legs, byLevel && '### Tasks by level', byLevel)}\n`;
+}
+
+export function renderPlanText(plan: Plan): string {
+  const label = ({ id, name }: PlannedTask): string => oneLine(name === id ? id : `${id} (${name})`);
+  const ids = (list: readonly string[]): string => listSome(list, MOST_IDS, oneLine);
+  const widest = plan.tasks.reduce((most, { id }) => Math.max(most, id.length), 0);
+  const taskLine = (task: PlannedTask): string => {
+    const facts = joinParts([
+      expected([task]),
+      task.needs.length > 0 && `needs ${ids(task.needs)}`,
+      task.stdin?.[0] !== undefined && `stream from ${ids(task.stdin)}`,
+      task.note && oneLine(task.note),
+    ]);
+    return `  ${label(task).padEnd(Math.min(widest, WIDEST_COLUMN))}  ${facts}`.trimEnd();
+  };
+  const levels = [...groupBy(plan.tasks, ({ level }) => level)].map(
+    ([level, tasks]) => `Level ${level}\n${tasks.map(taskLine).join('\n')}`,
+  );
+  const legs = legsOf(plan).map(({ shard, time, own, repeated }) =>
+    joinParts(
+      [
+        `Leg ${shard}: ${joinParts([plural(own.length + repeated.length, 'task'), time])}`,
+        own.length > 0 && `  only here: ${ids(own.map(({ id }) => id))}`,
+        repeated.length > 0 && `  repeated in other legs: ${ids(repeated.map(({ id }) => id))}`,
+      ],
+      '\n',
+    ),
+  );
+  const notices = plan.notices.map((notice) => `Note: ${oneLine(notice)}`);
+  return `${blocks(levels.join('\n'), legs.join('\n'), notices.join('\n'), outline(plan))}\n`;
+}
+
+function outline({ tasks, estimate, legs }: Plan): string {
+  if (tasks.length === 0) return 'There is nothing to run.';
+  const size = `${plural(tasks.length, 'task')} in ${plural(tasks.at(-1)?.level ?? 0, 'level')}`;
+  return joinParts(
+    [
+      legs ? `${size}, split into ${plural(legs.length, 'leg')}.` : `${size}.`,
+      estimate &&
+        `About ${formatDuration(estimate.onSlotsMs)} on ${legs ? 'one machine with ' : ''}${plural(estimate.slots, 'slot')}; the shortest possible is ${formatDuration(estimate.shortestMs)}.`,
+    ],
+    ' ',
+  );
+}
+
+function about(ms: number | undefined): string {
+  return ms === undefined ? '' : `≈${formatDuration(ms)}`;
+}
+
+function expected(group: readonly PlannedTask[]): string {
+  const measured = group.some(({ expectedMs }) => expectedMs !== undefined);
+  return measured ? about(sum(group, ({ expectedMs }) => expectedMs ?? 0)) : '';
+}
+
+function shardsByTask({ legs = [] }: Plan): (id: string) => number[] {
+  const places = groupBy(
+    legs.flatMap(({ shard, tasks }) => tasks.map((id) => ({ id, shard }))),
+    ({ id }) => id,
+  );
+  return (id) => places.get(id)?.map(({ shard }) => shard) ?? [];
+}
+
+function legsOf(plan: Plan): { shard: number; time: string; own: PlannedTask[]; repeated: PlannedTask[] }[] {
+  if (!plan.legs) return [];
+  const tasksById = byId(plan.tasks);
+  const copies = groupBy(
+    plan.legs.flatMap(({ tasks }) => tasks),
+    (id) => id,
+  );
+  return plan.legs.map(({ shard, tasks, expectedMs }) => {
+    const members = tasks.flatMap((id) => tasksById.get(id) ?? []);
+    const parts = groupBy(members, ({ id }) => copies.get(id)?.length === 1);
+    return { shard, time: about(expectedMs), own: parts.get(true) ?? [], repeated: parts.get(false) ?? [] };
+  });
+}

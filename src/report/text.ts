@@ -1,0 +1,29 @@
+import { stripVTControlCharacters } from 'node:util';
+
+/** Without colour codes, line ends and other control characters. */
+export function oneLine(text: string): string {
+  return stripVTControlCharacters(text)
+    .replace(/[\p{Cc}\p{Zl}\p{Zp}]+/gu, ' ')
+    .trim();
+}
+
+/** For a name. Takes out the middle, because long names mostly differ at their ends. */
+export function shorten(name: string, most: number): string {
+  const line = oneLine(name);
+  if (line.length <= most) return line;
+  const start = line.slice(0, most / 2).replace(/\p{Surrogate}$/u, '');
+  const end = line.slice(1 - most / 2).replace(/^\p{Surrogate}/u, '');
+  return `${start}…${end}`;
+}
+
+/** For what may hold a secret: the runner masks exact matches only, so half a word would get past it. */
+export function cutAtSpace(text: string, most: number): string {
+  if (text.length <= most) return text;
+  let end = most;
+  while (end > 0 && !/\s/.test(text.charAt(end))) end--;
+  return `${text.slice(0, end)} …`.trimStart();
+}
+
+export function linesOf(text: string): string[] {
+  return text.split(/\r\n?|\n/);
+}

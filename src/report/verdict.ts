@@ -1,0 +1,63 @@
+// The top of the summary and of the comment. It holds no text but the title.
+import { formatCount, formatDuration, joinParts, listSome, plural } from './format';
+import { runsOf } from './legs';
+import { sum } from './lists';
+import { blocks, prose } from './markdown';
+import type { Leg, Report, Result } from './model';
+import { tally, workMs } from './outcome';
+import { shorten } from './text';
+
+export const RESULTS: Readonly<Record<Result, { icon: string; words: string }>> = {
+  success: { icon: '✅', words: 'passed' },
+  failure: { icon: '❌', words: 'failed' },
+  cancelled: { icon: '🚫', words: 'cancelled' },
+};
+
+export function titleOf({ title }: { readonly title: string }): string {
+  return prose(shorten(title, 200)) || 'dagrun';
+}
+
+export function taskMs(run: Leg): number {
+  return sum(run.tasks, workMs);
+}
+
+export function verdict(report: Report, hashes: string): string {
+  const { icon, words } = RESULTS[report.result];
+  return blocks(
+    `${hashes} ${icon} ${titleOf(report)}: ${words}`,
+    report.tasks.length === 0
+      ? 'There was nothing to run.'
+      : joinParts([tally(report.tasks).join(' · '), times(report), cacheHits(report)], '\\\n'),
+    missingLegs(report),
+  );
+}
+
+function times(report: Report): string {
+  const runs = runsOf(report);
+  if (runs.length === 0) return '';
+  const totalMs = sum(runs, taskMs);
+  const ratio = totalMs / report.durationMs;
+  return joinParts(
+    [
+      `⏱️ **${formatDuration(report.durationMs)}**`,
+      runs.length > 1 && `on the slowest of ${plural(runs.length, 'leg')},`,
+      `for ${formatDuration(totalMs)} of task time`,
+      ratio >= 1.05 && ratio < Infinity && `(${ratio.toFixed(1)}×)`,
+    ],
+    ' ',
+  );
+}
+
+function cacheHits({ tasks }: Report): string {
+  const hits = tasks.filter(({ status }) => status === 'cached');
+  const lookups = hits.length + tasks.filter(({ cache }) => cache?.miss !== undefined).length;
+  if (lookups === 0) return '';
+  const savedMs = sum(hits, ({ cache }) => cache?.savedMs ?? 0);
+  const saving = savedMs > 0 ? `, saving ${formatDuration(savedMs)} of task time` : '';
+  return `💾 ${plural(hits.length, 'cache hit')} of ${formatCount(lookups)}${saving}`;
+}
+
+function missingLegs({ missingShards = [] }: Report): string {
+  if (missingShards.length === 0) return '';
+  return `**No report came from ${missingShards.length === 1 ? 'leg' : 'legs'} ${listSome(missingShards, 20, String)}.**`;
+}

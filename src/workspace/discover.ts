@@ -1,0 +1,46 @@
+import type { Variables } from '../graph/model';
+import { Refusal } from '../refusal';
+import { variablesOf } from './files';
+import { Links } from './links';
+import { findMembers, type NamedMember } from './members';
+import type { Package, Workspace } from './model';
+import { readProject, type Member, type Project } from './project';
+import { Scripts } from './scripts';
+import { prependPath } from './search-path';
+
+/** Reads only manifests, settings and the lockfile, so nothing has to be installed yet. */
+export async function discoverWorkspace(root: string, env: Variables): Promise<Workspace> {
+  const project = readProject(root);
+  const members = await findMembers(project);
+  if (members.length === 0) {
+    const list =
+      project.manager === 'pnpm' ? '"packages" in pnpm-workspace.yaml' : '"workspaces" in package.json';
+    throw new Refusal(`There are no workspace packages in ${root}: ${list} is missing, or matches none.`);
+  }
+  return linkWorkspace(project, members, env);
+}
+
+export function linkWorkspace(project: Project, members: readonly NamedMember[], env: Variables): Workspace {
+  const links = new Links(project, members, env);
+  const scripts = new Scripts(project);
+  const manifests = new Map(members.map(({ directory, manifest }) => [directory, manifest]));
+  const memberOf = ({ directory }: Package): Member => ({
+    directory,
+    manifest: manifests.get(directory) ?? {},
+  });
+  const packageOf = (member: NamedMember): Package => ({
+    name: member.name,
+    directory: member.directory,
+    scripts: variablesOf(member.manifest.scripts),
+    dependencies: links.dependenciesOf(member),
+  });
+  return {
+    root: project.root,
+    packages: new Map(members.map((member) => [member.name, packageOf(member)])),
+    rootDependencies: links
+      .dependenciesOf({ directory: '.', manifest: project.manifest })
+      .map(({ name }) => name),
+    withBins: (pkg, taskEnv) => prependPath(taskEnv, scripts.binFolders(memberOf(pkg))),
+    commands: (pkg, script, taskEnv) => scripts.commands(memberOf(pkg), script, taskEnv),
+  };
+}

@@ -1,0 +1,98 @@
+// When a script has to be left to its package manager, because running it directly could differ.
+import fs from 'node:fs';
+import path from 'node:path';
+import type { Variables } from '../graph/model';
+import { fieldsOf } from './files';
+import type { Member, Project } from './project';
+import { findProgram } from './search-path';
+import { readSettings, type Settings } from './settings';
+import type { Tools } from './tools';
+import { binsOf } from './variables';
+
+/**
+ * Settings that change how a script starts. Which of their sources count differs between versions, so the
+ * package manager gets the script if any source has one, and is left to decide.
+ */
+const STARTING_SETTINGS = [
+  'script-shell',
+  'shell-emulator',
+  'node-options',
+  'use-node-version',
+  'modules-dir',
+  'prefer-symlinked-executables',
+  'enable-global-virtual-store',
+  'shared-workspace-lockfile',
+  'sync-injected-deps-after-scripts',
+  '--modules-folder',
+  'env',
+  'plugins',
+  'inject-environment-files',
+];
+
+const ROOT_FILES = ['.pnp.cjs', '.pnp.js', '.env.yarn'];
+
+/** Settings of the package's own, or an addon that needs the node-gyp that comes with the package manager. */
+const PACKAGE_FILES = ['.npmrc', '.yarnrc', '.yarnrc.yml', 'binding.gyp'];
+
+export interface Start {
+  readonly project: Project;
+  readonly member: Member;
+  readonly tools: Tools;
+  /** The script and its hooks. */
+  readonly texts: readonly string[];
+  readonly bins: readonly string[];
+  /** The task's environment, and the one that the script would get from us. */
+  readonly env: Variables;
+  readonly scriptEnv: Variables;
+}
+
+export function needsManager(start: Start): boolean {
+  const { project, member, tools, texts, env, scriptEnv } = start;
+  const { root, manager } = project;
+  if (manager === 'bun' || (manager === 'pnpm' && tools.major < 9)) return true;
+  const settings = readSettings(project, env);
+  return (
+    STARTING_SETTINGS.some((name) => settings.has(name)) ||
+    (texts.length > 1 && mayDropHooks(settings)) ||
+    ROOT_FILES.some((file) => fs.existsSync(path.join(root, file))) ||
+    PACKAGE_FILES.some((file) => fs.existsSync(path.join(root, member.directory, file))) ||
+    'executionEnv' in fieldsOf(member.manifest.pnpm) ||
+    texts.some((text) => text.includes('node-gyp') || readsMissingVariable(text, scriptEnv)) ||
+    (manager === 'berry' && (settings.get('node-linker') !== 'node-modules' || !isPlainForYarn(start)))
+  );
+}
+
+function mayDropHooks(settings: Settings): boolean {
+  return settings.has('ignore-scripts') || (settings.get('enable-pre-post-scripts') ?? 'true') !== 'true';
+}
+
+/** Package managers also export their defaults, such as `npm_config_cache`, which only they know. */
+function readsMissingVariable(text: string, env: Variables): boolean {
+  const names = text.match(/\b(?:npm_(?:config|package)_\w+|BERRY_BIN_FOLDER)\b(?!=)/g) ?? [];
+  return names.some((name) => !(name in env));
+}
+
+/**
+ * Yarn 2+ has a shell of its own, and offers only the programs of a package's declared dependencies.
+ * Plain words joined by `&&` mean the same in `sh`, if each program is the one that Yarn would start.
+ */
+function isPlainForYarn({ member, texts, bins, env }: Start): boolean {
+  const { dependencies, devDependencies } = member.manifest;
+  const declared = { ...fieldsOf(dependencies), ...fieldsOf(devDependencies) };
+  const isSameProgram = (word: string): boolean => {
+    if (word === 'run' || word in binsOf(member.manifest)) return false;
+    const link = bins.map((bin) => path.join(bin, word)).find((file) => fs.existsSync(file));
+    if (link === undefined) return findProgram(word, env) !== undefined;
+    const owner = /.*\/node_modules\/((?:@[^/]+\/)?[^/]+)\//.exec(fs.realpathSync.native(link))?.[1];
+    return owner !== undefined && Object.hasOwn(declared, owner);
+  };
+  return (
+    process.platform !== 'win32' &&
+    texts
+      .flatMap((text) => text.split('&&'))
+      .every((command) => {
+        const word = /^ *([\w.-]+)(?: [\w@%+=:,./ -]*)?$/.exec(command)?.[1];
+        return word !== undefined && isSameProgram(word);
+      })
+  );
+}

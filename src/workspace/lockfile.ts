@@ -1,0 +1,66 @@
+// What a lockfile says of one dependency. npm and pnpm keep a choice they once made, even where a fresh
+// install would choose otherwise; Yarn decides from the manifests every time.
+import path from 'node:path';
+import { fieldsOf, readFile, textOf, type Fields } from './files';
+import { LOCKFILES, type Project } from './project';
+
+/**
+ * Gives the folder that a package's dependency is linked to, or `false` if it is fetched from elsewhere.
+ * Gives `undefined` when the lockfile has no entry that was made for this specifier.
+ */
+export type Locked = (directory: string, name: string, specifier: string) => string | false | undefined;
+
+export const DEPENDENCY_FIELDS = [
+  'peerDependencies',
+  'devDependencies',
+  'dependencies',
+  'optionalDependencies',
+] as const;
+
+export function readLockfile({ root, manager }: Project): Locked {
+  const parser = manager === 'npm' ? parseNpmLock : manager === 'pnpm' ? parsePnpmLock : undefined;
+  for (const file of LOCKFILES[manager]) {
+    const locked = parser && readFile(root, file, parser);
+    if (locked) return locked;
+  }
+  return () => undefined;
+}
+
+function parseNpmLock(text: string): Locked | undefined {
+  // npm installs from a lockfile with merge conflicts, and repairs it.
+  if (text.includes('\n<<<<<<<')) return undefined;
+  const entries = fieldsOf(fieldsOf(JSON.parse(text)).packages);
+  const entry = (key: string): Fields => fieldsOf(entries[key === '.' ? '' : key]);
+  return (directory, name, specifier) => {
+    if (!DEPENDENCY_FIELDS.some((field) => fieldsOf(entry(directory)[field])[name] === specifier))
+      return undefined;
+    for (let folder = directory; ; folder = path.posix.dirname(folder)) {
+      const key = path.posix.join(folder, 'node_modules', name);
+      if (key in entries) return entry(key).link === true ? textOf(entry(key).resolved) : false;
+      if (folder === '.') return undefined;
+    }
+  };
+}
+
+// pnpm writes this section in one fixed layout. Parsing megabytes of YAML to get at it would take seconds.
+const IMPORTERS = /^importers:\r?\n(?:(?: .*)?\r?\n)*/gm;
+const IMPORTER_OR_DEPENDENCY =
+  /^ {2}(\S.*):\r?$|^ {6}(\S.*):\r?\n {8}specifier: (.*)\r?\n {8}version: (.*)/gm;
+
+function parsePnpmLock(text: string): Locked {
+  const unquote = (scalar: string): string => scalar.replace(/^(['"])(.*)\1$/, '$2');
+  const links = new Map<string, string | false>();
+  let directory = '.';
+  for (const match of (text.match(IMPORTERS) ?? []).join('').matchAll(IMPORTER_OR_DEPENDENCY)) {
+    const [, importer, name = '', specifier = '', version = ''] = match;
+    if (importer !== undefined) {
+      directory = unquote(importer);
+      continue;
+    }
+    // A link starts at the importer, and an injected copy at the root, with its peers in brackets after it.
+    const [, link, copy] = /^link:(.*)|^file:([^(]*)/.exec(unquote(version)) ?? [];
+    const target = link === undefined ? (copy ?? false) : path.posix.join(directory, link);
+    links.set([directory, unquote(name), unquote(specifier)].join('\n'), target);
+  }
+  return (...key) => links.get(key.join('\n'));
+}

@@ -1,0 +1,36 @@
+// PATH, whose name has any case on Windows.
+import fs from 'node:fs';
+import path from 'node:path';
+import type { Variables } from '../graph/model';
+
+function pathNames(env: Variables, platform: NodeJS.Platform): string[] {
+  return platform === 'win32' ? Object.keys(env).filter((name) => name.toUpperCase() === 'PATH') : ['PATH'];
+}
+
+function foldersOf(env: Variables, platform: NodeJS.Platform): string[] {
+  return pathNames(env, platform).flatMap((name) =>
+    env[name] ? env[name].split(delimiterOf(platform)) : [],
+  );
+}
+
+function delimiterOf(platform: NodeJS.Platform): string {
+  return platform === 'win32' ? ';' : ':';
+}
+
+export function prependPath(
+  env: Variables,
+  folders: readonly string[],
+  platform = process.platform,
+): Variables {
+  const [kept = 'PATH', ...others] = pathNames(env, platform);
+  const result = { ...env, [kept]: [...folders, ...foldersOf(env, platform)].join(delimiterOf(platform)) };
+  for (const name of others) Reflect.deleteProperty(result, name);
+  return result;
+}
+
+export function findProgram(name: string, env: Variables): string | undefined {
+  const files = process.platform === 'win32' ? [`${name}.exe`, `${name}.cmd`] : [name];
+  return foldersOf(env, process.platform)
+    .flatMap((folder) => files.map((file) => path.resolve(folder, file)))
+    .find((file) => fs.existsSync(file));
+}

@@ -1,0 +1,55 @@
+// The package manager's settings, from wherever it looks for them.
+import os from 'node:os';
+import path from 'node:path';
+import type { Variables } from '../graph/model';
+import { readFile, readYaml, type Fields } from './files';
+import type { Project } from './project';
+
+/** By name, in the form `script-shell`. */
+export type Settings = ReadonlyMap<string, string>;
+
+const SETTING_VARIABLE = /^(?:p?npm_config|yarn)_/i;
+
+/** A later source wins: the user's files, the project's, then the environment. */
+export function readSettings(project: Project, env: Variables): Settings {
+  const { root, manager } = project;
+  const home = env.HOME ?? os.homedir();
+  const sources: (Fields | undefined)[] = [];
+  if (manager === 'pnpm') {
+    const folder = pnpmConfigFolder(home, env);
+    sources.push(readFile(folder, 'rc', parseRc), readYaml(folder, 'config.yaml'));
+  }
+  if (manager === 'berry') sources.push(readYaml(home, '.yarnrc.yml'));
+  else sources.push(readNpmrc(project, env));
+  if (manager === 'yarn')
+    sources.push(readFile(home, '.yarnrc', parseRc), readFile(root, '.yarnrc', parseRc));
+  sources.push(project.config);
+
+  const settings = new Map<string, string>();
+  for (const [name, value] of sources.flatMap((source) => Object.entries(source ?? {}))) {
+    settings.set(name.replace(/[A-Z]/g, '-$&').toLowerCase(), String(value));
+  }
+  for (const [name, value] of Object.entries(env)) {
+    if (value === '' || !SETTING_VARIABLE.test(name)) continue;
+    settings.set(name.replace(SETTING_VARIABLE, '').replaceAll('_', '-').toLowerCase(), value);
+  }
+  return settings;
+}
+
+/** The user's .npmrc, with the project's over it. */
+export function readNpmrc({ root }: Project, env: Variables): Fields {
+  const user =
+    env.npm_config_userconfig ?? env.NPM_CONFIG_USERCONFIG ?? path.join(env.HOME ?? os.homedir(), '.npmrc');
+  return { ...readFile(root, user, parseRc), ...readFile(root, '.npmrc', parseRc) };
+}
+
+function parseRc(text: string): Fields {
+  const lines = text.matchAll(/^[ \t]*"?([^\s#;="]+)"?[ \t=]*"?(.*?)"?[ \t]*$/gm);
+  return Object.fromEntries([...lines].map(([, name = '', value = '']) => [name, value]));
+}
+
+function pnpmConfigFolder(home: string, env: Variables): string {
+  if (env.XDG_CONFIG_HOME) return path.join(env.XDG_CONFIG_HOME, 'pnpm');
+  if (process.platform === 'win32' && env.LOCALAPPDATA) return path.join(env.LOCALAPPDATA, 'pnpm/config');
+  return path.join(home, process.platform === 'darwin' ? 'Library/Preferences/pnpm' : '.config/pnpm');
+}

@@ -1,0 +1,93 @@
+// A workspace of small packages in layers, with the same work described to dagrun, Turborepo and make.
+import { run, temporaryFolder } from './support.mjs';
+
+const LAYERS = 6;
+
+/** `build` joins the package's source to a line from each dependency's build, so a wrong order fails. */
+function packageFiles(name, dependencies, manager) {
+  const built = dependencies.map((dependency) => `../${dependency}/dist/name`);
+  const scripts = {
+    build: `mkdir -p dist && echo ${name} > dist/name && cat ${['src/index.js', ...built].join(' ')} > dist/index.js`,
+    test: `grep -q ${name} dist/index.js`,
+  };
+  const range = manager === 'pnpm' ? 'workspace:*' : '*';
+  const manifest = {
+    name,
+    version: '1.0.0',
+    scripts,
+    dependencies: Object.fromEntries(dependencies.map((dependency) => [dependency, range])),
+  };
+  const step = (script) => `\t@cd packages/${name} && ${scripts[script]}`;
+  const rules = [
+    `all: ${name}-test`,
+    `${name}-build: ${dependencies.map((dependency) => `${dependency}-build`).join(' ')}`,
+    step('build'),
+    `${name}-test: ${name}-build`,
+    step('test'),
+  ];
+  return { manifest, rules };
+}
+
+/**
+ * The files, by path. Package `pN` lies in `packages/pN`, and depends on up to three of the layer before.
+ *
+ * @param options.manager `npm` or `pnpm`, as `name@version`, which Turborepo wants in the manifest
+ * @param options.cache whether the tasks are cached, in dagrun.yml and turbo.json alike
+ */
+export function workspaceFiles({ size, manager = 'npm@11.0.0', cache = false }) {
+  const program = manager.split('@')[0];
+  const files = {
+    '.gitignore': 'node_modules\ndist\n.turbo\n.nx\n',
+    'package.json': {
+      name: 'root',
+      private: true,
+      packageManager: manager,
+      ...(program === 'npm' && { workspaces: ['packages/*'] }),
+    },
+    ...(program === 'pnpm' && { 'pnpm-workspace.yaml': 'packages: [packages/*]\n' }),
+    'turbo.json': {
+      tasks: {
+        build: { dependsOn: ['^build'], outputs: ['dist/**'], cache },
+        test: { dependsOn: ['build'], cache },
+      },
+    },
+    'dagrun.yml': [
+      `build: { packages: '*', needs: ^build, outputs: dist/**, cache: ${cache} }`,
+      `test: { packages: '*', needs: build, cache: ${cache} }\n`,
+    ].join('\n'),
+    Makefile: '',
+  };
+  const width = Math.ceil(size / LAYERS);
+  for (let index = 0; index < size; index++) {
+    const name = `p${index}`;
+    const layerBefore = index - (index % width) - width;
+    const picks =
+      layerBefore < 0 ? [] : [0, 1, 7].map((step) => `p${layerBefore + ((index + step) % width)}`);
+    const { manifest, rules } = packageFiles(name, [...new Set(picks)], program);
+    files[`packages/${name}/package.json`] = manifest;
+    files[`packages/${name}/src/index.js`] = `export const name = '${name}';\n`;
+    files.Makefile += `${rules.join('\n')}\n`;
+  }
+  return files;
+}
+
+/**
+ * Writes a workspace to a temporary folder, installs it and commits it. Gives the folder.
+ *
+ * @param options.program the package manager, `npm` or the path of `pnpm`
+ * @param options.files more files, or replacements
+ */
+export async function generateWorkspace({ size, program = 'npm', cache, files }) {
+  const version = (await run({ argv: [program, '--version'], cwd: temporaryFolder() })).output().trim();
+  const manager = `${program === 'npm' ? 'npm' : 'pnpm'}@${version}`;
+  const cwd = temporaryFolder({ ...workspaceFiles({ size, manager, cache }), ...files });
+  const identity = ['-c', 'user.name=bench', '-c', 'user.email=bench@example.com'];
+  const steps = [
+    [program, 'install', '--offline'],
+    ['git', 'init', '--quiet'],
+    ['git', 'add', '.'],
+    ['git', ...identity, 'commit', '--quiet', '--message=Start'],
+  ];
+  for (const argv of steps) await run({ argv, cwd });
+  return cwd;
+}

@@ -44,7 +44,7 @@ export function workspaceFiles({ size, manager = 'npm@11.0.0', cache = false }) 
       packageManager: manager,
       ...(program === 'npm' && { workspaces: ['packages/*'] }),
     },
-    ...(program === 'pnpm' && { 'pnpm-workspace.yaml': 'packages: [packages/*]\n' }),
+    ...(program === 'pnpm' && { 'pnpm-workspace.yaml': 'packages: [packages/*]\npmOnFail: ignore\n' }),
     'turbo.json': {
       tasks: {
         build: { dependsOn: ['^build'], outputs: ['dist/**'], cache },

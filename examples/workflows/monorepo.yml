@@ -1,0 +1,25 @@
+# Build and test the packages that a pull request can affect, with cached results and a timing comment.
+name: Monorepo
+on:
+  push:
+    branches: [main]
+  pull_request:
+permissions:
+  contents: read
+  pull-requests: write
+jobs:
+  packages:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 24
+      - uses: OWNER/dagrun@v1
+        with:
+          affected: true
+          comment: true
+          tasks: |
+            install: { run: npm ci, inputs: [package-lock.json, '**/package.json'], on-demand: true }
+            build:   { packages: '*', needs: [install, ^build], outputs: dist/**, cache: true }
+            test:    { packages: '*', needs: build, cache: true }

@@ -1,0 +1,203 @@
+// What dagrun itself costs: many trivial tasks, start-up, planning, and memory under heavy output.
+import {
+  action,
+  cli,
+  compare,
+  figure,
+  peakMemory,
+  peerCommand,
+  printTargets,
+  printTimes,
+  temporaryFolder,
+} from './support.mjs';
+
+export const peers = ['wireit'];
+
+const SLOTS = 2;
+const LEVELS = 20;
+const FRONT_ENDS = ['command line', 'Action'];
+
+/** Tasks in equal levels. Each needs two of the level before, and prints its own id. */
+function layered(count) {
+  const width = count / LEVELS;
+  const id = (level, index) => `t${level}x${index % width}`;
+  return Array.from({ length: count }, (_, n) => {
+    const [level, index] = [Math.floor(n / width), n % width];
+    const needs = level === 0 ? [] : [id(level - 1, index), id(level - 1, index + 1)];
+    return { id: id(level, index), needs, run: `/bin/echo ran-${id(level, index)}` };
+  });
+}
+
+const byId = (tasks, define) => Object.fromEntries(tasks.map((task) => [task.id, define(task)]));
+
+/** In block style, as people write it. */
+function graphFile(tasks) {
+  const entry = ({ id, needs = [], ...keys }) => [
+    `${id}:`,
+    ...(needs.length > 0 ? [`  needs: [${needs.join(', ')}]`] : []),
+    ...Object.entries(keys).map(([key, value]) => `  ${key}: ${value}`),
+  ];
+  return { 'dagrun.yml': `${tasks.flatMap(entry).join('\n')}\n` };
+}
+
+/** The same graph for each peer, with an `all` that needs the last level, and nothing ever up to date. */
+function peerFiles(tasks) {
+  const last = tasks.slice(-tasks.length / LEVELS).map((task) => task.id);
+  const rules = (write) => tasks.map(write).join('');
+  return {
+    'Taskfile.yml': {
+      version: '3',
+      run: 'once',
+      silent: true,
+      tasks: { all: { deps: last }, ...byId(tasks, ({ needs, run }) => ({ deps: needs, cmds: [run] })) },
+    },
+    'package.json': {
+      scripts: { all: 'wireit', ...byId(tasks, () => 'wireit') },
+      wireit: {
+        all: { dependencies: last },
+        ...byId(tasks, ({ needs, run }) => ({ command: run, dependencies: needs })),
+      },
+    },
+    // make skips the shell for a plain command unless SHELL is set, and a `run:` step always has one.
+    Makefile:
+      `SHELL := bash\nall: ${last.join(' ')}\n` +
+      rules(({ id, needs, run }) => `.PHONY: ${id}\n${id}: ${needs.join(' ')}\n\t@${run}\n`),
+    'build.ninja':
+      'rule run\n  command = $script\n  description = $out\n' +
+      rules(({ id, needs, run }) => `build ${id}: run ${needs.join(' ')}\n  script = ${run}\n`),
+  };
+}
+
+/** Contenders for both front ends. The command line keeps its state between turns; each Action is a new job. */
+function frontEnds(tasks, { mode = 'run', label = 'dagrun' } = {}) {
+  const folder = temporaryFolder(graphFile(tasks));
+  return {
+    [`${label}, command line`]: () => cli(folder, [mode, '--concurrency', String(SLOTS)]),
+    [`${label}, Action`]: () => action(folder, { mode, concurrency: SLOTS }),
+  };
+}
+
+function expectRan(count, output, name) {
+  const ran = new Set(output.match(/^ran-\w+$/gm)).size;
+  if (ran !== count) throw new Error(`${name} showed the output of ${ran} tasks, not ${count}.`);
+}
+
+const forBoth = (target) => FRONT_ENDS.map((end) => target(`dagrun, ${end}`, end));
+
+async function againstPeers(count, runs) {
+  const tasks = layered(count);
+  const folder = temporaryFolder(peerFiles(tasks));
+  // Wireit is started as npm would start it, without the cost of npm. Its default logger hides output.
+  const wireit = {
+    npm_lifecycle_event: 'all',
+    npm_package_json: `${folder}/package.json`,
+    npm_config_user_agent: 'npm/10',
+    WIREIT_CACHE: 'none',
+    WIREIT_LOGGER: 'simple',
+    WIREIT_PARALLEL: String(SLOTS),
+  };
+  const times = await compare(
+    {
+      ...frontEnds(tasks),
+      Task: () => peerCommand('task', folder, [`--concurrency=${SLOTS}`, 'all']),
+      Wireit: () => peerCommand('wireit', folder, [], wireit),
+      'make with bash': () => peerCommand('make', folder, [`-j${SLOTS}`]),
+      ninja: () => peerCommand('ninja', folder, [`-j${SLOTS}`]),
+    },
+    { runs, check: (output, name) => expectRan(count, output, name) },
+  );
+  printTimes(`${count} /bin/echo tasks in ${LEVELS} levels on ${SLOTS} slots`, times);
+  return ['Task', 'Wireit'].flatMap((rival) =>
+    forBoth((name, end) => ({
+      name: `Speed against ${rival}, ${end}`,
+      value: times[rival] / times[name],
+      atLeast: 2,
+    })),
+  );
+}
+
+/** Every task writes a value. All but the first level read one, in a condition and in a variable. */
+function withFlowControl({ id, needs, run }) {
+  const value = `needs.${needs[0]}.outputs.value`;
+  const reads = needs.length > 0 && { if: `${value} != ''`, env: `{ VALUE: { from: ${value} } }` };
+  return { id, needs, ...reads, retry: 2, run: `${run}; echo value=${id} >> "$GITHUB_OUTPUT"` };
+}
+
+async function growth(count, runs) {
+  const labels = {
+    plain: `${count} plain`,
+    flow: `${count} with if, values and retry`,
+    large: `${10 * count} plain`,
+  };
+  const times = await compare(
+    {
+      ...frontEnds(layered(count), { label: labels.plain }),
+      ...frontEnds(layered(count).map(withFlowControl), { label: labels.flow }),
+      ...frontEnds(layered(10 * count), { label: labels.large }),
+    },
+    { runs, warmups: 0, check: (output, name) => expectRan(parseInt(name), output, name) },
+  );
+  printTimes('Flow control, and ten times the tasks', times);
+  return FRONT_ENDS.map((end) => ({
+    name: `Time for ten times the tasks, ${end}`,
+    value: times[`${labels.large}, ${end}`] / times[`${labels.plain}, ${end}`],
+    atMost: 11,
+  }));
+}
+
+async function startUp(runs) {
+  const folder = temporaryFolder({ 'empty.js': '' });
+  const times = await compare(
+    {
+      'bare Node': () => ({ argv: [process.execPath, 'empty.js'], cwd: folder }),
+      ...frontEnds([{ id: 'only', run: '/bin/echo ran-only' }]),
+    },
+    { runs, check: (output, name) => expectRan(name === 'bare Node' ? 0 : 1, output, name) },
+  );
+  printTimes('One task', times);
+  return forBoth((name, end) => ({
+    name: `One task against a bare Node start, ${end}`,
+    value: times[name] / times['bare Node'],
+    atMost: 3.5,
+  }));
+}
+
+async function planning(count, runs) {
+  const chain = Array.from({ length: count }, (_, n) => ({
+    id: `t${n}`,
+    needs: n > 0 ? [`t${n - 1}`] : [],
+    run: '/bin/echo',
+  }));
+  const times = await compare(frontEnds(chain, { mode: 'plan' }), { runs, warmups: 0 });
+  return forBoth((name, end) => ({
+    name: `\`plan\` on a chain of ${count}, ${end}`,
+    value: times[name],
+    unit: 'ms',
+    atMost: 5000,
+  }));
+}
+
+async function memory(bytes) {
+  const line = 'A line of ordinary length, such as a compiler or a test runner might print.';
+  const contenders = frontEnds([{ id: 'loud', run: `yes '${line}' | head -c ${bytes}` }]);
+  const peaks = {};
+  for (const [name, command] of Object.entries(contenders)) peaks[name] = await peakMemory(command());
+  return forBoth((name, end) => ({
+    name: `Peak memory while a task prints ${figure(bytes / 1e6, 'MB')}, ${end}`,
+    value: peaks[name],
+    unit: 'MB',
+    atMost: 150,
+  }));
+}
+
+export default async function overhead({ quick }) {
+  const count = quick ? 40 : 1000;
+  const runs = (usual) => (quick ? 1 : usual);
+  printTargets('Targets', [
+    ...(await againstPeers(count, runs(5))),
+    ...(await growth(count, runs(3))),
+    ...(await startUp(runs(30))),
+    ...(await planning(50 * count, runs(3))),
+    ...(await memory(count * 1e6)),
+  ]);
+}

@@ -1,7 +1,8 @@
 // Runs a workflow under act, on this machine, in a network namespace that has only loopback.
-import { execFileSync, spawnSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
+import { commitAll } from '../support/commit';
 import { CLEAN_ENV, ROOT, start, temporaryFolder } from '../support/project';
 import { testWith } from '../support/tools';
 
@@ -24,14 +25,6 @@ function copyAction(folder) {
   for (const name of ['action.yml', 'dist'])
     fs.cpSync(path.join(ROOT, name), path.join(folder, name), { recursive: true });
   return folder;
-}
-
-function commitAll(cwd, env) {
-  const identity = ['-c', 'user.name=test', '-c', 'user.email=test@example.invalid'];
-  const git = (...args) => execFileSync('git', [...identity, ...args], { cwd, env, stdio: 'pipe' });
-  git('init', '--initial-branch=main');
-  git('add', '--all');
-  git('commit', '--allow-empty', '--message=Change');
 }
 
 /** What act logged, sorted by kind. */
@@ -71,7 +64,7 @@ export async function runWorkflow(project, workflow, { cache = temporaryFolder()
   const env = { ...CLEAN_ENV, HOME: home, XDG_CACHE_HOME: home, XDG_CONFIG_HOME: home };
   if (/uses"?: "?\.\//.test(workflow)) copyAction(project.dir);
   project.write({ [WORKFLOW]: workflow });
-  commitAll(project.dir, env);
+  commitAll(project.dir);
 
   const flags = {
     workflows: WORKFLOW,

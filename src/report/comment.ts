@@ -3,7 +3,7 @@
 import type { Timings } from '../history/model';
 import { formatCount, formatDuration, joinParts, plural } from './format';
 import { nameSome } from './level-table';
-import { blocks, type Row, table, taskLabel } from './markdown';
+import { andMore, blocks, type Row, table, taskLabel } from './markdown';
 import type { Report, TaskReport } from './model';
 import { hasStarted, iconOf, outcomeOf, workMs, worstFirst } from './outcome';
 import { verdict } from './verdict';
@@ -35,8 +35,7 @@ function failures(tasks: readonly TaskReport[]): string {
     ]),
     Time: hasStarted(task) ? formatDuration(task.durationMs) : '',
   }));
-  const more = failed.length - rows.length;
-  return blocks(table(rows), more > 0 && `And ${formatCount(more)} more.`);
+  return blocks(table(rows), andMore(failed.length - rows.length));
 }
 
 function why(task: TaskReport): string {

@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { formatCount, formatDuration, joinParts, plural } from './format';
 import { nameSome } from './level-table';
 import { groupBy, type Some } from './lists';
-import { blocks, code, details, fenced, prose, rowsWithin, taskLabel } from './markdown';
+import { andMore, blocks, code, details, fenced, prose, fitting, taskLabel } from './markdown';
 import type { TaskReport, TaskTexts } from './model';
 import { hasStarted, iconOf, worstFirst } from './outcome';
 import { cutAtSpace, linesOf } from './text';
@@ -41,7 +41,7 @@ export function errorLog(tasks: readonly TaskReport[], tails: TaskTexts['tails']
 function cause(group: Some<TaskReport>): string {
   const [task] = group;
   const why = joinParts([
-    prose(task.reason, 2000) || 'failed',
+    prose(task.reason, 1000) || 'failed',
     hasStarted(task) && `ran for ${formatDuration(task.durationMs)}`,
     task.attempts > 1 && plural(task.attempts, 'attempt'),
     task.tolerated && `allowed by ${code('continue-on-error')}`,
@@ -58,27 +58,24 @@ function consequences(blocked: readonly TaskReport[]): string {
 
 function lastLines(tail: string, bytes: number): string[] {
   const text = stripVTControlCharacters(tail).trimEnd();
-  const kept: string[] = [];
-  let left = bytes;
-  for (const whole of text ? linesOf(text).slice(-MOST_LINES).reverse() : []) {
+  const latestFirst = text ? linesOf(text).slice(-MOST_LINES).reverse() : [];
+  return fitting(latestFirst, bytes, (line) => {
+    if (Buffer.byteLength(line) <= bytes / 2) return line;
     // One huge line must not crowd out the others. A UTF-16 unit takes three bytes at most.
-    const line = Buffer.byteLength(whole) > bytes / 2 ? cutAtSpace(whole, Math.floor(bytes / 6)) : whole;
-    left -= Buffer.byteLength(line) + 1;
-    if (left < 0) break;
-    kept.push(line === '…' ? '… (a line too long to show here)' : line);
-  }
-  return kept.reverse();
+    return `${cutAtSpace(line, Math.floor(bytes / 6))} (the whole line is in the log)`;
+  }).reverse();
 }
 
 function theRest(failed: readonly TaskReport[]): string {
   if (failed.length === 0) return '';
   // A list, since a table would need the bars in a reason escaped, which would unmask a secret.
-  const rows = rowsWithin(failed, BYTES_FOR_THE_REST, (task) => ({
-    item: `- ${iconOf(task)} ${taskLabel(task)}: ${prose(task.reason, 100)}`,
-  }));
-  const left = failed.length - rows.length;
+  const items = fitting(
+    failed,
+    BYTES_FOR_THE_REST,
+    (task) => `- ${iconOf(task)} ${taskLabel(task)} · ${prose(task.reason, 100)}`,
+  );
   return details(
     `${formatCount(failed.length)} more failed: their output is in the log`,
-    blocks(rows.map(({ item }) => item).join('\n'), left > 0 && `And ${formatCount(left)} more.`),
+    blocks(items.join('\n'), andMore(failed.length - items.length)),
   );
 }

@@ -2,12 +2,12 @@ import { familyOf, foldings, levelsOf, type Placed } from './fold';
 import { formatCount, plural } from './format';
 import { groupBy, maxBy, type Some } from './lists';
 import { fenced } from './markdown';
-import { mermaidText, MOST_CHARACTERS } from './mermaid';
+import { mermaidText } from './mermaid';
 
 // Mermaid draws up to 500 edges, but nobody can follow that many.
 const MOST_EDGES = 150;
-const MOST_BOXES = 50;
-const MOST_LEVEL_BOXES = 8;
+const MOST_ACROSS = 6;
+const SPACING = '%%{init: {"flowchart": {"nodeSpacing": 16, "rankSpacing": 56, "padding": 8}}}%%';
 
 /** How to draw one task, or several that share a box. All of it is our own words. */
 export interface Look {
@@ -22,14 +22,14 @@ export interface Painter<T> {
   stream?(producer: T): string;
 }
 
-/** The graph in as much detail as stays readable. Nothing, if no two boxes are connected. */
+/** The graph in as much detail as stays readable. Nothing, if the picture would add nothing to the table. */
 export function flowchart<T extends Placed>(tasks: readonly T[], painter: Painter<T>): string {
-  for (const groups of foldings(tasks, MOST_BOXES, MOST_LEVEL_BOXES)) {
+  for (const groups of foldings(tasks, MOST_ACROSS)) {
     const edges = edgesBetween(groups, painter);
-    if (edges.length === 0) break;
     if (edges.length > MOST_EDGES) continue;
-    const text = [`flowchart ${direction(groups)}`, ...boxes(groups, painter), ...edges].join('\n  ');
-    if (text.length < MOST_CHARACTERS) return fenced('mermaid', text);
+    if (groups.length < 2 || (edges.length === 0 && groups.length > MOST_ACROSS)) break;
+    const lines = [`flowchart ${direction(groups)}`, ...boxes(groups, painter), ...edges, SPACING];
+    return fenced('mermaid', lines.join('\n  '));
   }
   return '';
 }
@@ -38,7 +38,7 @@ export function flowchart<T extends Placed>(tasks: readonly T[], painter: Painte
 function direction(groups: readonly Some<Placed>[]): string {
   const levels = groupBy(groups, ([first]) => first.level);
   const widest = maxBy(levels.values(), (level) => level.length)?.length ?? 0;
-  return levels.size > Math.max(6, widest) ? 'TB' : 'LR';
+  return levels.size === 1 || levels.size > Math.max(MOST_ACROSS, widest) ? 'TB' : 'LR';
 }
 
 function boxes<T extends Placed>(groups: readonly Some<T>[], painter: Painter<T>): string[] {
@@ -64,16 +64,22 @@ function edgesBetween<T extends Placed>(groups: readonly Some<T>[], painter: Pai
   const places = new Map(groups.flatMap((group, box) => group.map((task) => [task.id, { task, box }])));
   const edges = new Set<string>();
   for (const { task, box } of places.values()) {
+    // A longer arrow spans more columns, which keeps each task in that of its level.
+    const span = (from: T): number => (groups.length === places.size ? task.level - from.level : 1);
     for (const id of task.needs) {
       const from = places.get(id);
-      if (from && from.box !== box) edges.add(`t${from.box} --> t${box}`);
+      if (from && from.box !== box) edges.add(`t${from.box} -${dashes('-', span(from.task))}> t${box}`);
     }
     for (const id of task.stdin ?? []) {
       const from = places.get(id);
       if (!from || from.box === box) continue;
       const carried = groups[from.box]?.length === 1 && painter.stream?.(from.task);
-      edges.add(`t${from.box} -.->|"${carried || 'stream'}"| t${box}`);
+      edges.add(`t${from.box} -${dashes('.', span(from.task))}->|"${carried || 'stream'}"| t${box}`);
     }
   }
   return [...edges];
+}
+
+function dashes(mark: string, count: number): string {
+  return mark.repeat(Math.min(MOST_ACROSS, Math.max(1, count)));
 }

@@ -10,26 +10,20 @@ export function familyOf(task: Placed): string {
   return task.family ?? task.id;
 }
 
+const MOST_UNFOLDED = 20;
+const MOST_FAMILIES = 50;
+
 /**
- * Ever coarser groupings of the tasks, each with no more than `most` groups. The last one has `fewest` groups
- * at most, however large the graph is.
+ * Ever coarser groupings: by task, by family, and by level.
  * @param tasks in graph order
+ * @param mostLevels beyond this many, neighbouring levels share a group
  */
-export function* foldings<T extends Placed>(
-  tasks: readonly T[],
-  most: number,
-  fewest: number,
-): Generator<Some<T>[]> {
-  const levelsPerGroup = Math.ceil((tasks.at(-1)?.level ?? 1) / fewest);
-  const keys: ((task: T) => unknown)[] = [
-    (task) => task,
-    familyOf,
-    (task) => Math.ceil(task.level / levelsPerGroup),
-  ];
-  for (const keyOf of keys) {
-    const groups = groupBy(tasks, keyOf);
-    if (groups.size <= most) yield [...groups.values()];
-  }
+export function* foldings<T extends Placed>(tasks: readonly T[], mostLevels: number): Generator<Some<T>[]> {
+  if (tasks.length <= MOST_UNFOLDED) yield tasks.map((task) => [task]);
+  const families = groupBy(tasks, familyOf);
+  if (families.size <= MOST_FAMILIES) yield [...families.values()];
+  const levelsPerGroup = Math.ceil((tasks.at(-1)?.level ?? 1) / mostLevels);
+  yield [...groupBy(tasks, ({ level }) => Math.ceil(level / levelsPerGroup)).values()];
 }
 
 /** `3`, or `2–14`. */

@@ -1,52 +1,49 @@
-import { formatDuration } from './format';
+import { formatDuration, joinParts, plural } from './format';
+import { groupBy } from './lists';
 import { blocks, fenced } from './markdown';
 import { mermaidText } from './mermaid';
-import type { Leg } from './model';
+import type { TaskReport } from './model';
 import { hasStarted, iconOf, type Started, workMs } from './outcome';
 
-// With two bars of bounded length for each, this keeps well under Mermaid's limit on characters.
-const MOST_TASKS = 30;
-const MOST_CRITICAL = 20;
-/** A bar for less than this share of the run would be too thin to see. */
+const MOST_TASKS = 20;
+const MOST_CRITICAL = 12;
+/** With more tasks, only the waits on the critical path are drawn. */
+const MOST_WAITS = 12;
+/** A wait for less than this share of the run would be too thin to see. */
 const VISIBLE = 0.02;
 
-export function gantt(run: Leg, critical: ReadonlySet<string>): string {
-  const started = run.tasks.filter((task) => task.durationMs > 0).filter(hasStarted);
+export function gantt(tasks: readonly TaskReport[], critical: ReadonlySet<string>): string {
+  const started = tasks.filter((task) => task.durationMs > 0).filter(hasStarted);
   if (started.length < 2) return '';
-  const onPath = longest(
-    started.filter(({ id }) => critical.has(id)),
-    MOST_CRITICAL,
-  );
-  const others = longest(
-    started.filter(({ id }) => !critical.has(id)),
-    MOST_TASKS - onPath.length,
-  );
-  const section = (name: string, tasks: readonly Started[]): string[] =>
-    tasks.length === 0
-      ? []
-      : [`section ${name}`, ...tasks.flatMap((task) => bars(task, critical.has(task.id), run.durationMs))];
+  const parts = groupBy(started, ({ id }) => critical.has(id));
+  const onPath = longest(parts.get(true) ?? [], MOST_CRITICAL);
+  const others = longest(parts.get(false) ?? [], MOST_TASKS - onPath.length);
+  const endMs = Math.max(...[...onPath, ...others].map((task) => task.startMs + workMs(task)));
+  const shown = onPath.length + others.length;
+  const leastWaitMs = endMs * VISIBLE;
 
   const lines = [
     'gantt',
     // Times since the epoch would shift with the reader's time zone.
     'dateFormat YYYY-MM-DDTHH:mm:ss.SSS',
-    `axisFormat ${axisFormat(run.durationMs)}`,
+    `axisFormat ${axisFormat(endMs)}`,
     'todayMarker off',
-    ...section('Critical path', onPath),
-    ...section('Others', others),
+    onPath.length > 0 && 'section Critical path',
+    ...onPath.flatMap((task) => bars(task, leastWaitMs)),
+    others.length > 0 && 'section Others',
+    ...others.flatMap((task) => bars(task, shown > MOST_WAITS ? Infinity : leastWaitMs)),
   ];
-  const shown = onPath.length + others.length;
   return blocks(
-    fenced('mermaid', lines.join('\n  ')),
+    fenced('mermaid', joinParts(lines, '\n  ')),
     shown < started.length &&
-      `The timeline has ${shown} tasks: failed and long ones go first. The trace has all.`,
+      `This shows ${shown} of ${plural(started.length, 'task')}, failed and long ones first. The trace has them all.`,
   );
 }
 
 function longest(tasks: readonly Started[], most: number): Started[] {
   const failed = (task: Started): number => Number(task.status === 'failure');
   return tasks
-    .toSorted((a, b) => failed(b) - failed(a) || b.durationMs - a.durationMs)
+    .toSorted((a, b) => failed(b) - failed(a) || workMs(b) - workMs(a))
     .slice(0, most)
     .sort((a, b) => a.startMs - b.startMs);
 }
@@ -57,14 +54,15 @@ function axisFormat(ms: number): string {
   return ms < 3_600_000 ? '%-Mm %Ss' : '%-Hh %Mm';
 }
 
-function bars(task: Started, isCritical: boolean, runMs: number): string[] {
+function bars(task: Started, leastWaitMs: number): string[] {
   const { startMs, queuedMs = 0 } = task;
   const name = mermaidText(task.name);
   const time = `${task.readyAfterMs === undefined ? '' : 'ready in '}${formatDuration(workMs(task))}`;
-  const tag = task.status === 'failure' ? 'crit, ' : isCritical ? '' : 'active, ';
+  // No `active` for a further colour: its labels cannot be read in the dark theme.
+  const tag = task.status === 'failure' ? 'crit, ' : '';
   // The icon keeps a name such as "title" from being read as a keyword.
   const running = bar(`${iconOf(task)} ${name} · ${time}`, tag, startMs, startMs + workMs(task));
-  if (queuedMs <= runMs * VISIBLE) return [running];
+  if (queuedMs <= leastWaitMs) return [running];
   return [
     bar(`⏳ ${name} waits ${formatDuration(queuedMs)}`, 'done, ', startMs - queuedMs, startMs),
     running,

@@ -1,9 +1,8 @@
 import { familyOf, foldings, levelsOf, type Placed } from './fold';
 import { formatCount, joinParts, listSome, plural } from './format';
 import { byId, groupBy, type Some } from './lists';
-import { code, details, type Row, rowsWithin, table, taskLabel } from './markdown';
+import { code, details, type Row, fitting, table, taskLabel } from './markdown';
 
-const MOST_ROWS = 50;
 const MOST_LEVEL_ROWS = 25;
 const MOST_LISTED = 2000;
 const MOST_NAMES = 4;
@@ -14,7 +13,7 @@ export function nameSome(tasks: readonly Placed[], most = MOST_NAMES): string {
   const families = [...groupBy(tasks, familyOf)];
   const named = families.slice(0, most);
   const names = named.map(([family, members]) =>
-    members.length === 1 ? code(members[0].id) : `${code(family)} ×${formatCount(members.length)}`,
+    members.length === 1 ? code(members[0].id) : `${code(family)}\u00a0×${formatCount(members.length)}`,
   );
   const rest = named.reduce((left, [, members]) => left - members.length, tasks.length);
   return joinParts([names.join(', '), rest > 0 && `${formatCount(rest)} more`], ' and ');
@@ -31,7 +30,7 @@ export class LevelTable<T extends Placed> {
     private readonly cellsOf: (group: Some<T>) => Row,
   ) {
     this.tasksById = byId(tasks);
-    [this.groups = []] = foldings(tasks, MOST_ROWS, MOST_LEVEL_ROWS);
+    [this.groups = []] = foldings(tasks, MOST_LEVEL_ROWS);
   }
 
   get isFolded(): boolean {
@@ -48,7 +47,7 @@ export class LevelTable<T extends Placed> {
    */
   everyTask(ranked: readonly T[], bytes: number): string {
     if (!this.isFolded) return '';
-    const rows = rowsWithin(ranked.slice(0, MOST_LISTED), bytes, (task) => this.row([task]));
+    const rows = fitting(ranked.slice(0, MOST_LISTED), bytes, (task) => this.row([task]));
     if (rows.length === 0) return '';
     const rowOf = new Map(rows.map((row, index) => [ranked[index], row]));
     const all = plural(this.tasks.length, 'task');

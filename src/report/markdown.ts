@@ -25,9 +25,14 @@ export function code(id: string): string {
 
 /** Words, with those that could be taken for markup set as code. It must not start a line. */
 export function prose(text: string, most = 300): string {
-  return cutAtSpace(oneLine(text), most).replace(/[^ ]+/g, (word) =>
-    MARKUP.test(word) ? codeSpan(word) : word,
-  );
+  const runs: { words: string[]; isCode: boolean }[] = [];
+  for (const word of cutAtSpace(oneLine(text), most).split(' ')) {
+    const isCode = MARKUP.test(word);
+    const last = runs.at(-1);
+    if (last?.isCode === isCode) last.words.push(word);
+    else runs.push({ words: [word], isCode });
+  }
+  return runs.map(({ words, isCode }) => (isCode ? codeSpan(words.join(' ')) : words.join(' '))).join(' ');
 }
 
 /** A task's display name, if it has one, and its id. It must not start a line. */
@@ -50,15 +55,18 @@ export function blocks(...parts: readonly (string | false | undefined)[]): strin
   return parts.filter(Boolean).join('\n\n');
 }
 
+export function andMore(count: number): string {
+  return count > 0 ? `And ${formatCount(count)} more.` : '';
+}
+
 export function noticeList(notices: readonly string[]): string {
-  const shown = notices.slice(0, 20).map((notice) => `> ℹ️ ${prose(notice, 1000)}`);
-  if (notices.length > shown.length) shown.push(`> And ${formatCount(notices.length - shown.length)} more.`);
-  return shown.join('\n>\n');
+  const shown = notices.slice(0, 20).map((notice) => `ℹ️ ${prose(notice, 1000)}`);
+  return blocks(...shown, andMore(notices.length - shown.length));
 }
 
 export type Row = Readonly<Record<string, string>>;
 
-const NUMERIC = new Set(['Time', 'Slack', 'Change', 'Usual', 'Expected', 'Task time']);
+const NUMERIC = new Set(['Time', 'Slack', 'Change', 'Expected', 'Task time']);
 
 /** The rows' keys are the headings. A column with nothing in it is left out. */
 export function table(rows: readonly Row[]): string {
@@ -74,17 +82,21 @@ function tableLine(cells: readonly string[]): string {
   return `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;
 }
 
-/** The rows of the first items, as many as a table of that size holds. */
-export function rowsWithin<T>(items: readonly T[], bytes: number, rowOf: (item: T) => Row): Row[] {
-  const rows: Row[] = [];
+/** The first items, rendered, as many as fit in that many bytes. */
+export function fitting<T, R extends Row | string>(
+  items: readonly T[],
+  bytes: number,
+  render: (item: T) => R,
+): R[] {
+  const lines: R[] = [];
   let left = bytes;
   for (const item of items) {
-    const row = rowOf(item);
-    left -= Buffer.byteLength(tableLine(Object.values(row))) + 1;
+    const line = render(item);
+    left -= Buffer.byteLength(typeof line === 'string' ? line : tableLine(Object.values(line))) + 1;
     if (left < 0) break;
-    rows.push(row);
+    lines.push(line);
   }
-  return rows;
+  return lines;
 }
 
 /** What is left of a job summary's size. GitHub discards the whole of one that is over 1 MiB. */

@@ -11,7 +11,7 @@ export const OUTCOMES = {
   flaky: { icon: '🔁', words: 'flaky', fill: '#fff8c5', stroke: '#9a6700' },
   passed: { icon: '✅', words: 'passed', fill: '#dafbe1', stroke: '#1a7f37' },
   cached: { icon: '💾', words: 'cached', fill: '#ddf4ff', stroke: '#0969da' },
-  excused: { icon: '💤', words: 'not needed', fill: '#f6f8fa', stroke: '#8c959f' },
+  excused: { icon: '💤', words: 'not run', fill: '#f6f8fa', stroke: '#8c959f' },
 } as const;
 
 export type Outcome = keyof typeof OUTCOMES;
@@ -35,7 +35,8 @@ export function severity(task: TaskReport): number {
 }
 
 export function worstFirst(tasks: readonly TaskReport[]): TaskReport[] {
-  return tasks.toSorted((a, b) => severity(b) - severity(a));
+  const groups = groupBy(tasks, outcomeOf);
+  return WORST_FIRST.flatMap((outcome) => groups.get(outcome) ?? []);
 }
 
 /** `❌ 1 failed`, `✅ 3 passed`. */

@@ -60,7 +60,7 @@ function closed(text: string): string {
     const longest = fences.reduce((most, fence) => Math.max(most, fence.split(mark).length - 1), 0);
     return longest > 0 ? `<!--\n${mark.repeat(longest)}\n` : [];
   });
-  return `${text}${likelyOpen}\n\n${closers.join('')}<!-- "' </pre> ?> ]]> -->${closingTags(text)}`;
+  return `${text}${likelyOpen}\n\n${closers.join('')}<!-- "'><!-- </pre> ?> ]]> -->${closingTags(text)}`;
 }
 
 function closingTags(html: string): string {

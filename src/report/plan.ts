@@ -2,7 +2,7 @@ import { flowchart } from './flowchart';
 import { formatDuration, joinParts, listSome, plural } from './format';
 import { LevelTable, nameSome } from './level-table';
 import { byId, groupBy, sum } from './lists';
-import { blocks, noticeList, prose, Room, rowsWithin, table } from './markdown';
+import { blocks, noticeList, prose, Room, fitting, table } from './markdown';
 import type { Plan, PlannedTask } from './model';
 import { oneLine } from './text';
 import { titleOf } from './verdict';
@@ -26,7 +26,7 @@ export function renderPlanMarkdown(plan: Plan): string {
       ([note = '', tasks]) => (group.length === 1 ? prose(note) : `${prose(note, 100)} (${tasks.length})`),
     ),
   }));
-  const legRows = rowsWithin(legsOf(plan), BYTES_FOR_LEGS, ({ shard, time, own, repeated }) => ({
+  const legRows = fitting(legsOf(plan), BYTES_FOR_LEGS, ({ shard, time, own, repeated }) => ({
     Leg: String(shard),
     Expected: time,
     'Only here': nameSome(own),

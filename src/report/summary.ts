@@ -1,13 +1,13 @@
 import { type Analysis, analyse } from './critical-path';
 import { errorLog } from './error-log';
 import { flowchart, type Look } from './flowchart';
-import { formatCount, formatDuration, joinParts, plural } from './format';
+import { formatCount, formatDuration, joinParts, listSome, plural } from './format';
 import { legName, runsOf, slowestOf } from './legs';
 import { LevelTable, nameSome } from './level-table';
 import { groupBy, maxBy, type Some, sum } from './lists';
 import { blocks, code, noticeList, prose, Room, type Row, table } from './markdown';
 import type { Report, TaskReport, TaskTexts } from './model';
-import { hasStarted, outcomeOf, OUTCOMES, severity, tally, workMs, worstFirst } from './outcome';
+import { hasStarted, iconOf, outcomeOf, OUTCOMES, severity, tally, workMs, worstFirst } from './outcome';
 import { ownSummaries } from './own-summaries';
 import { timeline } from './timeline';
 import { RESULTS, taskMs, verdict } from './verdict';
@@ -15,7 +15,8 @@ import { RESULTS, taskMs, verdict } from './verdict';
 const MOST_CAUSES = 15;
 
 export function renderSummary(report: Report, texts: TaskTexts): string {
-  const { tasks } = report;
+  // Of a planned task that no leg reported, not even the level is known, so it shows only as an error.
+  const tasks = report.legs ? report.tasks.filter(({ leg }) => leg !== undefined) : report.tasks;
   const runs = runsOf(report);
   const slowest = slowestOf(runs) ?? report;
   const analysis = analyse(slowest.tasks);
@@ -28,7 +29,7 @@ export function renderSummary(report: Report, texts: TaskTexts): string {
   // The parts take their room in order of importance.
   const room = new Room();
   const top = room.take(blocks(verdict(report, '##'), noticeList(report.notices)));
-  const errors = room.take(errorLog(tasks, texts.tails));
+  const errors = room.take(errorLog(report.tasks, texts.tails));
   const overview = room.take(levels.overview());
   const graph = room.take(flowchart(tasks, { box: lookOf, stream: linesOut }));
   const legs = room.take(legTable(report));
@@ -45,17 +46,22 @@ function timeOf(group: readonly TaskReport[]): string {
   return group.some(hasStarted) ? formatDuration(sum(group, workMs)) : '';
 }
 
-function cellsOf(group: Some<TaskReport>, slackMs: Analysis['slackMs'], report: Report): Row {
+function cellsOf(group: Some<TaskReport>, slacks: Analysis['slackMs'], report: Report): Row {
+  const Time = unbroken(timeOf(group));
+  if (group.length > 1) {
+    return { Status: tally(group).map(unbroken).join('<br>'), Time, Slack: '', Notes: troubleIn(group) };
+  }
   const [task] = group;
-  const alone = group.length === 1;
   const { icon, words } = OUTCOMES[outcomeOf(task)];
-  const slack = group.reduce((least, { id }) => Math.min(least, slackMs.get(id) ?? Infinity), Infinity);
-  return {
-    Status: (alone ? [`${icon} ${words}`] : tally(group)).map(unbroken).join('<br>'),
-    Time: unbroken(timeOf(group)),
-    Slack: slack === Infinity ? '' : slack < 0.5 ? '**critical**' : unbroken(formatDuration(slack)),
-    Notes: alone ? notesOn(task, report) : '',
-  };
+  const slackMs = slacks.get(task.id);
+  const Slack =
+    slackMs === undefined ? '' : slackMs < 0.5 ? '**critical**' : unbroken(formatDuration(slackMs));
+  return { Status: unbroken(`${icon} ${words}`), Time, Slack, Notes: notesOn(task, report) };
+}
+
+function troubleIn(group: readonly TaskReport[]): string {
+  const troubled = worstFirst(group.filter(({ status, flaky }) => status === 'failure' || flaky));
+  return listSome(troubled, 2, (task) => unbroken(`${iconOf(task)} `) + code(task.id));
 }
 
 function unbroken(words: string): string {

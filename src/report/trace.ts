@@ -1,7 +1,7 @@
-import { assignLanes } from './lanes';
+import TinyQueue from 'tinyqueue';
 import { legName, runsOf } from './legs';
 import type { Leg, Report } from './model';
-import { hasStarted } from './outcome';
+import { hasStarted, type Started } from './outcome';
 
 const microseconds = (ms: number): number => Math.round(ms * 1000);
 
@@ -15,7 +15,7 @@ export function renderTrace(report: Report): string {
 
 function eventsOf(run: Leg, pid: number, title: string): object[] {
   const critical = new Set(run.criticalPath);
-  const placed = assignLanes(run.tasks.filter(hasStarted), ({ durationMs }) => durationMs);
+  const placed = assignLanes(run.tasks.filter(hasStarted));
   const lanes = [...new Set(placed.map(({ lane }) => lane))];
   return [
     { ph: 'M', name: 'process_name', pid, args: { name: title } },
@@ -31,4 +31,17 @@ function eventsOf(run: Leg, pid: number, title: string): object[] {
       args: { ...args, critical: critical.has(args.id) },
     })),
   ];
+}
+
+/** Puts the tasks on as few lanes as let none overlap. */
+function assignLanes(tasks: readonly Started[]): { task: Started; lane: number }[] {
+  const lanes = new TinyQueue<{ lane: number; endMs: number }>([], (a, b) => a.endMs - b.endMs);
+  return tasks
+    .toSorted((a, b) => a.startMs - b.startMs || a.durationMs - b.durationMs)
+    .map((task) => {
+      const free = (lanes.peek()?.endMs ?? Infinity) <= task.startMs ? lanes.pop() : undefined;
+      const lane = free?.lane ?? lanes.length + 1;
+      lanes.push({ lane, endMs: task.startMs + task.durationMs });
+      return { task, lane };
+    });
 }

@@ -1,0 +1,60 @@
+import type { Analysis } from './critical-path';
+import { formatDuration, plural } from './format';
+import { maxBy, sum } from './lists';
+import { code } from './markdown';
+import type { Leg } from './model';
+import { hasStarted, workMs } from './outcome';
+
+/** The share of the run from which waiting is the thing to fix. */
+const MUCH_WAITING = 0.1;
+/** The share of the cores' time from which they are the limit. */
+const BUSY = 0.75;
+
+/** One line on what would make the run shorter. */
+export function advise(run: Leg, { path, pathMs, waitedMs }: Analysis): string {
+  const busy = busyShare(run);
+  const usage = `${plural(run.cores, 'core')} ${run.cores === 1 ? 'was' : 'were'} ${percent(busy ?? 0)} busy`;
+  const outOfCores = busy !== undefined && busy >= BUSY;
+  if (waitedMs > run.durationMs * MUCH_WAITING) {
+    const gain = `could save up to ${formatDuration(waitedMs)} of waiting`;
+    if (outOfCores) return `💡 More cores ${gain}: the ${usage}.`;
+    if (!waitedOnFullSlots(run)) {
+      return `💡 Easing \`lock\`, \`weight\`, \`memory\` or \`max-parallel\` ${gain}: fewer tasks ran than there were slots.`;
+    }
+    return busy === undefined
+      ? `💡 More cores, or a higher \`concurrency\`, ${gain}.`
+      : `💡 A higher \`concurrency\` ${gain}: the ${usage}.`;
+  }
+  const longest = maxBy(path, workMs);
+  if (!longest) return '';
+  const shorter = `💡 A shorter ${code(longest.id)} would help most: it is ${percent(workMs(longest) / pathMs)} of the critical path.`;
+  return outOfCores ? `${shorter} More cores may help too: the ${usage}.` : shorter;
+}
+
+/** Unknown unless nearly all of the work was measured. */
+function busyShare({ tasks, cores, durationMs }: Leg): number | undefined {
+  const measured = tasks.filter(({ cpuMs }) => cpuMs !== undefined);
+  if (sum(measured, workMs) < 0.9 * sum(tasks, workMs)) return undefined;
+  return sum(measured, ({ cpuMs = 0 }) => cpuMs) / (cores * durationMs);
+}
+
+/** Whether every slot had a task for most of the time that some task was waiting. */
+function waitedOnFullSlots({ tasks, slots }: Leg): boolean {
+  const changes = tasks.filter(hasStarted).flatMap((task) => [
+    { atMs: task.startMs - (task.queuedMs ?? 0), waiting: 1, running: 0 },
+    { atMs: task.startMs, waiting: -1, running: 1 },
+    { atMs: task.startMs + workMs(task), waiting: 0, running: -1 },
+  ]);
+  let [nowMs, waiting, running, balanceMs] = [0, 0, 0, 0];
+  for (const change of changes.sort((a, b) => a.atMs - b.atMs)) {
+    if (waiting > 0) balanceMs += (change.atMs - nowMs) * (running >= slots ? 1 : -1);
+    nowMs = change.atMs;
+    waiting += change.waiting;
+    running += change.running;
+  }
+  return balanceMs >= 0;
+}
+
+function percent(share: number): string {
+  return `${Math.min(100, Math.round(share * 100) || 0)}%`;
+}

@@ -28,7 +28,7 @@ export class Job {
   attempts = 0;
   /** The jobs that wait for this one, and how many it waits for itself. */
   waiters: Job[] = [];
-  awaited: number;
+  awaited = 0;
   readonly consumers: Job[] = [];
   openProducers: number;
   /** Services and on-demand tasks among its ancestors, which last as long as a descendant is open. */
@@ -49,7 +49,6 @@ export class Job {
     readonly task: Task,
     position: number,
   ) {
-    this.awaited = task.needs.length;
     this.openProducers = task.stdin.length;
     this.demanded = !task.onDemand;
     this.unit = new Unit([this], position);
@@ -82,12 +81,12 @@ export class Jobs {
   constructor(graph: Graph, policy: Policy) {
     this.all = graph.tasks.map((task, position) => new Job(task, position));
     this.byId = new Map(this.all.map((job) => [job.task.id, job]));
-    for (const job of this.all) this.link(job, graph);
     for (const group of streamGroups(graph.tasks)) {
       const members = group.map(({ id }) => this.get(id));
       const unit = new Unit(members, members[0]?.unit.position ?? 0);
       for (const member of members) member.unit = unit;
     }
+    for (const job of this.all) this.link(job, graph);
     this.measure(graph, policy);
   }
 
@@ -99,7 +98,10 @@ export class Jobs {
 
   private link(job: Job, graph: Graph): void {
     const { id, needs, stdin, service, onDemand } = job.task;
-    for (const need of needs) this.get(need).waiters.push(job);
+    for (const member of job.unit.jobs) {
+      for (const need of needs) this.get(need).waiters.push(member);
+      member.awaited += needs.length;
+    }
     for (const producer of stdin) this.get(producer).consumers.push(job);
     if (!service && !onDemand) return;
     job.descendants = [...graph.withDescendants([id])].slice(1).map((other) => this.get(other));

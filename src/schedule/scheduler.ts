@@ -52,7 +52,8 @@ export class Scheduler {
     return this.timers.peek()?.atMs;
   }
 
-  begin(): void {
+  begin(cancelled = false): void {
+    if (cancelled) this.halt = { kind: 'cancelled' };
     for (const job of this.jobs.all) if (job.awaited === 0) this.agenda.push(() => this.consider(job));
     this.advance();
   }
@@ -238,8 +239,9 @@ export class Scheduler {
   /** What a job's end means for those that did not simply wait for it. */
   private spread(job: Job, outcome: Outcome): void {
     const { task } = job;
-    // A keeper's descendants went ahead on the promise that it would be there.
-    if (!countsAsPassed(task, outcome)) {
+    // A keeper's descendants went ahead on the promise that it would be there. Only `cancels` ends a
+    // ready service without failing it, and then the graph's author knows that its work is done.
+    if (!countsAsPassed(task, outcome) && (!task.service || outcome.status === 'failure')) {
       for (const descendant of job.descendants) inherit(descendant, job, outcome);
       for (const descendant of job.descendants) this.reconsider(descendant);
     }

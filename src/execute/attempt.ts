@@ -1,0 +1,121 @@
+// One run of a task's script, from its start to the end of its shell.
+import { constants } from 'node:os';
+import type { Task, Variables } from '../graph/model';
+import { messageOf } from '../refusal';
+import { formatDuration } from '../report/format';
+import { type Desk, NOTHING_WRITTEN, type Written } from './desk';
+import type { Executor } from './executor';
+import type { Exit, Launched } from './launcher';
+import type { OnData } from './pipes';
+import type { Command } from './shell';
+import { after, atMost } from './timer';
+import type { Usage } from './watcher';
+
+/** How long output may trail the shell's exit, as that of `exec > >(tee log)` does. */
+const TRAILING_OUTPUT_MS = 100;
+
+export interface AttemptSetup {
+  readonly task: Task;
+  /** The whole environment, given the attempt's file commands. May throw. */
+  env(fileCommands: Variables): Variables;
+  readonly onOutput: OnData;
+}
+
+export interface AttemptResult extends Written, Readonly<Usage> {
+  /** Why it failed, if it did. */
+  readonly failure?: string;
+  readonly exitCode: number | null;
+}
+
+export class Attempt {
+  /** Never rejects. */
+  readonly result: Promise<AttemptResult>;
+  private desk?: Desk;
+  private current?: Launched;
+  private readonly groups: number[] = [];
+  private stopped?: { readonly failure: string; readonly gone: Promise<void> };
+  private readonly usage: Usage = {};
+  private leftSomething = false;
+
+  constructor(
+    private readonly executor: Executor,
+    private readonly setup: AttemptSetup,
+  ) {
+    const { timeoutMs } = setup.task;
+    const timer =
+      timeoutMs === undefined
+        ? undefined
+        : after(timeoutMs, () => void this.stop(`timed out after ${formatDuration(timeoutMs)}`));
+    this.result = this.run()
+      .catch((error: unknown) => ({ ...NOTHING_WRITTEN, exitCode: null, failure: explain(error) }))
+      .finally(() => clearTimeout(timer));
+  }
+
+  /** Ends its whole process tree. It fails for that reason, even if it exits with 0. */
+  stop(failure: string): Promise<void> {
+    this.stopped ??= { failure, gone: this.reap() };
+    return this.stopped.gone;
+  }
+
+  /** What it has written to its file commands so far. */
+  written(): Written {
+    return this.desk?.read() ?? NOTHING_WRITTEN;
+  }
+
+  private async run(): Promise<AttemptResult> {
+    const { executor, setup } = this;
+    const desk = (this.desk = executor.desks.take());
+    let exit: Exit = { code: 0 };
+    for (const command of executor.commandsOf(setup.task, desk, setup.env(desk.env))) {
+      exit = await this.runCommand(command);
+      if (exit.code !== 0 || this.stopped) break;
+    }
+    const written = desk.read();
+    if (!this.leftSomething) executor.desks.giveBack(desk);
+    this.desk = undefined;
+    const failure = this.stopped?.failure ?? describe(exit) ?? written.mistake;
+    return { ...written, ...this.usage, failure, exitCode: exit.code ?? null };
+  }
+
+  private async runCommand(command: Command): Promise<Exit> {
+    const { executor, setup, usage } = this;
+    const launched = executor.launcher.start(command, executor.directoryOf(setup.task), setup.onOutput);
+    this.current = launched;
+    const group = await launched.pid;
+    if (group !== undefined) this.groups.push(group);
+    const sampled = group === undefined ? {} : executor.watcher.watch(group);
+
+    const exit = await launched.exit;
+    if (exit.error !== undefined) void this.stop(exit.error);
+    await this.stopped?.gone;
+    if (group !== undefined && executor.watcher.leave(group)) this.leftSomething = true;
+    if (!launched.output.drain()) {
+      this.leftSomething = true;
+      await atMost(TRAILING_OUTPUT_MS, launched.output.closed);
+      launched.output.drain();
+    }
+
+    const cpuMs = exit.cpuMs === undefined ? sampled.cpuMs : Math.max(exit.cpuMs, sampled.cpuMs ?? 0);
+    if (cpuMs !== undefined) usage.cpuMs = (usage.cpuMs ?? 0) + cpuMs;
+    if (sampled.peakMemoryBytes) usage.peakMemoryBytes = Math.max(usage.peakMemoryBytes ?? 0, sampled.peakMemoryBytes);
+    return exit;
+  }
+
+  private async reap(): Promise<void> {
+    const { reaper, mark } = this.executor;
+    await this.current?.pid;
+    await reaper.stop({ groups: this.groups, marks: [mark, `DAGRUN_TASK=${this.setup.task.id}`] });
+  }
+}
+
+function describe({ code, signal }: Exit): string | undefined {
+  if (signal) return `killed by ${signal}`;
+  if (code === 0) return undefined;
+  // A shell reports a death by signal as 128 more than the signal's number.
+  const name = Object.entries(constants.signals).find(([, number]) => number + 128 === code)?.[0];
+  return `exit code ${code ?? 'unknown'}${name ? ` (${name})` : ''}`;
+}
+
+function explain(error: unknown): string {
+  return `it could not run: ${messageOf(error)}`;
+}

@@ -1,0 +1,83 @@
+// The folder that one attempt has to itself: its script and its file commands.
+import fs from 'node:fs';
+import path from 'node:path';
+import type { Variables } from '../graph/model';
+import { outputsOf, type Pairs, parsePairs, parsePath } from './file-commands';
+import { NO_VALUES, type Values } from './values';
+import { commandFileText } from './windows';
+
+const FILES = ['GITHUB_OUTPUT', 'GITHUB_ENV', 'GITHUB_PATH', 'GITHUB_STEP_SUMMARY'] as const;
+const MAX_FILE_MIB = 16;
+
+export interface Written {
+  readonly values: Values;
+  readonly summary: string;
+  readonly mistake?: string;
+}
+
+export const NOTHING_WRITTEN: Written = { values: NO_VALUES, summary: '' };
+
+export class Desk {
+  readonly env: Variables;
+  /** Whether its files were all there and empty when last read. */
+  blank = false;
+
+  constructor(readonly folder: string) {
+    this.env = Object.fromEntries(FILES.map((name) => [name, this.file(name)]));
+  }
+
+  file(name: string): string {
+    return this.folder + path.sep + name;
+  }
+
+  read(): Written {
+    const sizes = FILES.map((name) => fs.statSync(this.file(name), { throwIfNoEntry: false })?.size);
+    this.blank = sizes.every((size) => size === 0);
+    if (this.blank) return NOTHING_WRITTEN;
+
+    const mistakes: string[] = [];
+    const text = (name: (typeof FILES)[number]): string => {
+      const size = sizes[FILES.indexOf(name)] ?? 0;
+      if (size <= MAX_FILE_MIB * 2 ** 20) return size === 0 ? '' : commandFileText(fs.readFileSync(this.file(name)));
+      // As on the runner, a summary that is too large does not fail its task.
+      if (name === 'GITHUB_STEP_SUMMARY') return `This summary was left out: it is over ${MAX_FILE_MIB} MiB.`;
+      mistakes.push(`${name} is over the limit of ${MAX_FILE_MIB} MiB`);
+      return '';
+    };
+    const pairs = (name: (typeof FILES)[number]): Pairs['pairs'] => {
+      const parsed = parsePairs(text(name));
+      if (parsed.mistake !== undefined) mistakes.push(`${name} ${parsed.mistake}`);
+      return parsed.pairs;
+    };
+    const values = {
+      outputs: outputsOf(pairs('GITHUB_OUTPUT')),
+      env: Object.fromEntries(pairs('GITHUB_ENV')),
+      path: parsePath(text('GITHUB_PATH')),
+    };
+    return { values, summary: text('GITHUB_STEP_SUMMARY'), mistake: mistakes[0] };
+  }
+}
+
+export class Desks {
+  private readonly spare: string[] = [];
+  private count = 0;
+
+  constructor(private readonly scratch: string) {}
+
+  take(): Desk {
+    const desk = new Desk(`${this.scratch}${path.sep}${++this.count}`);
+    // One rename gives all the files paths that no earlier task knows, at a fraction of the cost of new files.
+    const spare = this.spare.pop();
+    if (spare !== undefined && fs.existsSync(spare)) fs.renameSync(spare, desk.folder);
+    else {
+      fs.mkdirSync(desk.folder, { recursive: true, mode: 0o700 });
+      for (const file of Object.values(desk.env)) fs.writeFileSync(file, '');
+    }
+    return desk;
+  }
+
+  /** Only for a desk whose processes are all gone. */
+  giveBack(desk: Desk): void {
+    if (desk.blank) this.spare.push(desk.folder);
+  }
+}

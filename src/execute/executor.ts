@@ -1,0 +1,56 @@
+// What the attempts of one run share, and the clean-up after the last of them.
+import fs from 'node:fs';
+import path from 'node:path';
+import type { Task, Variables } from '../graph/model';
+import type { Workspace } from '../workspace/model';
+import { type Desk, Desks } from './desk';
+import { Launcher } from './launcher';
+import { Reaper } from './reaper';
+import { type Command, scriptCommand } from './shell';
+import { Watcher } from './watcher';
+
+export interface ExecutorSetup {
+  readonly root: string;
+  /** Not the state folder, which a task may delete. */
+  readonly temporaryFolder: string;
+  /** What every task sees. Its DAGRUN_EVENTS is unique to the run, and so marks the run's processes. */
+  readonly env: Variables;
+  readonly shell?: string;
+  readonly workspace?: Workspace;
+}
+
+export class Executor {
+  readonly desks: Desks;
+  readonly launcher: Launcher;
+  readonly reaper = new Reaper(() => this.launcher.helpers);
+  readonly watcher: Watcher;
+  readonly mark: string;
+  private readonly scratch: string;
+
+  constructor(private readonly setup: ExecutorSetup) {
+    this.scratch = fs.mkdtempSync(path.resolve(setup.temporaryFolder, 'dagrun-'));
+    this.desks = new Desks(this.scratch);
+    this.launcher = new Launcher(this.scratch, setup.env);
+    this.watcher = new Watcher();
+    this.mark = `DAGRUN_EVENTS=${setup.env.DAGRUN_EVENTS ?? ''}`;
+  }
+
+  directoryOf(task: Task): string {
+    return path.resolve(this.setup.root, task.directory);
+  }
+
+  commandsOf(task: Task, desk: Desk, env: Variables): readonly Command[] {
+    const { workspace, shell } = this.setup;
+    const pkg = task.package === undefined ? undefined : workspace?.packages.get(task.package);
+    if (workspace && pkg && task.run === undefined) return workspace.commands(pkg, task.script ?? task.id, env);
+    return [scriptCommand(task.run ?? '', task.shell ?? shell, desk, workspace && pkg ? workspace.withBins(pkg, env) : env)];
+  }
+
+  /** Stops what tasks left running in the background. */
+  async close(): Promise<void> {
+    this.watcher.close();
+    await this.reaper.stop({ groups: [...this.watcher.leftovers], marks: [this.mark] });
+    this.launcher.close();
+    fs.rmSync(this.scratch, { recursive: true, force: true, maxRetries: 2 });
+  }
+}

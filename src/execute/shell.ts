@@ -1,0 +1,92 @@
+// A script as a `run:` step would start it.
+import fs from 'node:fs';
+import path from 'node:path';
+import type { Variables } from '../graph/model';
+import type { ScriptCommand } from '../workspace/model';
+import type { Desk } from './desk';
+import { defaultShells, programFiles, scriptPath, scriptText, variableName, WINDOWS } from './windows';
+
+export interface Command extends ScriptCommand {
+  /** A file that does the same as `argv` when the bash in `argv` reads it with no options. */
+  readonly bashScript?: string;
+}
+
+interface Shell {
+  readonly args: readonly string[];
+  readonly extension: string;
+  readonly before?: string;
+  readonly after?: string;
+}
+
+const POWERSHELL: Shell = {
+  args: ['-command', ". '{0}'"],
+  extension: '.ps1',
+  before: "$ErrorActionPreference = 'stop'\n",
+  after: '\nif ((Test-Path -LiteralPath variable:\\LASTEXITCODE)) { exit $LASTEXITCODE }',
+};
+
+const SHELLS = new Map<string, Shell>([
+  ['bash', { args: ['--noprofile', '--norc', '-e', '-o', 'pipefail', '{0}'], extension: '.sh' }],
+  ['sh', { args: ['-e', '{0}'], extension: '.sh' }],
+  ['pwsh', POWERSHELL],
+  ['powershell', POWERSHELL],
+  ['cmd', { args: ['/D', '/E:ON', '/V:OFF', '/S', '/C', '"CALL "{0}""'], extension: '.cmd', before: '@echo off\n' }],
+  ['python', { args: ['{0}'], extension: '.py' }],
+]);
+
+/** Writes the script to the desk, and gives the command that runs it. */
+export function scriptCommand(script: string, line: string | undefined, desk: Desk, env: Variables): Command {
+  const [preferred, fallback] = defaultShells();
+  const [program = findProgram(preferred, env) ? preferred : fallback, ...custom] = words(line ?? '');
+  const name = program.toLowerCase();
+  const shell = SHELLS.get(name);
+  const plainBash = name === 'bash' && custom.length === 0;
+  const args = custom.length > 0 ? custom : plainBash && line === undefined ? ['-e', '{0}'] : (shell?.args ?? []);
+
+  // On the first line, so that line numbers in messages stay right.
+  const options = plainBash ? (line === undefined ? 'set -e; ' : 'set -eo pipefail; ') : '';
+  const file = desk.file(`script${shell?.extension ?? ''}`);
+  const text = scriptText(`${options}${shell?.before ?? ''}${script}${shell?.after ?? ''}`);
+  // Never truncated in place: file systems flush such a file to disk when it is closed.
+  fs.rmSync(file, { force: true });
+  fs.writeFileSync(file, text, { mode: 0o700 });
+
+  const shown = scriptPath(file, name);
+  const quoted = shell === POWERSHELL && custom.length === 0 ? shown.replaceAll("'", "''") : shown;
+  return {
+    argv: [program, ...args.map((arg) => arg.replaceAll('{0}', () => quoted))],
+    env,
+    verbatim: name === 'cmd' && custom.length === 0,
+    bashScript: plainBash ? file : undefined,
+  };
+}
+
+/** As the runner splits a shell line: on white space, except inside double quotes. */
+function words(line: string): string[] {
+  return (line.match(/(?:\\"|"(?:\\"|[^"])*"|\S)+/g) ?? []).map((word) => word.replace(/\\(")|"/g, '$1'));
+}
+
+const found = new Map<string, string>();
+
+/** The program's path. Only absolute folders of PATH count, so that the answer holds in any directory. */
+export function findProgram(name: string, env: Variables, directory = '.'): string | undefined {
+  if (path.basename(name) !== name) return programFiles(path.resolve(directory, name), env).find(isProgram);
+  const folders = env[variableName(env, 'PATH')] ?? '';
+  const key = `${name}\0${folders}`;
+  // An earlier task may have installed another interpreter, but nobody swaps the system's shells during a run.
+  const known = name === 'bash' || name === 'sh' ? found.get(key) : undefined;
+  if (known !== undefined) return known;
+  const file = folders
+    .split(path.delimiter)
+    .filter((folder) => path.isAbsolute(folder))
+    .flatMap((folder) => programFiles(path.join(folder, name), env))
+    .find(isProgram);
+  if (file !== undefined) found.set(key, file);
+  return file;
+}
+
+function isProgram(file: string): boolean {
+  if (!fs.existsSync(file)) return false;
+  const stat = fs.statSync(file);
+  return stat.isFile() && (WINDOWS || (stat.mode & 0o111) !== 0);
+}

@@ -12,7 +12,8 @@ export interface Base {
   readonly label: string;
 }
 
-const NETWORK_TIMEOUT_MS = 60_000;
+/** git gives up on a server that has sent next to nothing for 20 seconds. */
+const STALL_LIMIT = ['-c', 'http.lowSpeedLimit=100', '-c', 'http.lowSpeedTime=20'];
 /** How many more commits a shallow clone gets, to find where a branch left its base. */
 const DEEPEN_BY = 100;
 const COMMIT_ID = /^(?:[\da-f]{40}|[\da-f]{64})$/i;
@@ -32,7 +33,7 @@ export async function findBase(root: string, wanted: true | string, env: Variabl
 
 /** Undefined when git fails. */
 async function ask(root: string, args: readonly string[]): Promise<string | undefined> {
-  const { ok, stdout } = await git(root, args, { timeoutMs: NETWORK_TIMEOUT_MS });
+  const { ok, stdout } = await git(root, [...STALL_LIMIT, ...args]);
   return ok ? stdout.trim() : undefined;
 }
 

@@ -1,6 +1,7 @@
 // Which dependencies the package manager links to a workspace package, rather than fetching them.
 import path from 'node:path';
 import satisfies from 'semver/functions/satisfies';
+import validRange from 'semver/ranges/valid';
 import type { Variables } from '../graph/model';
 import { fieldsOf, textOf, variablesOf } from './files';
 import { DEPENDENCY_FIELDS, readLockfile, type Locked } from './lockfile';
@@ -70,7 +71,7 @@ export class Links {
     if (protocol === 'workspace:') return matching ?? candidates[0];
 
     this.locked ??= readLockfile(this.project);
-    const locked = this.locked(from.directory, name, written);
+    const locked = this.locked(from.directory, name, override ?? written);
     if (locked !== undefined) return locked === false ? undefined : this.byDirectory.get(locked);
     const { manager } = this.project;
     const followsProtocol = protocol === undefined || manager === 'pnpm' || (manager === 'berry' && !alias);
@@ -105,6 +106,8 @@ export class Links {
     const { manager } = this.project;
     // For Yarn, `*` is a range like any other, which leaves out prereleases.
     if ((range === '*' || range === '') && manager !== 'yarn' && manager !== 'berry') return true;
+    // pnpm meets a tag such as `latest` with a local package, unless the registry has a newer one.
+    if (manager === 'pnpm' && validRange(range) === null) return /^[a-z][\w.-]*$/i.test(range);
     return satisfies(textOf(manifest.version) ?? '', range, { loose: true });
   }
 

@@ -1,8 +1,8 @@
-// What a lockfile says of one dependency. npm and pnpm keep a choice they once made, even where a fresh
-// install would choose otherwise; Yarn decides from the manifests every time.
+// What a lockfile says of one dependency. A package manager keeps a choice it once made, even where a fresh
+// install would choose otherwise. Only Yarn 1 decides from the manifests every time.
 import path from 'node:path';
 import { fieldsOf, readFile, textOf, type Fields } from './files';
-import { LOCKFILES, type Project } from './project';
+import { LOCKFILES, type Manager, type Project } from './project';
 
 /**
  * Gives the folder that a package's dependency is linked to, or `false` if it is fetched from elsewhere.
@@ -17,8 +17,14 @@ export const DEPENDENCY_FIELDS = [
   'optionalDependencies',
 ] as const;
 
+const PARSERS: Partial<Record<Manager, (text: string) => Locked | undefined>> = {
+  npm: parseNpmLock,
+  pnpm: parsePnpmLock,
+  berry: parseBerryLock,
+};
+
 export function readLockfile({ root, manager }: Project): Locked {
-  const parser = manager === 'npm' ? parseNpmLock : manager === 'pnpm' ? parsePnpmLock : undefined;
+  const parser = PARSERS[manager];
   for (const file of LOCKFILES[manager]) {
     const locked = parser && readFile(root, file, parser);
     if (locked) return locked;
@@ -42,7 +48,7 @@ function parseNpmLock(text: string): Locked | undefined {
   };
 }
 
-// pnpm writes this section in one fixed layout. Parsing megabytes of YAML to get at it would take seconds.
+// pnpm and Yarn write their lockfiles in one fixed layout. Parsing megabytes of YAML would take seconds.
 const IMPORTERS = /^importers:\r?\n(?:(?: .*)?\r?\n)*/gm;
 const IMPORTER_OR_DEPENDENCY =
   /^ {2}(\S.*):\r?$|^ {6}(\S.*):\r?\n {8}specifier: (.*)\r?\n {8}version: (.*)/gm;
@@ -63,4 +69,14 @@ function parsePnpmLock(text: string): Locked {
     links.set([directory, unquote(name), unquote(specifier)].join('\n'), target);
   }
   return (...key) => links.get(key.join('\n'));
+}
+
+function parseBerryLock(text: string): Locked {
+  const links = new Map<string, string | false>();
+  const entries = text.matchAll(/^"(.+)":\r?\n {2}version: .*\r?\n {2}resolution: "(.+)"/gm);
+  for (const [, descriptors = '', resolution = ''] of entries) {
+    const target = /^@?[^@]+@workspace:(.*)/.exec(resolution)?.[1] ?? false;
+    for (const descriptor of descriptors.split(', ')) links.set(descriptor, target);
+  }
+  return (_, name, specifier) => links.get(`${name}@npm:${specifier}`) ?? links.get(`${name}@${specifier}`);
 }

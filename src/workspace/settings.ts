@@ -1,6 +1,7 @@
 // The package manager's settings, from wherever it looks for them.
 import os from 'node:os';
 import path from 'node:path';
+import { parse as parseIni } from 'ini';
 import type { Variables } from '../graph/model';
 import { readFile, readYaml, type Fields } from './files';
 import type { Project } from './project';
@@ -17,12 +18,12 @@ export function readSettings(project: Project, env: Variables): Settings {
   const sources: (Fields | undefined)[] = [];
   if (manager === 'pnpm') {
     const folder = pnpmConfigFolder(home, env);
-    sources.push(readFile(folder, 'rc', parseRc), readYaml(folder, 'config.yaml'));
+    sources.push(readFile(folder, 'rc', parseIni), readYaml(folder, 'config.yaml'));
   }
   if (manager === 'berry') sources.push(readYaml(home, '.yarnrc.yml'));
   else sources.push(readNpmrc(project, env));
   if (manager === 'yarn')
-    sources.push(readFile(home, '.yarnrc', parseRc), readFile(root, '.yarnrc', parseRc));
+    sources.push(readFile(home, '.yarnrc', parseYarnrc), readFile(root, '.yarnrc', parseYarnrc));
   sources.push(project.config);
 
   const settings = new Map<string, string>();
@@ -40,12 +41,12 @@ export function readSettings(project: Project, env: Variables): Settings {
 export function readNpmrc({ root }: Project, env: Variables): Fields {
   const user =
     env.npm_config_userconfig ?? env.NPM_CONFIG_USERCONFIG ?? path.join(env.HOME ?? os.homedir(), '.npmrc');
-  return { ...readFile(root, user, parseRc), ...readFile(root, '.npmrc', parseRc) };
+  return { ...readFile(root, user, parseIni), ...readFile(root, '.npmrc', parseIni) };
 }
 
-function parseRc(text: string): Fields {
-  const lines = text.matchAll(/^[ \t]*"?([^\s#;="]+)"?[ \t=]*"?(.*?)"?[ \t]*$/gm);
-  return Object.fromEntries([...lines].map(([, name = '', value = '']) => [name, value]));
+/** Only the names, from lines of the form `name value`. */
+function parseYarnrc(text: string): Fields {
+  return Object.fromEntries((text.match(/(?<=^"?)[\w.-]+/gm) ?? []).map((name) => [name, true]));
 }
 
 function pnpmConfigFolder(home: string, env: Variables): string {

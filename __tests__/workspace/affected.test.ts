@@ -1,0 +1,237 @@
+import fs from 'node:fs';
+import { affectedPackages } from '../../src/workspace/affected';
+import { discoverWorkspace } from '../../src/workspace/discover';
+import { Project } from '../support/project';
+import { eventEnv, Repository, workspaceOf } from './fixtures';
+
+const FILES = {
+  ...workspaceOf({
+    app: { dependencies: { ui: '*' } },
+    cli: {},
+    lib: {},
+    'lib-extra': {},
+    ui: { devDependencies: { lib: '*' } },
+  }),
+  '.gitignore': 'dist\n',
+  'packages/cli/index.js': 'a file with enough text for git to see it move\n',
+};
+
+/** The names, or the notice when everything is selected. */
+async function affected(project, base = true, env = {}, folder = '.') {
+  const { packages, notice } = await affectedPackages(
+    await discoverWorkspace(project.path(folder), {}),
+    base,
+    env,
+  );
+  return packages ? [...packages].sort() : notice;
+}
+
+const everything = (because) => `Every package is selected, because ${because}.`;
+const pullRequest = (base, head) =>
+  eventEnv('pull_request', { pull_request: { base: { sha: base }, head: { sha: head } } });
+
+/** `feature` changes cli over two commits, while `main` moves on with a change to lib-extra. */
+function branched() {
+  const origin = new Repository(FILES);
+  origin.git('switch', '-c', 'feature');
+  origin.commit({ 'packages/cli/a.js': '' });
+  const tip = origin.commit();
+  origin.git('switch', 'main');
+  const main = origin.commit({ 'packages/lib-extra/a.js': '' });
+  origin.git('switch', '-c', 'merged');
+  origin.git('merge', '--no-ff', 'feature');
+  return { origin, tip, main, merge: origin.git('rev-parse', 'HEAD') };
+}
+
+describe('in a working copy', () => {
+  test('a change selects its package and every dependent, and says so', async () => {
+    const repository = new Repository(FILES);
+    repository.write({ 'packages/lib/naïve "name".js': '' });
+    expect(await affectedPackages(await discoverWorkspace(repository.dir, {}), true, {})).toEqual({
+      packages: new Set(['lib', 'ui', 'app']),
+      notice: 'Affected since main: 3 of 5 packages (1 changed, 2 through their dependencies).',
+    });
+  });
+
+  test('committed, staged, unstaged and untracked changes count, and ignored files do not', async () => {
+    const repository = new Repository({ ...FILES, 'packages/ui/a.js': '' });
+    repository.git('switch', '-c', 'feature');
+    repository.write({ 'packages/lib/dist/a.js': '' });
+    expect(await affected(repository)).toEqual([]);
+    repository.commit({ 'packages/app/a.js': '' });
+    repository.write({ 'packages/cli/a.js': '' });
+    repository.git('add', '.');
+    repository.write({ 'packages/ui/a.js': 'edited', 'packages/lib-extra/new/a.js': '' });
+    expect(await affected(repository)).toEqual(['app', 'cli', 'lib-extra', 'ui']);
+  });
+
+  test('what the default branch gained meanwhile does not count', async () => {
+    const { origin } = branched();
+    origin.git('switch', 'feature');
+    expect(await affected(origin)).toEqual(['cli']);
+  });
+
+  test('a package inside another is part of both', async () => {
+    const repository = new Repository({
+      ...FILES,
+      'package.json': { workspaces: ['packages/*', 'packages/cli/example'] },
+      'packages/cli/example/package.json': {},
+    });
+    repository.write({ 'packages/cli/example/a.js': '' });
+    expect(await affected(repository)).toEqual(['cli', 'example']);
+  });
+
+  test('a file outside every package selects everything, unless no build reads its kind', async () => {
+    const repository = new Repository(FILES);
+    repository.write({
+      'README.md': '',
+      '.changeset/brave-cats.md': '',
+      '.github/ISSUE_TEMPLATE/bug.yml': '',
+    });
+    expect(await affected(repository)).toEqual([]);
+    for (const file of [
+      'package-lock.json',
+      'docs/README.md',
+      '.github/workflows/ci.yml',
+      'packages/notes.md',
+    ]) {
+      repository.write({ [file]: '{}' });
+      expect(await affected(repository)).toBe(everything(`${file} changed, which is outside every package`));
+      fs.rmSync(repository.path(file));
+    }
+  });
+
+  test('a removed package selects everything', async () => {
+    const repository = new Repository(FILES);
+    repository.git('rm', '-r', 'packages/lib');
+    expect(await affected(repository)).toContain('packages/lib/package.json changed');
+  });
+
+  test("a change that reaches one of the root's own dependencies selects everything", async () => {
+    const repository = new Repository({ ...FILES, ...workspaceOf({}, { devDependencies: { ui: '*' } }) });
+    repository.write({ 'packages/lib/a.js': '' });
+    expect(await affected(repository)).toBe(
+      everything('the change reaches ui, which the root package.json depends on'),
+    );
+  });
+
+  test('a workspace in a subfolder sees its own changes, and those around it', async () => {
+    const repository = new Repository(
+      Object.fromEntries(Object.entries(FILES).map(([file, text]) => [`web/${file}`, text])),
+    );
+    repository.git('config', 'diff.relative', 'true');
+    repository.write({
+      'web/packages/cli/index.js': '',
+      'web/packages/app/a.js': '',
+      'web/README.md': '',
+      'README.md': '',
+    });
+    expect(await affected(repository, true, {}, 'web')).toEqual(['app', 'cli']);
+    repository.write({ 'packages/cli/schema.proto': '' });
+    expect(await affected(repository, true, {}, 'web')).toContain('packages/cli/schema.proto changed');
+  });
+
+  test('changes that git cannot see select everything', async () => {
+    expect(await affected(new Project(FILES))).toBe(everything('git finds no commit checked out here'));
+    const ignored = new Repository({ '.gitignore': '/*\n!.gitignore\n', ...FILES });
+    ignored.git('rm', '-r', '--cached', '.');
+    ignored.commit({ '.gitignore': '/*\n!.gitignore\n' });
+    expect(await affected(ignored)).toBe(everything('git does not track this workspace'));
+  });
+
+  test('without a default branch, it asks for one', async () => {
+    const repository = new Repository(FILES);
+    repository.git('branch', '--move', 'trunk');
+    expect(await affected(repository)).toContain('--affected=');
+    expect(await affected(repository, 'trunk')).toEqual([]);
+  });
+
+  test('a ref that looks like an option never reaches git', async () => {
+    const repository = new Repository(FILES);
+    expect(await affected(repository, '--output=written')).toBe(
+      everything('"--output=written" is not a git ref'),
+    );
+    expect(repository.exists('written')).toBe(false);
+  });
+});
+
+describe('on a depth-1 checkout', () => {
+  let origin, tip, main, merge;
+  beforeAll(() => {
+    ({ origin, tip, main, merge } = branched());
+    origin.git('tag', '--annotate', '--message=Release', 'v1', origin.first);
+  });
+
+  test("a pull request's test merge is compared with its real base, not the event's older one", async () => {
+    const clone = origin.checkout(merge);
+    clone.write({ 'downloaded-artifact.zip': '' });
+    expect(await affected(clone, true, pullRequest(origin.first, tip))).toEqual(['cli']);
+  });
+
+  test("a pull request's head is compared with where it left the base", async () => {
+    expect(await affected(origin.checkout(tip), true, pullRequest(main, tip))).toEqual(['cli']);
+  });
+
+  test('the base checked out, as under pull_request_target, selects everything', async () => {
+    expect(await affected(origin.checkout(main), true, pullRequest(main, tip))).toBe(
+      everything("the commit checked out is not the pull request's"),
+    );
+  });
+
+  test('a merge queue gives its base', async () => {
+    const env = eventEnv('merge_group', { merge_group: { base_sha: main, head_sha: merge } });
+    expect(await affected(origin.checkout(merge), true, env)).toEqual(['cli']);
+    expect(await affected(origin.checkout(tip), true, env)).toContain("is not the merge queue's");
+  });
+
+  test('a push, or any other event, selects everything', async () => {
+    const clone = origin.checkout(tip);
+    expect(await affected(clone, true, eventEnv('push', { before: origin.first }))).toContain(
+      'this is a push',
+    );
+    expect(await affected(clone, true, eventEnv('schedule'))).toContain('no pull request or merge queue');
+  });
+
+  test.each(['main', 'origin/main', 'refs/heads/main', 'v1', 'HEAD~2'])(
+    'the ref %s is fetched',
+    async (ref) => {
+      expect(await affected(origin.checkout(tip), ref, eventEnv('push'))).toEqual(['cli']);
+    },
+  );
+
+  test('a push to the very branch that is named selects everything', async () => {
+    expect(await affected(origin.checkout(main), 'main', eventEnv('push'))).toBe(
+      everything('nothing here differs from main'),
+    );
+  });
+
+  test('after a force push, what the old commit alone held counts too', async () => {
+    expect(await affected(origin.checkout(tip), main, eventEnv('push'))).toEqual(['cli', 'lib-extra']);
+  });
+
+  test.each([
+    ['0'.repeat(40), 'the base is all zeros, as it is for a new branch'],
+    ['ab'.repeat(20), 'commit abababa is not in this clone, and could not be fetched from origin'],
+    ['mian', '"mian" is not in this clone, and could not be fetched from origin'],
+  ])('the base %s selects everything', async (ref, because) => {
+    expect(await affected(origin.checkout(tip), ref, eventEnv('push'))).toBe(everything(because));
+  });
+
+  test('an origin that is gone selects everything', async () => {
+    const clone = origin.checkout(merge);
+    clone.git('remote', 'set-url', 'origin', clone.path('nowhere'));
+    expect(await affected(clone, true, pullRequest(main, tip))).toContain('could not be fetched');
+  });
+
+  test('a fetch never makes a clone shallow, or shallower, and moves no ref', async () => {
+    const full = origin.checkout(tip, 0);
+    expect(await affected(full, 'main')).toEqual(['cli']);
+    expect(full.git('rev-parse', '--is-shallow-repository')).toBe('false');
+    expect(full.git('for-each-ref')).toBe('');
+
+    const deep = origin.checkout(merge, 3);
+    const count = deep.git('rev-list', '--count', 'HEAD');
+    expect(await affected(deep, 'feature')).toEqual(['lib-extra']);
+    expect(deep.git('rev-list', '--count', 'HEAD')).toBe(count);
+  });
+});

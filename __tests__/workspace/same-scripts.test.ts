@@ -1,0 +1,175 @@
+// A script as dagrun starts it, against the same script under the real package manager.
+import fs from 'node:fs';
+import { discoverWorkspace } from '../../src/workspace/discover';
+import { start } from '../support/project';
+import { packages } from './fixtures';
+import { ManagedProject, MANAGERS } from './managers';
+
+const FOLDER = 'packages/app';
+
+/** Notes how it was started, and exits with its argument. */
+const PROBE = `
+const seen = { cwd: process.cwd(), args: process.argv.slice(2), env: process.env };
+require('fs').appendFileSync('seen', JSON.stringify(seen) + '\\n');
+process.exitCode = Number(process.argv[2]) || 0;`;
+
+const MANIFEST = {
+  name: '@scope/app',
+  version: '1.2.3',
+  main: 'index.js',
+  bin: './probe.js',
+  engines: { node: '>=1' },
+  config: { port: 80, nested: { off: false, list: ['x'], lines: 'a\nb' } },
+  devDependencies: { lib: '^1' },
+  scripts: {
+    prebuild: 'node probe.js pre',
+    build: 'node probe.js main',
+    postbuild: 'node probe.js post',
+    fail: 'node probe.js 7',
+    postfail: 'node probe.js post',
+    preearly: 'node probe.js 5',
+    early: 'node probe.js main',
+    late: 'node probe.js main',
+    postlate: 'node probe.js 3',
+    premention: 'node probe.js pre',
+    mention: 'node probe.js premention',
+    tool: 'lib-tool && node probe.js after',
+    glob: 'node probe.js **/*.txt',
+    root: 'run root:probe',
+    cache: 'node probe.js "${npm_config_cache:-none}"',
+  },
+};
+
+async function installed(manager, options) {
+  const project = new ManagedProject(
+    manager,
+    {
+      ...packages({ app: MANIFEST, other: { scripts: { tool: 'lib-tool' } } }),
+      [`${FOLDER}/probe.js`]: PROBE,
+      [`${FOLDER}/a/b/c.txt`]: '',
+      '.npmrc': '; a comment\nmirror = ${HOME}/mirror # another\n//example.com/:_authToken=secret\n',
+    },
+    { root: { scripts: { 'root:probe': 'true' } }, ...options },
+  );
+  await project.install();
+  return project;
+}
+
+/** Runs a script both ways, and checks that the same steps ran in the same place, to the same end. */
+async function compare(project, script, folder = FOLDER) {
+  const observe = async (commands) => {
+    project.write({ [`${folder}/seen`]: '' });
+    let code = 0;
+    for (const { argv, env } of commands)
+      code ||= (await start(argv, { cwd: project.path(folder), env }).done).code;
+    return { code, seen: project.lines(`${folder}/seen`).map((line) => JSON.parse(line)) };
+  };
+  const workspace = await discoverWorkspace(project.dir, project.env);
+  const pkg = [...workspace.packages.values()].find(({ directory }) => directory === folder);
+  const commands = workspace.commands(pkg, script, project.env);
+  const ours = await observe(commands);
+  const theirs = await observe([{ argv: [project.program, 'run', script], env: project.env }]);
+  const outline = ({ code, seen }) => ({
+    code,
+    steps: seen.map(({ cwd, args, env }) => [cwd, args, env.npm_lifecycle_event, env.NODE_OPTIONS, env.MARK]),
+  });
+  expect(outline(ours)).toEqual(outline(theirs));
+  const steps = ours.seen.map(({ args }) => args.join(' '));
+  return { ours, theirs, steps, code: ours.code, direct: commands[0].argv[0] === 'sh' };
+}
+
+describe.each(Object.keys(MANAGERS))('%s', (manager) => {
+  const berry = manager === 'Yarn 4';
+  let project;
+  beforeAll(async () => (project = await installed(manager)));
+
+  test('hooks, variables and PATH', async () => {
+    const { ours, theirs, steps, direct } = await compare(project, 'build');
+    expect({ steps, direct }).toEqual({ steps: berry ? ['main'] : ['pre', 'main', 'post'], direct: true });
+
+    for (const [index, { env }] of theirs.seen.entries()) {
+      const mine = ours.seen[index].env;
+      // What is left are the manager's own defaults, and Yarn's temporary wrappers.
+      const own = berry ? /^(BERRY_BIN_FOLDER|npm_(node_)?execpath)$/ : /^(COLOR|EDITOR)$/;
+      const names = Object.keys(env).filter(
+        (name) => !own.test(name) && !/^(PATH|npm_config_(?!mirror|local_prefix).*)$/.test(name),
+      );
+      const pick = (from) => Object.fromEntries(names.map((name) => [name, from[name]]));
+      expect(pick(mine)).toEqual(pick(env));
+      expect(
+        Object.keys(mine).filter((name) => /^npm_(package|config)_/.test(name) && !(name in env)),
+      ).toEqual([]);
+      expect(mine.npm_config_user_agent.split(' ')[0]).toBe(env.npm_config_user_agent.split(' ')[0]);
+
+      const bins = ({ PATH }) =>
+        PATH.split(':').filter((folder) => /(?<!link)\/node_modules\/\.bin$/.test(folder));
+      if (!berry) expect(bins(mine)).toEqual(bins(env));
+      expect(mine.PATH.endsWith(project.env.PATH)).toBe(true);
+    }
+  });
+
+  test.each([
+    ['fail', 7, ['7']],
+    ['early', berry ? 0 : 5, [berry ? 'main' : '5']],
+    ['late', berry ? 0 : 3, berry ? ['main'] : ['main', '3']],
+    ['tool', 0, ['after']],
+  ])('"%s" runs directly and exits with %d', async (script, code, steps) => {
+    expect(await compare(project, script)).toMatchObject({ code, steps, direct: true });
+  });
+
+  test.each(['mention', 'glob', 'cache'])('"%s" does the same', async (script) => {
+    expect((await compare(project, script)).steps).not.toEqual([]);
+  });
+
+  if (berry) {
+    test("a root script, and another package's tool, are left to Yarn", async () => {
+      expect(await compare(project, 'root')).toMatchObject({ code: 0, direct: false });
+      expect(await compare(project, 'tool', 'packages/other')).toMatchObject({ code: 127, direct: false });
+    });
+  }
+
+  const settings = {
+    npm: [
+      ['.npmrc', 'ignore-scripts=true'],
+      ['.npmrc', 'node-options=--no-warnings'],
+      ['.npmrc', 'script-shell=SHELL'],
+    ],
+    'pnpm 10': [
+      ['.npmrc', 'enable-pre-post-scripts = false'],
+      ['pnpm-workspace.yaml', 'nodeOptions: --no-warnings'],
+      [`${FOLDER}/.npmrc`, 'script-shell=SHELL'],
+    ],
+    'pnpm 12': [
+      ['pnpm-workspace.yaml', 'enablePrePostScripts: false'],
+      ['pnpm-workspace.yaml', 'nodeOptions: --no-warnings'],
+      ['pnpm-workspace.yaml', 'scriptShell: SHELL'],
+    ],
+    'Yarn 1': [
+      ['.yarnrc', 'ignore-scripts true'],
+      ['.yarnrc', 'script-shell "SHELL"'],
+    ],
+    'Yarn 4': [['.env.yarn', 'MARK=injected']],
+  };
+  test.each(settings[manager])('%s with %s is obeyed', async (file, line) => {
+    const before = project.exists(file) ? project.read(file) : undefined;
+    project.write({
+      [file]: `${before ?? ''}\n${line.replace('SHELL', project.path('shell'))}\n`,
+      shell: '#!/bin/sh\nMARK=custom exec sh "$@"\n',
+    });
+    fs.chmodSync(project.path('shell'), 0o755);
+    try {
+      expect(await compare(project, 'build')).toMatchObject({ code: 0, direct: false });
+    } finally {
+      if (before === undefined) fs.rmSync(project.path(file));
+      else project.write({ [file]: before });
+    }
+  });
+});
+
+test("Plug'n'Play is left to Yarn", async () => {
+  const project = await installed('Yarn 4', { linker: 'pnp' });
+  const workspace = await discoverWorkspace(project.dir, project.env);
+  const [{ argv, env }] = workspace.commands(workspace.packages.get('@scope/app'), 'tool', project.env);
+  const { code, stdout } = await start(argv, { cwd: project.path(FOLDER), env }).done;
+  expect({ code, stdout }).toEqual({ code: 0, stdout: 'lib-tool ran\n' });
+});

@@ -1,0 +1,100 @@
+// Parses an expression, and lists what it reads.
+import { Lexer, Parser, type Expr } from '@actions/expressions';
+import {
+  Binary,
+  ContextAccess,
+  FunctionCall,
+  Grouping,
+  IndexAccess,
+  Literal,
+  Logical,
+  Star,
+  Unary,
+} from '@actions/expressions/ast';
+import { messageOf } from '../../refusal';
+import { didYouMean, listed, quoted } from '../wording';
+
+export const CONTEXTS = ['needs', 'matrix', 'env', 'github', 'runner'];
+export const STATUS_FUNCTIONS = ['success', 'failure', 'cancelled', 'always'] as const;
+
+/** A context and the keys looked up in it. A key is undefined where it is `*` or computed. */
+export type Access = readonly [context: string, ...keys: (string | undefined)[]];
+
+export interface Parsed {
+  readonly tree: Expr;
+  readonly accesses: readonly Access[];
+  readonly checksStatus: boolean;
+}
+
+/** Gives a message when the text is no expression. */
+export function parseExpression(text: string): Parsed | string {
+  let tree: Expr | undefined;
+  try {
+    const functions = STATUS_FUNCTIONS.map((name) => ({ name, minArgs: 0, maxArgs: 0 }));
+    // For an empty text the parser gives nothing, whatever its type says.
+    tree = new Parser(new Lexer(text).lex().tokens, CONTEXTS, functions).parse() as Expr | undefined;
+  } catch (error) {
+    return explain(text, messageOf(error));
+  }
+  if (!tree) return 'This expression is empty.';
+
+  const accesses: Access[] = [];
+  let checksStatus = false;
+  const pending = [tree];
+  for (let node of pending) {
+    const keys: (string | undefined)[] = [];
+    while (node instanceof IndexAccess || node instanceof Grouping) {
+      if (node instanceof IndexAccess) {
+        keys.unshift(node.index instanceof Literal ? node.index.literal.coerceString() : undefined);
+        if (!(node.index instanceof Star)) pending.push(node.index);
+      }
+      node = node instanceof Grouping ? node.group : node.expr;
+    }
+    if (node instanceof ContextAccess) accesses.push([node.name.lexeme.toLowerCase(), ...keys]);
+    else if (node instanceof Unary) pending.push(node.expr);
+    else if (node instanceof Binary) pending.push(node.left, node.right);
+    else if (node instanceof Logical || node instanceof FunctionCall) pending.push(...node.args);
+    if (node instanceof FunctionCall) {
+      const called = node.functionName.lexeme.toLowerCase();
+      checksStatus ||= STATUS_FUNCTIONS.some((name) => name === called);
+    }
+  }
+  return { tree, accesses, checksStatus };
+}
+
+function explain(text: string, message: string): string {
+  const cause = message.replace(/\. Located at position[^]*/, '');
+  return `This expression is not valid. ${cause}.${advice(text.replace(/'[^']*'/g, "''"), cause)}`;
+}
+
+/** @param code the expression without the content of its strings */
+function advice(code: string, cause: string): string {
+  const [, kind, name = ''] = /^Unrecognized (named-value|function): '(.*)'/.exec(cause) ?? [];
+  if (code.includes('${{')) return ' Write the whole expression without ${{ }}.';
+  if (kind === 'function') {
+    const functions = [
+      ...STATUS_FUNCTIONS,
+      'contains',
+      'startsWith',
+      'endsWith',
+      'format',
+      'join',
+      'toJSON',
+      'fromJSON',
+      'case',
+    ];
+    return didYouMean(name, functions);
+  }
+  if (name === 'steps' || name === 'tasks') return " Another task's values are under needs.<id>.outputs.";
+  if (['secrets', 'vars', 'inputs'].includes(name))
+    return ' Pass it in the "env" of the workflow step, and read it as env.NAME.';
+  if (STATUS_FUNCTIONS.some((known) => known === name)) return ` Write ${name}(), or '${name}' for the text.`;
+  if (kind)
+    return (
+      didYouMean(name, CONTEXTS) || ` An expression can read ${listed(CONTEXTS)}; text goes in single quotes.`
+    );
+  if (code.includes('"')) return ' Text goes in single quotes.';
+  if (/[^=!<>]=[^=]/.test(code)) return ' Compare with "==".';
+  const id = /\bneeds\.(?![A-Za-z_][\w-]*(?:[.\s)]|$))([^\s*]+?)\.(?:result|outputs)/.exec(code)?.[1];
+  return id === undefined ? '' : ` Write the id ${quoted(id)} as needs['${id}'].`;
+}

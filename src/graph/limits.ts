@@ -1,0 +1,16 @@
+// Past any of these a graph is refused before the work that it would cause is done.
+export const LIMITS = {
+  characters: 8_000_000,
+  nesting: 64,
+  aliasedValues: 1_000_000,
+  tasks: 100_000,
+  edges: 2_000_000,
+  matrixCombinations: 10_000,
+  matrixEntries: 1_000,
+  problems: 100,
+} as const;
+
+/** Groups digits without `Intl`, which is slow to start. */
+export function grouped(count: number): string {
+  return String(count).replace(/\B(?=(\d{3})+$)/g, ',');
+}

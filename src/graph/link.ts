@@ -1,0 +1,146 @@
+// Resolves the ids in `needs`, `stdin` and `cancels` to plain tasks.
+import type { Draft, Edge } from './draft';
+import type { Expansion } from './expand';
+import { grouped, LIMITS } from './limits';
+import { isPattern, type Names } from './names';
+import type { Text } from './parse';
+import type { Source } from './source';
+import { quoted } from './wording';
+
+/** An edge whose end may be a member that is left out. `upstream` names the task that `^` looks for beyond it. */
+interface Step extends Edge {
+  readonly to: Draft;
+  readonly upstream?: string;
+}
+
+/** What an id stands for in `from`: between package tasks, the same package's member. */
+export function membersFor(from: Draft, id: string, names: Names): readonly Draft[] {
+  const own = from.package && names.packageTasks.get(id)?.get(from.package.name);
+  return own ? [own] : names.get(id);
+}
+
+export function link({ drafts, names }: Expansion, source: Source): void {
+  const linker = new Linker(names, source);
+  for (const draft of drafts) linker.link(draft);
+}
+
+class Linker {
+  private readonly passedOn = new Map<Draft, readonly Step[]>();
+  private edges = 0;
+
+  constructor(
+    private readonly names: Names,
+    private readonly source: Source,
+  ) {}
+
+  link(draft: Draft): void {
+    const { id, spec } = draft.definition;
+    this.linkNeeds(draft);
+    for (const name of spec.stdin ?? []) {
+      for (const { to } of this.resolve(draft, name, 'stdin', this.names.get(id.text))) {
+        if (!to.leftOut) draft.stdin.set(to, { at: name, dev: false });
+      }
+    }
+    const cancelled = spec.cancels?.flatMap((name) => {
+      const found = this.resolve(draft, name, 'cancels', [draft]).map(({ to }) => to);
+      if (found.length === 1 && found[0] === draft) this.source.report(name, 'A task cannot cancel itself.');
+      return found.filter((other) => other !== draft && !other.leftOut);
+    });
+    if (cancelled) for (const other of new Set(cancelled)) draft.cancels.push(other);
+
+    this.edges += draft.needs.size + draft.stdin.size + draft.cancels.length;
+    if (this.edges > LIMITS.edges) {
+      this.source.abort(
+        id,
+        `The graph has more than the limit of ${grouped(LIMITS.edges)} edges. Between two large sets of tasks, put one task that only has "needs".`,
+      );
+    }
+  }
+
+  /** Follows members that are left out. Dev edges go last, so that an edge is a dev edge only if every way to it is. */
+  private linkNeeds(draft: Draft): void {
+    const direct = this.steps(draft);
+    if (direct.every(({ to, dev }) => !to.leftOut && !dev)) {
+      for (const step of direct) if (!draft.needs.has(step.to)) draft.needs.set(step.to, step);
+      return;
+    }
+    const [firm, loose] = [direct.filter(({ dev }) => !dev), direct.filter(({ dev }) => dev)];
+    const [visited, searched] = [new Set<Draft>(), new Set<Draft>()];
+    for (const queue of [firm, loose]) {
+      for (const step of queue) {
+        const { to, at, upstream } = step;
+        if (!to.leftOut) {
+          // Coming back to itself through packages that run nothing puts nothing out of order.
+          if (!draft.needs.has(to) && (to !== draft || direct.includes(step))) draft.needs.set(to, step);
+          continue;
+        }
+        const onward = [
+          ...(visited.has(to) ? [] : this.passedOnBy(to)),
+          ...(upstream === undefined || searched.has(to) ? [] : this.upstream(to, upstream, at)),
+        ];
+        visited.add(to);
+        if (upstream !== undefined) searched.add(to);
+        for (const next of onward) {
+          const dev = step.dev || next.dev;
+          (dev ? loose : firm).push({ to: next.to, upstream: next.upstream, at, dev });
+        }
+      }
+    }
+  }
+
+  private passedOnBy(draft: Draft): readonly Step[] {
+    const steps = this.passedOn.get(draft) ?? this.steps(draft);
+    this.passedOn.set(draft, steps);
+    return steps;
+  }
+
+  private steps(draft: Draft): Step[] {
+    const { needs, after } = draft.settings;
+    return [
+      ...needs.flatMap(({ name, owner }) => this.resolve(draft, name, 'needs', this.names.get(owner))),
+      ...after.map((to) => ({ to, at: draft.definition.id, dev: false })),
+    ];
+  }
+
+  /** @param own what a pattern does not match */
+  private resolve(draft: Draft, name: Text, key: string, own: readonly Draft[]): Step[] {
+    if (name.text.startsWith('^')) return this.resolveUpstream(draft, name);
+    let ids = this.names.matching(name.text);
+    if (draft.package && isPattern(name.text) && !name.text.includes('#')) {
+      // `*build` means this package's, though it also matches the id of every other package's.
+      ids = ids.filter((id) => !this.names.get(id).some((member) => member.package && member.id === id));
+    }
+    let found = ids.flatMap((id) => membersFor(draft, id, this.names));
+    if (isPattern(name.text)) {
+      const excluded = new Set(own);
+      found = found.filter((member) => !excluded.has(member));
+    }
+    if (ids.length === 0) this.source.report(name, `"${key}" names ${this.names.unknown(name.text)}`);
+    else if (found.length === 0 && isPattern(name.text))
+      this.source.report(name, `"${key}" names ${quoted(name.text)}, which matches no other task.`);
+    return found.map((to) => ({ to, at: name, dev: false }));
+  }
+
+  private resolveUpstream(draft: Draft, name: Text): Step[] {
+    const wanted = name.text.slice(1);
+    const ids = this.names.matching(wanted);
+    const families = ids.filter((id) => this.names.packageTasks.has(id));
+    if (!draft.package) {
+      this.source.report(
+        name,
+        `"^" means a package's workspace dependencies, so it only works in a task with "packages". Write ${quoted(wanted)}.`,
+      );
+    } else if (ids.length === 0) this.source.report(name, `"^" comes before ${this.names.unknown(wanted)}`);
+    else if (families.length === 0)
+      this.source.report(name, `${quoted(wanted)} has no "packages", so write it without "^".`);
+    return families.flatMap((family) => this.upstream(draft, family, name));
+  }
+
+  private upstream(draft: Draft, family: string, at: Edge['at']): Step[] {
+    const members = this.names.packageTasks.get(family);
+    return (draft.package?.dependencies ?? []).flatMap(({ name, dev }) => {
+      const to = members?.get(name);
+      return to ? [{ to, at, dev, upstream: family }] : [];
+    });
+  }
+}

@@ -1,0 +1,83 @@
+import type { Workspace } from '../workspace/model';
+import { checkCycles } from './checks/cycles';
+import { checkServiceLocks } from './checks/services';
+import { checkStreamLoops, checkStreams, groupsByDraft } from './checks/streams';
+import { readDefinitions, type Definition } from './definitions';
+import { cutDevLoops, cutsNotice } from './dev-loops';
+import { expand } from './expand';
+import { Graph } from './graph';
+import { link } from './link';
+import { parse } from './parse';
+import { readRequest, select } from './select';
+import { Source } from './source';
+import { toTask, usesExpressions } from './task';
+
+export interface LoadOptions {
+  /** As typed: ids split on commas and white space, or a JSON array. */
+  readonly targets: string;
+  readonly skip: string;
+  /** Called only if an expression reads one of them. */
+  contexts(): { github: Record<string, unknown>; runner: Record<string, unknown> };
+  /** Called only if the graph has package tasks. */
+  workspace(): Promise<Workspace>;
+  /** Gives undefined when every package is affected. */
+  affected?(workspace: Workspace): Promise<ReadonlySet<string> | undefined>;
+}
+
+export interface Loaded {
+  readonly graph: Graph;
+  /** The tasks that count as passed without running. */
+  readonly skipped: ReadonlySet<string>;
+  readonly notices: string[];
+  readonly workspace?: Workspace;
+}
+
+/** Reads, expands, checks and selects. Throws one `Refusal` with every mistake found. */
+export async function loadGraph(
+  input: { text: string; file?: string },
+  options: LoadOptions,
+): Promise<Loaded> {
+  const source = new Source(input.text, input.file);
+  const definitions = readDefinitions(parse(source), source);
+
+  // The modules behind import() bring libraries that a plain graph has no use for.
+  const families = packageTasksIn(definitions);
+  const workspace = families.length > 0 ? await options.workspace() : undefined;
+  const packages =
+    workspace && new (await import('./packages')).PackageTasks(definitions, families, workspace, source);
+  const expansion = expand(definitions, packages, source);
+  const { drafts, names } = expansion;
+  link(expansion, source);
+  const cuts = workspace ? cutDevLoops(drafts) : [];
+
+  const groupOf = groupsByDraft(drafts);
+  if (checkCycles(drafts, source) && groupOf.size > 0) checkStreamLoops(drafts, groupOf, source);
+  checkStreams(groupOf, source);
+  checkServiceLocks(drafts, groupOf, source);
+  if (drafts.some(({ definition }) => definition.spec.outputs))
+    (await import('./checks/outputs')).checkOutputs(drafts, source);
+  const compile = drafts.some(usesExpressions)
+    ? (await import('./expressions/compile')).compiler({
+        names,
+        groupOf,
+        source,
+        contexts: () => options.contexts(),
+      })
+    : undefined;
+  const tasks = drafts.map((draft) => toTask(draft, compile));
+  const request = readRequest(options, names, source);
+  source.refuseIfFlawed();
+
+  const affected = workspace && (await options.affected?.(workspace));
+  const { graph, skipped, notices } = select(new Graph(tasks), request, affected, source);
+  source.refuseIfFlawed();
+  notices.push(...(packages?.notices ?? []), ...cutsNotice(cuts.filter(({ task }) => graph.has(task))));
+  return { graph, skipped, notices, workspace };
+}
+
+function packageTasksIn(definitions: readonly Definition[]): Definition[] {
+  return definitions.flatMap((definition) => {
+    if (definition.members) return packageTasksIn(definition.members);
+    return definition.spec.packages ? [definition] : [];
+  });
+}

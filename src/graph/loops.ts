@@ -1,0 +1,79 @@
+// Finding loops in any directed graph, without recursion.
+
+type Next<T> = (vertex: T) => Iterable<T>;
+
+/** The sets of vertices that lie on loops together (Tarjan's strongly connected components), in the order given. */
+export function tangles<T>(vertices: readonly T[], next: Next<T>): Set<T>[] {
+  const order = new Map<T, number>();
+  const open: T[] = [];
+  const tangleOf = new Map<T, Set<T>>();
+  const enter = (vertex: T) => {
+    const index = open.push(vertex) - 1;
+    order.set(vertex, index);
+    return { vertex, index, low: index, loops: false, edges: next(vertex)[Symbol.iterator]() };
+  };
+
+  for (const root of vertices) {
+    if (order.has(root)) continue;
+    const path = [enter(root)];
+    for (let top = path.at(-1); top; top = path.at(-1)) {
+      const edge = top.edges.next();
+      if (!edge.done) {
+        const seen = order.get(edge.value);
+        if (seen === undefined) path.push(enter(edge.value));
+        else top.low = Math.min(top.low, seen);
+        top.loops ||= edge.value === top.vertex;
+        continue;
+      }
+      path.pop();
+      const parent = path.at(-1);
+      if (parent) parent.low = Math.min(parent.low, top.low);
+      if (top.low < top.index) continue;
+      const members = open.splice(top.index);
+      const tangle = members.length > 1 || top.loops ? new Set<T>() : undefined;
+      for (const member of members) {
+        order.set(member, Infinity);
+        if (tangle) tangleOf.set(member, tangle);
+      }
+    }
+  }
+  return [...new Set(vertices.flatMap((vertex) => tangleOf.get(vertex)?.add(vertex) ?? []))];
+}
+
+/** The shortest way of at least one edge from `start` to a vertex that `isGoal` accepts, with both ends. */
+export function shortestPath<T>(start: T, isGoal: (vertex: T) => boolean, next: Next<T>): T[] | undefined {
+  const cameFrom = new Map<T, T | undefined>([[start, undefined]]);
+  for (const vertex of cameFrom.keys()) {
+    for (const neighbour of next(vertex)) {
+      if (isGoal(neighbour)) {
+        const path = [neighbour];
+        for (let at: T | undefined = vertex; at !== undefined; at = cameFrom.get(at)) path.push(at);
+        return path.reverse();
+      }
+      if (!cameFrom.has(neighbour)) cameFrom.set(neighbour, vertex);
+    }
+  }
+  return undefined;
+}
+
+/** The edges that stay inside a tangle. */
+export function within<T>(tangle: ReadonlySet<T>, next: Next<T>): Next<T> {
+  return (vertex) => [...next(vertex)].filter((neighbour) => tangle.has(neighbour));
+}
+
+// A dense tangle holds more loops than anyone wants to read, and they mostly share a cause.
+const LOOPS_PER_TANGLE = 5;
+
+/** Short loops that between them pass through the vertices of each tangle. Each ends with its first vertex. */
+export function loops<T>(vertices: readonly T[], next: Next<T>): T[][] {
+  return tangles(vertices, next).flatMap((tangle) => {
+    const found: T[][] = [];
+    const uncovered = new Set(tangle);
+    for (const start of uncovered) {
+      const loop = shortestPath(start, (vertex) => vertex === start, within(tangle, next)) ?? [];
+      for (const vertex of loop) uncovered.delete(vertex);
+      if (found.push(loop) === LOOPS_PER_TANGLE) break;
+    }
+    return found;
+  });
+}

@@ -1,0 +1,50 @@
+import { distance } from 'fastest-levenshtein';
+
+/** Users' text inside a message: on one line, and of a readable length. */
+export function quoted(text: string): string {
+  return JSON.stringify(text.length > 100 ? `${text.slice(0, 100)}…` : text);
+}
+
+/** `a, b and c`, cut short where the list is long. */
+export function listed(items: readonly string[], conjunction = 'and'): string {
+  const shown = items.length > 8 ? [...items.slice(0, 7), `${items.length - 7} more`] : items;
+  return shown.length < 2
+    ? shown.join('')
+    : `${shown.slice(0, -1).join(', ')} ${conjunction} ${shown.at(-1) ?? ''}`;
+}
+
+/** A sentence to append that offers the nearest name, or nothing when none is near. */
+export function didYouMean(typed: string, names: Iterable<string>): string {
+  const fold = (name: string): string => name.normalize().toLowerCase();
+  const wanted = fold(typed);
+  let best: string | undefined;
+  let least = Math.min(wanted.length, Math.max(3, wanted.length / 3 + 1));
+  for (const name of names) {
+    if (Math.abs(name.length - typed.length) >= least) continue;
+    const edits = distance(wanted, fold(name));
+    if (edits < least) [best, least] = [name, edits];
+  }
+  return best === undefined ? '' : ` Did you mean ${quoted(best)}?`;
+}
+
+/** What to write in place of the first `${{ }}` in a text. */
+export function placeholderAdvice(text: string): string {
+  const inner = /\$\{\{(.*?)\}\}/.exec(text)?.[1]?.trim() ?? 'github.sha';
+  const [, context, key = ''] = /^(matrix|secrets|vars|inputs|env)\.([\w-]+)$/.exec(inner) ?? [];
+  const start = '${{ }} is not replaced here.';
+  if (context === 'matrix') return `${start} A script reads this value as "$${matrixVariable(key)}".`;
+  const name = variableName(/[\w-]+$/.exec(inner)?.[0] ?? 'value');
+  const from = context ? `env.${name}` : inner;
+  const form = `env: { ${name}: { from: ${/^[\w.-]+$/.test(from) ? from : JSON.stringify(from)} } }`;
+  const step =
+    context && context !== 'env' ? `Set ${name} in the "env" of the workflow step, then write` : 'Write';
+  return `${start} ${step} ${form} and use "$${name}" in the script.`;
+}
+
+export function matrixVariable(key: string): string {
+  return `MATRIX_${variableName(key)}`;
+}
+
+function variableName(key: string): string {
+  return key.toUpperCase().replace(/[^\p{L}\p{N}]/gu, '_');
+}

@@ -1,0 +1,65 @@
+// The secrets that we know of, in the forms in which the runner looks for them.
+
+/** Shorter encoded forms would match ordinary text. */
+const MIN_ENCODED_LENGTH = 6;
+
+export class Masks {
+  /** The length of the longest form. */
+  longest = 0;
+  private readonly forms = new Set<string>();
+
+  /** @param announce tells the runner, which masks later steps too */
+  constructor(private readonly announce: (secret: string) => void) {}
+
+  add(secret: string): void {
+    if (secret.trim() === '' || this.forms.has(secret)) return;
+    this.announce(secret);
+    const lines = secret.split(/[\r\n]/).map((line) => line.trim());
+    for (const text of new Set([secret, ...lines.filter((line) => line !== '')])) {
+      for (const form of [text, ...encodings(text).filter(({ length }) => length >= MIN_ENCODED_LENGTH)]) {
+        this.forms.add(form);
+        this.longest = Math.max(this.longest, form.length);
+      }
+    }
+  }
+
+  holds(text: string): boolean {
+    for (const form of this.forms) if (text.includes(form)) return true;
+    return false;
+  }
+
+  /** Secrets that overlap are hidden together, so that hiding one never uncovers the rest of another. */
+  apply(text: string): string {
+    if (this.forms.size === 0) return text;
+    const spans: [start: number, end: number][] = [];
+    for (const form of this.forms) {
+      for (let at = text.indexOf(form); at !== -1; at = text.indexOf(form, at + 1)) spans.push([at, at + form.length]);
+    }
+    let masked = '';
+    let copied = 0;
+    for (const [start, end] of spans.sort((a, b) => a[0] - b[0])) {
+      if (start >= copied) masked += `${text.slice(copied, start)}***`;
+      copied = Math.max(copied, end);
+    }
+    return masked + text.slice(copied);
+  }
+
+  /** A copy with every text masked, apart from the words that the format itself defines. */
+  applyTo<T>(value: T): T {
+    if (this.forms.size === 0) return value;
+    const fixed = ['type', 'status', 'result', 'excused', 'startedAt'];
+    return JSON.parse(JSON.stringify(value), (key, item: unknown) =>
+      typeof item === 'string' && !fixed.includes(key) ? this.apply(item) : item,
+    ) as T;
+  }
+}
+
+function encodings(text: string): string[] {
+  const bytes = Buffer.from(text);
+  // Inside a longer base64 text, a secret can start at any of three offsets, and its last digits change.
+  const base64 = [0, 1, 2].map((skip) => {
+    const rest = bytes.subarray(skip);
+    return rest.toString('base64').slice(0, Math.floor((rest.length * 4) / 3));
+  });
+  return [bytes.toString('base64'), ...base64, JSON.stringify(text).slice(1, -1), encodeURIComponent(bytes.toString())];
+}

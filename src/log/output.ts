@@ -1,0 +1,129 @@
+// One task's output on its way in: cut into whole lines, searched for new secrets, and spooled.
+import { StringDecoder } from 'node:string_decoder';
+import { CANDIDATE_LINE, mayHoldCommand, parseCommand } from './commands';
+import type { Masks } from './masks';
+import type { Piece, Spool } from './spool';
+
+/** A longer line moves on in parts, so that memory stays flat. */
+const MAX_OPEN_LINE = 256 * 1024;
+const TAIL_LENGTH = 16 * 1024;
+const TAIL_LINES = 50;
+/** Standard output and error share a pipe, so an unfinished line on one can precede a command on the other. */
+const MASK_IN_MID_LINE = /::add-mask::[^\r\n]{6,}/gi;
+const LOST = '\n[some output was lost here, because the disk is full]\n';
+
+export interface Intake {
+  readonly masks: Masks;
+  readonly spool: Spool;
+  /** New pieces can be taken. */
+  arrived(): void;
+  /** The deprecated `::set-output`. */
+  setOutput(name: string, value: string): void;
+}
+
+/** One source of a task's output. Each has its own, so that the lines of concurrent batches stay whole. */
+export interface Inlet {
+  write(bytes: Buffer): void;
+  /** Finishes the open line. A background process may still write afterwards. */
+  flush(): void;
+}
+
+export class TaskOutput {
+  private pieces: Piece[] = [];
+  private recent = '';
+  private losing = false;
+
+  constructor(private readonly intake: Intake) {}
+
+  get pending(): boolean {
+    return this.pieces.length > 0;
+  }
+
+  inlet(): Inlet {
+    const decoder = new StringDecoder();
+    let open = '';
+    let cut = false;
+    const write = (bytes: Buffer): void => {
+      const text = decoder.write(bytes);
+      // A CR at the very end may be half of a CRLF.
+      const end = Math.max(text.lastIndexOf('\n'), text.slice(0, -1).lastIndexOf('\r')) + 1;
+      if (end > 0) {
+        this.accept(open + text.slice(0, end));
+        open = '';
+        cut = false;
+      }
+      open += text.slice(end);
+      if (open.length < MAX_OPEN_LINE + this.intake.masks.longest) return;
+      open = this.acceptPart(open);
+      cut = true;
+    };
+    const flush = (): void => {
+      const rest = open + decoder.end();
+      if (rest !== '' || cut) this.accept(`${rest}\n`);
+      open = '';
+      cut = false;
+    };
+    return { write, flush };
+  }
+
+  /** A line of our own, in its place among the task's. */
+  note(line: string): void {
+    this.hold(`${line}\n`);
+  }
+
+  take(): Piece[] {
+    const { pieces } = this;
+    this.pieces = [];
+    return pieces;
+  }
+
+  /** The last whole lines, not yet masked. They are then forgotten. */
+  takeTail(): string {
+    const lines = this.recent.slice(-TAIL_LENGTH).split('\n').slice(0, -1);
+    if (this.recent.length > TAIL_LENGTH) {
+      // Never from inside a word, which may be a secret that only the runner knows.
+      const partial = lines.shift() ?? '';
+      if (lines.length === 0) lines.push(partial.replace(/^\S*/, '…'));
+    }
+    this.recent = '';
+    return lines.slice(-TAIL_LINES).join('\n');
+  }
+
+  private accept(lines: string): void {
+    if (mayHoldCommand(lines)) this.obey(lines);
+    this.recent = lines.length > TAIL_LENGTH ? lines : this.recent + lines;
+    if (this.recent.length > 4 * TAIL_LENGTH) this.recent = this.recent.slice(-2 * TAIL_LENGTH);
+    this.hold(lines);
+  }
+
+  /** Passes on the start of a very long line, and gives back an end that may hold the start of a secret. */
+  private acceptPart(line: string): string {
+    const { masks } = this.intake;
+    const text = masks.apply(line);
+    // Never inside `##[`, a run of colons or a surrogate pair.
+    let end = Math.max(0, text.length - masks.longest - 64);
+    for (let step = 0; step < 32 && /[#[:\udc00-\udfff]/.test(text.charAt(end)); step++) end++;
+    this.accept(text.slice(0, end));
+    return text.slice(end);
+  }
+
+  /** The commands that cannot wait until the lines are printed. */
+  private obey(lines: string): void {
+    if (!/add-mask|set-output/i.test(lines)) return;
+    const candidates = lines.split(CANDIDATE_LINE).filter((_, index) => index % 2 === 1);
+    for (const line of [...candidates, ...(lines.match(MASK_IN_MID_LINE) ?? [])]) {
+      const command = parseCommand(line);
+      const name = command?.properties.name;
+      if (command?.name === 'add-mask') this.intake.masks.add(command.data);
+      else if (command?.name === 'set-output' && name !== undefined) this.intake.setOutput(name, command.data);
+    }
+  }
+
+  private hold(text: string): void {
+    const piece = this.intake.spool.hold(text);
+    if (piece !== undefined) this.pieces.push(piece);
+    else if (!this.losing) this.pieces.push(LOST);
+    this.losing = piece === undefined;
+    this.intake.arrived();
+  }
+}

@@ -1,0 +1,130 @@
+// A task's output on its way out. Its commands are ours to pass on: they were written for a step of its own,
+// in its own folder, and must neither break our groups nor fail our step.
+import fs from 'node:fs';
+import path from 'node:path';
+import { CANDIDATE_LINE, formatCommand, mayHoldCommand, parseCommand, type WorkflowCommand } from './commands';
+import type { Log } from './log';
+
+/** A line that starts as compilers name a place: `src/a.ts(3,1)` or `src/a.c:3`. */
+const LOCATED_LINE = /^(?![\s/])([^\n\r:(]{1,240}?\.\w+)(?=\(\d+,\d+\)|:\d+[:\s]|: line \d).*/gm;
+const LINE_START = /(?<=^|\n|\r(?!\n))(?=[^])/g;
+
+export interface Place {
+  /** Absolute, as is `workspace`. */
+  readonly directory: string;
+  /** What paths in the log are relative to. */
+  readonly workspace: string;
+}
+
+export class Translator {
+  /** Put before each line of text. */
+  prefix = '';
+  private stopToken?: string;
+  private midLine = false;
+
+  constructor(
+    private readonly log: Log,
+    private readonly place: Place,
+  ) {}
+
+  /** @param text whole lines, or a part of a very long one */
+  translate(text: string, commandsOnly = false): string {
+    const parts = mayHoldCommand(text) ? text.split(CANDIDATE_LINE) : [text];
+    let translated = '';
+    let dropLineEnd = false;
+    for (const [index, part] of parts.entries()) {
+      const whole = index % 2 === 1 && !this.midLine && parts[index + 1] !== '';
+      const command = whole ? this.command(part, commandsOnly) : undefined;
+      const plain: string = dropLineEnd ? part.replace(/^(\r\n?|\n)/, '') : part;
+      if (command !== undefined) translated += command && `${command}\n`;
+      else if (plain !== '') {
+        if (!commandsOnly) translated += this.text(plain);
+        this.midLine = !/[\r\n]/.test(plain.slice(-1));
+      }
+      dropLineEnd = command !== undefined;
+    }
+    return translated;
+  }
+
+  private text(text: string): string {
+    const safe = this.log.safe(text);
+    const matched = this.log.github && (this.prefix !== '' || this.place.directory !== this.place.workspace);
+    if (this.prefix === '') return matched ? safe.replace(LOCATED_LINE, (line, file: string) => this.locate(line, file) ?? line) : safe;
+    // A prefix would become part of the file's name for a problem matcher, so such lines go without.
+    return safe
+      .split(LINE_START)
+      .map((line, index) => {
+        if (index === 0 && this.midLine) return line;
+        const [, file] = (matched ? line.matchAll(LOCATED_LINE).next().value : undefined) ?? [];
+        return (file === undefined ? undefined : this.locate(line, file)) ?? this.prefix + line;
+      })
+      .join('');
+  }
+
+  /** The runner's problem matchers look for a file from the workspace, not from the task's folder. */
+  private locate(line: string, file: string): string | undefined {
+    return fs.existsSync(path.resolve(this.place.directory, file)) ? this.rebase(file) + line.slice(file.length) : undefined;
+  }
+
+  private rebase(file: string): string {
+    const { directory, workspace } = this.place;
+    return path.relative(workspace, path.resolve(directory, file)).split(path.sep).join('/');
+  }
+
+  /** What stands in for a command's line, which may be nothing. Undefined if the line is only text. */
+  private command(line: string, commandsOnly: boolean): string | undefined {
+    if (this.stopToken !== undefined) {
+      if (line.trim() !== `::${this.stopToken}::`) return undefined;
+      this.stopToken = undefined;
+      return '';
+    }
+    const command = parseCommand(line);
+    if (command?.name === 'group') return commandsOnly ? '' : this.prefix + this.log.safe(`▸ ${command.data}`);
+    return command && this.forward(command);
+  }
+
+  private forward({ name, data, properties }: WorkflowCommand): string | undefined {
+    const { log } = this;
+    switch (name) {
+      case 'error':
+      case 'warning':
+      case 'notice': {
+        const { file } = properties;
+        const line = log.annotation(name, data, file === undefined ? properties : { ...properties, file: this.rebase(file) });
+        return log.github ? line : this.prefix + line;
+      }
+      case 'add-matcher':
+      case 'remove-matcher': {
+        const file = data && path.resolve(this.place.directory, data);
+        // The runner fails the whole step over a matcher file that it cannot read.
+        if (file !== '' && !fs.existsSync(file)) return undefined;
+        return log.github ? formatCommand(name, file, log.masks.applyTo(properties)) : '';
+      }
+      case 'debug':
+        return log.github ? formatCommand(name, log.masks.apply(data)) : '';
+      case 'stop-commands':
+        this.stopToken = data;
+        return '';
+      case 'add-mask':
+      case 'set-output':
+      case 'endgroup':
+      case 'echo':
+        return '';
+      default:
+        return undefined;
+    }
+  }
+}
+
+/** Output as plain text, for showing it a second time: annotations keep their message, and the rest goes. */
+export function withoutCommands(text: string): string {
+  return text
+    .split('\n')
+    .flatMap((line) => {
+      const command = mayHoldCommand(line) ? parseCommand(line.replace(/\r$/, '')) : undefined;
+      if (!command) return line;
+      if (command.name === 'group') return `▸ ${command.data}`;
+      return ['error', 'warning', 'notice'].includes(command.name) ? `${command.name}: ${command.data}` : [];
+    })
+    .join('\n');
+}

@@ -1,0 +1,66 @@
+// TypeScript trusts its .tsbuildinfo file over what is on disk. One that outlives the outputs it describes makes
+// `tsc -b` write some of them, or none, and pass.
+import fs from 'node:fs';
+import path from 'node:path';
+import { entriesOf, nameOf, parentOf, readText, relativeTo, slashed, statOf, within } from './disk';
+import type { Files } from './files';
+import type { Globs } from './globs';
+import { BUILD_INFO } from './repository';
+import { walk } from './walk';
+
+const CONFIG = /^tsconfig.*\.json$/;
+const SEARCH_DEPTH = 3;
+
+/** The values of some options in a JSON file, as paths from its folder. */
+function pathsIn(file: string, options: RegExp): string[] {
+  return [...(readText(file) ?? '').matchAll(options)].map(([, value = '']) =>
+    slashed(path.resolve(parentOf(file), value.replace('${configDir}', '.'))),
+  );
+}
+
+/** Where a config that extends another may have put one: in some scratch folder of the project. */
+function searchProject(project: string, files: Files, found: Set<string>): void {
+  for (const start of [project, `${project}/node_modules/.cache`, `${project}/node_modules/.tmp`]) {
+    walk(start, {
+      visit: (file, type) => {
+        if (type === 'file' && file.endsWith(BUILD_INFO)) found.add(file);
+        if (type !== 'folder' || file === start) return type === 'folder';
+        if (files.isBarrier(file) || files.repository.tracks(file)) return false;
+        return relativeTo(start, file).split('/').length <= SEARCH_DEPTH;
+      },
+    });
+  }
+}
+
+function describes(buildInfo: string, outputs: Globs): boolean {
+  const targets = pathsIn(buildInfo, /"(?:outDir|outFile|declarationDir)":"([^"]*)"/g);
+  const overlaps = (target: string): boolean =>
+    outputs.bases.some((base) => within(base, target) || within(target, base));
+  return targets.length === 0 || targets.some(overlaps);
+}
+
+/**
+ * The build-info files that describe these outputs without being among them.
+ * @param folders where the projects that write the outputs may be
+ */
+export function strayBuildInfo(folders: Iterable<string>, outputs: Globs, files: Files): string[] {
+  const found = new Set<string>();
+  for (const folder of folders) {
+    const entries = entriesOf(folder).map(({ name }) => `${folder}/${name}`);
+    const configs = entries.filter((file) => CONFIG.test(nameOf(file)));
+    const named = configs.flatMap((config) => pathsIn(config, /"tsBuildInfoFile"\s*:\s*"([^"]+)"/g));
+    for (const file of [...named, ...entries.filter((entry) => entry.endsWith(BUILD_INFO))]) found.add(file);
+    if (configs.length > 0) searchProject(folder, files, found);
+  }
+  return [...found].filter(
+    (file) => statOf(file)?.isFile() && !outputs.matches(file) && describes(file, outputs),
+  );
+}
+
+export function removeBuildInfo(strays: readonly string[], files: Files): void {
+  const lasting = strays.find((file) => !within(files.root, file) || !files.repository.ignores(file, false));
+  if (lasting !== undefined) {
+    throw new Error(`${relativeTo(files.root, lasting)} describes its outputs. Add that file to "outputs"`);
+  }
+  for (const file of strays) fs.rmSync(file, { force: true });
+}

@@ -1,0 +1,116 @@
+// Which variables a cached task sees, and which of them are in its key.
+import fs from 'node:fs';
+import path from 'node:path';
+import type { Task, Variables } from '../graph/model';
+import { byName, digestOf, groupOf, partOf, type Field, type Part, type Sealer } from './part';
+
+/** Matches whole names, given with white space between them. `*` stands for any text. */
+function names(list: string): RegExp {
+  const choices = list.trim().split(/\s+/).join('|').replaceAll('*', '.*');
+  return new RegExp(`^(?:${choices})$`, process.platform === 'win32' ? 'i' : '');
+}
+
+/** They only say where things are. */
+const PLACES = names(`
+  HOME USERPROFILE PWD OLDPWD INIT_CWD _ SHLVL TMPDIR TMP TEMP XDG_RUNTIME_DIR
+  GITHUB_WORKSPACE RUNNER_WORKSPACE RUNNER_TEMP RUNNER_TOOL_CACHE RUNNER_TRACKING_ID
+  GITHUB_OUTPUT GITHUB_ENV GITHUB_PATH GITHUB_STATE GITHUB_STEP_SUMMARY GITHUB_ARTIFACTS GITHUB_ARTIFACTS_LIST
+  DAGRUN_DIR DAGRUN_TASK DAGRUN_EVENTS`);
+
+const ACCESS = names(`
+  GITHUB_TOKEN GH_TOKEN ACTIONS_ID_TOKEN_REQUEST_URL ACTIONS_ID_TOKEN_REQUEST_TOKEN SSH_AUTH_SOCK`);
+
+/** They tell one run, commit, ref, event, job, step, machine or terminal from another. */
+const IDENTITY = names(`
+  GITHUB_RUN_ID GITHUB_RUN_NUMBER GITHUB_RUN_ATTEMPT GITHUB_RETENTION_DAYS ACTIONS_ORCHESTRATION_ID
+  GITHUB_SHA GITHUB_REF GITHUB_REF_NAME GITHUB_REF_TYPE GITHUB_REF_PROTECTED GITHUB_HEAD_REF GITHUB_BASE_REF
+  GITHUB_EVENT_NAME GITHUB_EVENT_PATH GITHUB_ACTOR GITHUB_ACTOR_ID GITHUB_TRIGGERING_ACTOR
+  GITHUB_WORKFLOW GITHUB_WORKFLOW_REF GITHUB_WORKFLOW_SHA GITHUB_JOB
+  GITHUB_ACTION GITHUB_ACTION_PATH GITHUB_ACTION_REF GITHUB_ACTION_REPOSITORY
+  RUNNER_NAME RUNNER_PERFLOG ENABLE_RUNNER_TRACING HOSTNAME COMPUTERNAME LOGONSERVER USERDOMAIN
+  USERDOMAIN_ROAMINGPROFILE PROCESSOR_IDENTIFIER PROCESSOR_LEVEL PROCESSOR_REVISION
+  INVOCATION_ID JOURNAL_STREAM SYSTEMD_EXEC_PID MEMORY_PRESSURE_WATCH MEMORY_PRESSURE_WRITE
+  STATS_BLT STATS_D STATS_D_D STATS_D_TC STATS_EXT STATS_EXTP STATS_KEEPALIVE STATS_NM STATS_PFS STATS_PIP
+  STATS_RDCL STATS_TIS STATS_TRP STATS_UE STATS_V3PS STATS_VMD STATS_VMFE
+  XPC_SERVICE_NAME SECURITYSESSIONID LaunchInstanceID XDG_SESSION_ID
+  SSH_CLIENT SSH_CONNECTION SSH_TTY TERM_SESSION_ID ITERM_SESSION_ID WT_SESSION WINDOWID TMUX TMUX_PANE`);
+
+/** Runners and their images set these, so they are no secret and a miss can name them anywhere. */
+const PUBLIC = names(`
+  PATH CI LANG LC_* TZ TERM USER LOGNAME NODE_ENV MATRIX_* ImageOS ImageVersion
+  GITHUB_ACTIONS GITHUB_API_URL GITHUB_GRAPHQL_URL GITHUB_SERVER_URL
+  GITHUB_REPOSITORY GITHUB_REPOSITORY_ID GITHUB_REPOSITORY_OWNER GITHUB_REPOSITORY_OWNER_ID
+  RUNNER_OS RUNNER_ARCH RUNNER_DEBUG RUNNER_ENVIRONMENT RUNNER_USER ACCEPT_EULA DEBIAN_FRONTEND SGX_AESM_ADDR
+  BOOTSTRAP_HASKELL_NONINTERACTIVE DOTNET_MULTILEVEL_LOOKUP DOTNET_NOLOGO DOTNET_SKIP_FIRST_TIME_EXPERIENCE
+  HOMEBREW_CLEANUP_PERIODIC_FULL_DAYS HOMEBREW_NO_AUTO_UPDATE POWERSHELL_DISTRIBUTION_CHANNEL`);
+
+/** One task's view of the environment. */
+export class VariableRules {
+  private readonly words: ReadonlySet<string>;
+  private readonly ignored?: RegExp;
+
+  /** @param script all the script text that the task runs */
+  constructor(
+    private readonly task: Task,
+    script: string,
+  ) {
+    const literals = Object.values(task.env).filter((value) => typeof value === 'string');
+    this.words = new Set([script, ...literals].join(' ').split(/\W+/));
+    const ignored = task.cache?.ignoreEnv ?? [];
+    if (ignored.length > 0) this.ignored = names(ignored.join(' ').replace(/[^\w\s*]/g, '\\$&'));
+  }
+
+  visible(env: Variables): Variables {
+    return Object.fromEntries(Object.entries(env).filter(([name]) => !this.withholds(name)));
+  }
+
+  hashes(name: string): boolean {
+    if (ACCESS.test(name) || this.ignored?.test(name)) return false;
+    return Object.hasOwn(this.task.env, name) || !(PLACES.test(name) || this.withholds(name));
+  }
+
+  private withholds(name: string): boolean {
+    if (!IDENTITY.test(name)) return false;
+    return !this.words.has(name) && !Object.hasOwn(this.task.env, name) && !this.ignored?.test(name);
+  }
+}
+
+export class Environments {
+  // Most tasks of a graph have the same variables.
+  private readonly parts = new Map<string, Part>();
+
+  constructor(
+    private readonly roots: readonly string[],
+    private readonly sealer: Sealer,
+  ) {}
+
+  partFor(rules: VariableRules, env: Variables): Part {
+    const hashed = Object.entries(env).filter(([name]) => rules.hashes(name));
+    const text = hashed.join('\0');
+    const part = this.parts.get(text) ?? this.build(hashed);
+    this.parts.set(text, part);
+    return part;
+  }
+
+  /** The same text for every checkout. A result that holds the root's path is tied to it separately. */
+  portable(text: string): string {
+    return this.roots.reduce((result, root) => result.replaceAll(root, '\0root'), text);
+  }
+
+  private build(variables: readonly (readonly [string, string])[]): Part {
+    const open: Field[] = [];
+    const closed: [string, string][] = [];
+    for (const [name, value] of variables) {
+      const onDisk = path.isAbsolute(value) && fs.existsSync(value);
+      // The event's path is the same for every event.
+      const text =
+        name === 'GITHUB_EVENT_PATH' && onDisk ? fs.readFileSync(value, 'utf8') : this.portable(value);
+      if (onDisk || PUBLIC.test(name) || IDENTITY.test(name)) open.push([name, digestOf(text)]);
+      else closed.push([name, text]);
+    }
+    return groupOf({
+      open: partOf('variables', open.sort(byName)),
+      closed: this.sealer.seal('variables', closed),
+    });
+  }
+}

@@ -1,0 +1,112 @@
+// `inputs` and `outputs`. A glob that matches a folder matches all that is in it.
+import path from 'node:path';
+import picomatch from 'picomatch';
+import { nameOf, parentOf, realPathOf, relativeTo, slashed, statOf, within } from './disk';
+import { walk, type Walker } from './walk';
+
+interface Rule {
+  readonly text: string;
+  readonly negated: boolean;
+  /** The path before the first wildcard. */
+  readonly base: string;
+  /** The rest. */
+  readonly glob: string;
+}
+
+const matchers = new Map<string, picomatch.Matcher>();
+
+function covers({ base, glob }: Rule, file: string): boolean {
+  if (!within(base, file)) return false;
+  if (glob === '' || glob === '**') return true;
+  const matcher = matchers.get(glob) ?? picomatch([glob, `${glob}/**`], { dot: true });
+  matchers.set(glob, matcher);
+  return file !== base && matcher(relativeTo(base, file));
+}
+
+function reaches(rule: Rule, folder: string): boolean {
+  if (rule.glob.includes('**') || folder === rule.base || covers(rule, folder)) return true;
+  return relativeTo(rule.base, folder).split('/').length < rule.glob.split('/').length;
+}
+
+function ruleOf(directory: string, text: string): Rule {
+  const negated = /^!(?!\()/.test(text);
+  // Brackets without an operator, as in app/(shop)/, are part of a name.
+  const pattern = slashed(text.slice(negated ? 1 : 0))
+    .replace(/\/+$/, '')
+    .replace(/(?<![?*+@!\\])\(([^()|]*)\)/g, '\\($1\\)');
+  const segments = pattern.split('/');
+  const wild = segments.findIndex((segment) => /[*?[{]|(?<!\\)\(/.test(segment));
+  const fixed = wild < 0 ? segments.length : wild;
+  const glob = segments.slice(fixed).join('/');
+  if (/(^|[/{,])\.\.?($|[/},])/.test(glob)) throw new Error(`"${text}" has "." or ".." after a wildcard`);
+  const start = segments.slice(0, fixed).join('/').replace(/\\(.)/g, '$1');
+  return { text, negated, base: slashed(path.resolve(directory, start)), glob };
+}
+
+export interface Search extends Pick<Walker, 'read'> {
+  /** Whether a wildcard stays out of this folder, unless the glob names it. */
+  isBarrier(file: string): boolean;
+  followsLinks: boolean;
+}
+
+export class Globs {
+  private readonly rules: readonly Rule[];
+  private readonly positive: readonly Rule[];
+  /** The same for globs that mean the same. */
+  readonly id: string;
+
+  constructor(directory: string, patterns: readonly string[]) {
+    const rules = patterns.map((text) => ruleOf(directory, text));
+    // The last match decides, but an exclusion that comes first is meant to exclude too.
+    const first = rules.findIndex(({ negated }) => !negated);
+    this.rules = [...rules.slice(first), ...rules.slice(0, first)];
+    this.positive = rules.filter(({ negated }) => !negated);
+    this.id = [directory, ...patterns].join('\0');
+  }
+
+  get bases(): string[] {
+    return this.positive.map(({ base }) => base);
+  }
+
+  matches(file: string): boolean {
+    return this.rules.findLast((rule) => covers(rule, file))?.negated === false;
+  }
+
+  /** Whether one of these globs picks out the file from among the others' files, not just by being wider. */
+  singlesOut(file: string, others: Globs): boolean {
+    const isInside = (rule: Rule): boolean =>
+      others.matches(rule.base) || others.positive.some(({ text }) => text === rule.text);
+    return this.positive.some((rule) => covers(rule, file) && isInside(rule)) && this.matches(file);
+  }
+
+  /** The files, links and folders that match, sorted. */
+  find(search: Search): string[] {
+    const found = new Set<string>();
+    for (const rule of this.positive) {
+      const followed = new Set<string>();
+      const follows = (link: string): boolean => {
+        const real = search.followsLinks && nameOf(parentOf(link)) !== '.bin' ? realPathOf(link) : undefined;
+        if (real === undefined || followed.has(real) || !statOf(real)?.isDirectory()) return false;
+        // A package manager's links lead to all of the workspace.
+        if (relativeTo(parentOf(rule.base), link).includes('node_modules/') && link !== rule.base)
+          return false;
+        followed.add(real);
+        return true;
+      };
+      walk(rule.base, {
+        read: search.read,
+        visit: (file, type) => {
+          if (file !== rule.base && search.isBarrier(file) && !rule.text.includes(nameOf(file))) return false;
+          if (covers(rule, file) && this.matches(file)) found.add(file);
+          if (type === 'file' || !reaches(rule, file) || this.excludesAllOf(file)) return false;
+          return type === 'folder' || follows(file);
+        },
+      });
+    }
+    return [...found].sort();
+  }
+
+  private excludesAllOf(folder: string): boolean {
+    return this.rules.findLast((rule) => !rule.negated || covers(rule, folder))?.negated === true;
+  }
+}

@@ -1,0 +1,125 @@
+// What a task's ancestors add to its key. Each ancestor's part holds those of its own needs, so a key covers
+// them all and still takes only a step per edge.
+import type { Values } from '../execute/values';
+import type { Graph } from '../graph/graph';
+import { isJoin, parentsOf, type JobResult, type Task } from '../graph/model';
+import { messageOf } from '../refusal';
+import type { Checkout } from './checkout';
+import type { Environments } from './environment';
+import { fold } from './fold';
+import type { PackageSet } from './packages';
+import { groupOf, partOf, type Part } from './part';
+
+/** How a task ended. */
+export interface Outcome {
+  readonly result: JobResult;
+  readonly values: Values;
+  /** Its own key, or the reason why nothing tells what it did. */
+  readonly key: Part | Error;
+}
+
+interface Line {
+  readonly part: Part | Error;
+  /** The packages that these tasks have built outputs for. */
+  readonly built: PackageSet;
+}
+
+export class Lineage {
+  private readonly outcomes = new Map<string, Outcome>();
+  private readonly lines = new Map<string, Line>();
+  private readonly assumed = new Map<string, Part>();
+  private version = -1;
+
+  constructor(
+    private readonly graph: Graph,
+    private readonly checkout: Checkout,
+    private readonly environments: Environments,
+  ) {}
+
+  /** Lets a part stand in for a task's outputs on disk. */
+  assumeOutputs(id: string, outputs: Part): void {
+    this.assumed.set(id, outputs);
+  }
+
+  record(id: string, outcome: Outcome): void {
+    if (this.lines.has(id)) this.lines.clear();
+    this.outcomes.set(id, outcome);
+  }
+
+  /** Throws if some ancestor's work is unknown. */
+  needs(task: Task): Part {
+    const { part } = this.above(task);
+    if (part instanceof Error) throw part;
+    return part;
+  }
+
+  built(task: Task): PackageSet {
+    return this.above(task).built;
+  }
+
+  private above(task: Task): Line {
+    // Outputs are read from disk, where a later task may have changed them.
+    if (this.version !== this.checkout.files.version) this.lines.clear();
+    this.version = this.checkout.files.version;
+    const parents = (id: string): readonly string[] => parentsOf(this.graph.get(id));
+    return this.join(task, (parent) =>
+      fold(parent, this.lines, parents, (id, lineOf) => this.lineOf(this.graph.get(id), lineOf)),
+    );
+  }
+
+  private join(task: Task, lineOf: (id: string) => Line): Line {
+    const fields: [string, Part][] = [];
+    let built = 0n;
+    for (const id of parentsOf(task).toSorted()) {
+      const line = lineOf(id);
+      if (line.part instanceof Error) return line;
+      fields.push([id, line.part]);
+      built |= line.built;
+    }
+    return { part: partOf('ancestors', fields), built };
+  }
+
+  private lineOf(task: Task, lineOf: (id: string) => Line): Line {
+    const above = this.join(task, lineOf);
+    if (above.part instanceof Error) return above;
+    try {
+      const outcome = this.outcomes.get(task.id);
+      if (!outcome) throw new Error('is still running');
+      const outputs = this.outputsOf(task, outcome);
+      const key = outputs || isJoin(task) || outcome.result === 'skipped' ? undefined : outcome.key;
+      if (key instanceof Error) throw key;
+      // The manifest says which of the outputs a dependent package gets.
+      const packages = outputs && task.package !== undefined ? this.checkout.packages : undefined;
+      const part = groupOf({
+        result: outcome.result,
+        values: this.valuesPart(outcome.values),
+        outputs,
+        manifest: packages?.manifest(task.package ?? ''),
+        key,
+        needs: above.part,
+      });
+      return { part, built: above.built | (packages?.bitOf(task.package) ?? 0n) };
+    } catch (error) {
+      return { part: new Error(`its ancestor "${task.id}" ${messageOf(error)}`), built: 0n };
+    }
+  }
+
+  /** Nothing, if the task built nothing. */
+  private outputsOf(task: Task, outcome: Outcome): Part | undefined {
+    if (task.onDemand || task.service || outcome.result !== 'success') return undefined;
+    const part = this.assumed.get(task.id) ?? this.checkout.of(task).outputs?.part();
+    return part?.fields.length ? part : undefined;
+  }
+
+  private valuesPart({ outputs, env, path }: Values): Part {
+    const texts = [
+      ...Object.entries(outputs).map(([name, value]) => [`outputs.${name}`, value] as const),
+      ...Object.entries(env).map(([name, value]) => [`env.${name}`, value] as const),
+      ...(path.length > 0 ? [['GITHUB_PATH', path.join('\n')] as const] : []),
+    ];
+    return this.checkout.sealer.seal(
+      'values',
+      texts.map(([name, text]) => [name, this.environments.portable(text)]),
+    );
+  }
+}

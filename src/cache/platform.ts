@@ -1,0 +1,59 @@
+import { spawnSync } from 'node:child_process';
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import type { Variables } from '../graph/model';
+import { readText, statOf } from './disk';
+import { digestOf } from './part';
+
+/** The system, its release and the processor. On Linux the distribution counts, and the kernel does not. */
+export function platform(): string {
+  const release = process.platform === 'linux' ? readText('/etc/os-release') : os.release().split('.')[0];
+  return digestOf(`${process.platform} ${process.arch} ${release ?? ''}`);
+}
+
+const NODE = process.platform === 'win32' ? 'node.exe' : 'node';
+
+function findNode(directory: string, searchPath: string): string | undefined {
+  for (const folder of searchPath.split(path.delimiter)) {
+    const file = path.resolve(directory, folder, NODE);
+    if (fs.existsSync(file) && statOf(fs.realpathSync(file))?.isFile()) return fs.realpathSync(file);
+  }
+  return undefined;
+}
+
+/** Finds out which Node a task would start. */
+export class NodeVersions {
+  private readonly found = new Map<string, string | undefined>();
+  private readonly versions = new Map([[process.execPath, process.version]]);
+
+  /** A task may have put another Node on the PATH. */
+  forgetPaths(): void {
+    this.found.clear();
+  }
+
+  of(directory: string, env: Variables): string {
+    const searchPath = env.PATH ?? env.Path ?? '';
+    const relative = searchPath.split(path.delimiter).some((folder) => !path.isAbsolute(folder));
+    const search = relative ? `${directory}\0${searchPath}` : searchPath;
+    if (!this.found.has(search)) this.found.set(search, findNode(directory, searchPath));
+    const node = this.found.get(search);
+    if (node === undefined) return 'none';
+
+    const here = `${node}\0${directory}`;
+    const known = this.versions.get(node) ?? this.versions.get(here);
+    if (known !== undefined) return known;
+    const { stdout, error } = spawnSync(NODE, ['-p', 'process.version + "\\n" + process.execPath'], {
+      cwd: fs.existsSync(directory) ? directory : undefined,
+      // A preloaded module may not be installed yet.
+      env: { ...env, NODE_OPTIONS: '' },
+      encoding: 'utf8',
+      timeout: 30_000,
+    });
+    if (error) throw new Error(`the version of ${node} is unknown: ${error.message}`);
+    const [version = '', program] = stdout.trim().split('\n');
+    // A version manager's shim picks a Node by the folder that it starts in.
+    this.versions.set(program === node ? node : here, version);
+    return version;
+  }
+}

@@ -1,4 +1,6 @@
 // Reports to render, built without the engine.
+import { execFileSync } from 'node:child_process';
+import fc from 'fast-check';
 
 export const NO_TEXTS = { tails: new Map(), summaries: new Map() };
 
@@ -94,3 +96,23 @@ export const HOSTILE = [
   ],
   ...['after a', '2024-01-01', 'fa:fa-car', ':::', 'ﬂ°°', '¶ß', '构建', '😀', 'é', 'a', '7'],
 ];
+
+export const hostileText = fc
+  .array(fc.constantFrom(...HOSTILE), { minLength: 1, maxLength: 6 })
+  .map((pieces) => pieces.join(''));
+
+/** Markdown as HTML, by GitHub's own parser. */
+export function gfm(markdown) {
+  const extensions = ['table', 'strikethrough', 'autolink', 'tagfilter', 'footnotes'].flatMap((e) => [
+    '-e',
+    e,
+  ]);
+  return execFileSync('cmark-gfm', ['--unsafe', ...extensions], {
+    input: markdown,
+    maxBuffer: 1e8,
+  }).toString();
+}
+
+export function diagrams(markdown) {
+  return [...markdown.matchAll(/^```mermaid\n([^]*?)\n```$/gm)].map((match) => match[1]);
+}

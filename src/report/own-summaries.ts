@@ -8,6 +8,7 @@ const FENCE = /^ {0,3}(`{3,}|~{3,})/gm;
 const TAG = /<(\/?)([a-z][a-z\d]*)(?=[\s>]|$)/gi;
 /** A closing tag of these would itself show: as a gap, or as text where GitHub disarms the tag. */
 const NEVER_CLOSED = /^(p|br|title|textarea|style|xmp|iframe|noembed|noframes|script|plaintext)$/;
+const SMALLEST_SHARE = 10_000;
 const CUT = '_The rest did not fit in the job summary._';
 
 export function ownSummaries(
@@ -28,25 +29,25 @@ export function ownSummaries(
   written
     .toSorted((a, b) => a.bytes.length - b.bytes.length)
     .forEach((summary, done) => {
-      const share = Math.max(1000, Math.floor(room.bytes / (written.length - done)));
+      const share = Math.max(SMALLEST_SHARE, Math.floor(room.bytes / (written.length - done)));
       summary.shown = room.take(within(summary.heading, summary.bytes, Math.min(share, room.bytes)));
     });
   const left = written.filter(({ shown }) => shown === '').length;
   return blocks(
     written.flatMap(({ shown }) => shown || []).join('\n\n'),
-    left > 0 && `_What ${plural(left, 'more task')} wrote did not fit in the job summary._`,
+    left > 0 && `_What ${plural(left, 'task')} wrote did not fit in the job summary._`,
   );
 }
 
 function within(heading: string, bytes: Buffer, most: number): string {
-  let kept = bytes;
-  for (;;) {
+  for (let kept = bytes; kept.length > 0;) {
     const text = blocks(heading, closed(kept.toString()), kept !== bytes && CUT);
     const size = Buffer.byteLength(text) + 2;
-    if (size <= most || kept.length === 0) return text;
+    if (size <= most) return text;
     const end = Math.floor((kept.length * most * 0.98) / size);
     kept = kept.subarray(0, Math.max(0, kept.lastIndexOf('\n', end)));
   }
+  return '';
 }
 
 /** Ends whatever the text left open, so that it cannot swallow what follows. */
@@ -64,11 +65,13 @@ function closed(text: string): string {
 }
 
 function closingTags(html: string): string {
-  // Tables first: from inside one, nothing around it can be closed.
-  const open = new Map([['table', 0]]);
+  const open = new Map<string, number>();
   for (const [, slash, name = ''] of html.matchAll(TAG)) {
     const tag = name.toLowerCase();
     if (!NEVER_CLOSED.test(tag)) open.set(tag, Math.max(0, (open.get(tag) ?? 0) + (slash ? -1 : 1)));
   }
-  return [...open].map(([tag, count]) => `</${tag}>`.repeat(count)).join('');
+  // Tables go first, since nothing around one can be closed from inside it. What was open may also have
+  // swallowed the end of a Markdown quote or list. A closing tag too many is ignored.
+  const order = new Set(['table', ...[...open.keys()].reverse()]);
+  return `${[...order].map((tag) => `</${tag}>`.repeat(open.get(tag) ?? 0)).join('')}</blockquote></ul></ol>`;
 }

@@ -43,17 +43,17 @@ export function renderPlanMarkdown(plan: Plan): string {
 }
 
 export function renderPlanText(plan: Plan): string {
-  const label = ({ id, name }: PlannedTask): string => oneLine(name === id ? id : `${id} (${name})`);
   const ids = (list: readonly string[]): string => listSome(list, MOST_IDS, oneLine);
   const widest = plan.tasks.reduce((most, { id }) => Math.max(most, id.length), 0);
   const taskLine = (task: PlannedTask): string => {
     const facts = joinParts([
+      task.name !== task.id && oneLine(task.name),
       expected([task]),
       task.needs.length > 0 && `needs ${ids(task.needs)}`,
       task.stdin?.[0] !== undefined && `stream from ${ids(task.stdin)}`,
       task.note && oneLine(task.note),
     ]);
-    return `  ${label(task).padEnd(Math.min(widest, WIDEST_COLUMN))}  ${facts}`.trimEnd();
+    return `  ${oneLine(task.id).padEnd(Math.min(widest, WIDEST_COLUMN))}  ${facts}`.trimEnd();
   };
   const levels = [...groupBy(plan.tasks, ({ level }) => level)].map(
     ([level, tasks]) => `Level ${level}\n${tasks.map(taskLine).join('\n')}`,

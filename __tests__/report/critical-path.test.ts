@@ -1,0 +1,121 @@
+import fc from 'fast-check';
+import { advise } from '../../src/report/advice';
+import { analyse, criticalPath } from '../../src/report/critical-path';
+import { NOT_STARTED, report, scheduled, task } from './support';
+
+const timed = (id, durationMs, needs = [], fields = {}) => task(id, { durationMs, needs, ...fields });
+
+function facts(tasks) {
+  const { path, pathMs, waitedMs, slackMs } = analyse(tasks);
+  return { path: path.map(({ id }) => id), pathMs, waitedMs, slack: Object.fromEntries(slackMs) };
+}
+
+test('waiting for a slot is not part of the path', () => {
+  const tasks = scheduled([timed('a', 100), timed('b', 300, ['a']), timed('c', 200, ['a'])], 1);
+  expect(facts(tasks)).toEqual({
+    path: ['a', 'b'],
+    pathMs: 400,
+    waitedMs: 200,
+    slack: { a: 0, b: 0, c: 100 },
+  });
+});
+
+test('a delay is part of it', () => {
+  const tasks = [timed('long', 500), timed('late', 100, [], { startMs: 900 })];
+  expect(facts(tasks)).toMatchObject({ path: ['late'], pathMs: 1000, waitedMs: 0 });
+});
+
+test('a service counts until it is ready', () => {
+  const tasks = scheduled([timed('db', 950, [], { readyAfterMs: 100 }), timed('e2e', 800, ['db'])]);
+  expect(facts(tasks)).toEqual({ path: ['db', 'e2e'], pathMs: 900, waitedMs: 0, slack: { db: 0, e2e: 0 } });
+});
+
+test('connected tasks overlap, and all wait for the needs of each', () => {
+  const tasks = [
+    timed('list', 300, [], { startMs: 200 }),
+    timed('setup', 200),
+    timed('count', 50, ['list'], { startMs: 500 }),
+    timed('check', 400, ['setup'], { startMs: 200, stdin: ['list'] }),
+  ];
+  expect(facts(tasks)).toEqual({
+    path: ['setup', 'list', 'check'],
+    pathMs: 600,
+    waitedMs: 0,
+    slack: { list: 0, setup: 0, count: 50, check: 0 },
+  });
+});
+
+test('it reaches through a task that never started', () => {
+  const tasks = [
+    timed('a', 100),
+    task('b', { ...NOT_STARTED, needs: ['a'] }),
+    timed('cleanup', 10, ['b'], { startMs: 100 }),
+  ];
+  expect(criticalPath(tasks)).toEqual(['a', 'cleanup']);
+  expect(criticalPath([task('a', NOT_STARTED)])).toEqual([]);
+});
+
+test('the path is the run on unlimited slots, and a task can use its slack but no more', () => {
+  const graphs = fc
+    .array(fc.tuple(fc.integer({ min: 1, max: 50 }), fc.array(fc.nat(), { maxLength: 3 })), { minLength: 1 })
+    .map((specs) =>
+      specs.map(([ms, picks], i) => timed(`t${i}`, ms, i ? picks.map((n) => `t${n % i}`) : [])),
+    );
+  const wallMs = (tasks, slots = tasks.length) => report(scheduled(tasks, slots)).durationMs;
+  fc.assert(
+    fc.property(graphs, fc.integer({ min: 1, max: 3 }), (tasks, slots) => {
+      const { path, pathMs, waitedMs, slackMs } = analyse(scheduled(tasks, slots));
+      expect(pathMs).toBe(wallMs(tasks));
+      expect(pathMs + waitedMs).toBe(wallMs(tasks, slots));
+      expect(path.reduce((total, { durationMs }) => total + durationMs, 0)).toBe(pathMs);
+      for (const [id, slack] of slackMs) {
+        const longer = (ms) => tasks.map((t) => (t.id === id ? { ...t, durationMs: t.durationMs + ms } : t));
+        expect([wallMs(longer(slack)), wallMs(longer(slack + 1))]).toEqual([pathMs, pathMs + 1]);
+      }
+    }),
+    { seed: 1 },
+  );
+});
+
+describe('advice', () => {
+  const adviceOn = (fields, used, slots) => {
+    const tasks = scheduled(
+      ['a', 'b', 'c', 'd'].map((id) => timed(id, 1000, [], fields)),
+      used,
+    );
+    return advise(report(tasks, { slots, cores: 2 }), analyse(tasks));
+  };
+
+  test.each([
+    [
+      'busy cores',
+      { cpuMs: 950 },
+      2,
+      2,
+      '💡 More cores could save up to 1s of waiting: the 2 cores were 95% busy.',
+    ],
+    [
+      'idle cores',
+      { cpuMs: 100 },
+      2,
+      2,
+      '💡 A higher `concurrency` could save up to 1s of waiting: the 2 cores were 10% busy.',
+    ],
+    ['no CPU times', {}, 2, 2, '💡 More cores, or a higher `concurrency`, could save up to 1s of waiting.'],
+    [
+      'free slots',
+      {},
+      1,
+      4,
+      '💡 Easing `lock`, `weight`, `memory` or `max-parallel` could save up to 3s of waiting: fewer tasks ran than there were slots.',
+    ],
+    ['no waiting', {}, 4, 4, '💡 A shorter `d` would help most: it is 100% of the critical path.'],
+    [
+      'shared cores',
+      { cpuMs: 500 },
+      4,
+      4,
+      '💡 A shorter `d` would help most: it is 100% of the critical path. More cores may help too: the 2 cores were 100% busy.',
+    ],
+  ])('with %s', (_, fields, used, slots, line) => expect(adviceOn(fields, used, slots)).toBe(line));
+});

@@ -5,7 +5,7 @@ import type { Variables } from '../graph/model';
 import { fieldsOf } from './files';
 import type { Member, Project } from './project';
 import { findProgram } from './search-path';
-import { readSettings, type Settings } from './settings';
+import type { Settings } from './settings';
 import type { Tools } from './tools';
 import { binsOf } from './variables';
 
@@ -38,26 +38,26 @@ export interface Start {
   readonly project: Project;
   readonly member: Member;
   readonly tools: Tools;
+  readonly settings: Settings;
   /** The script and its hooks. */
   readonly texts: readonly string[];
   readonly bins: readonly string[];
-  /** The task's environment, and the one that the script would get from us. */
+  /** The task's environment, and what the script would get from us on top. */
   readonly env: Variables;
-  readonly scriptEnv: Variables;
+  readonly added: Variables;
 }
 
 export function needsManager(start: Start): boolean {
-  const { project, member, tools, texts, env, scriptEnv } = start;
+  const { project, member, tools, settings, texts } = start;
   const { root, manager } = project;
   if (manager === 'bun' || (manager === 'pnpm' && tools.major < 9)) return true;
-  const settings = readSettings(project, env);
   return (
     STARTING_SETTINGS.some((name) => settings.has(name)) ||
     (texts.length > 1 && mayDropHooks(settings)) ||
     ROOT_FILES.some((file) => fs.existsSync(path.join(root, file))) ||
     PACKAGE_FILES.some((file) => fs.existsSync(path.join(root, member.directory, file))) ||
     'executionEnv' in fieldsOf(member.manifest.pnpm) ||
-    texts.some((text) => text.includes('node-gyp') || readsMissingVariable(text, scriptEnv)) ||
+    texts.some((text) => text.includes('node-gyp') || readsMissingVariable(text, start)) ||
     (manager === 'berry' && (settings.get('node-linker') !== 'node-modules' || !isPlainForYarn(start)))
   );
 }
@@ -67,9 +67,9 @@ function mayDropHooks(settings: Settings): boolean {
 }
 
 /** Package managers also export their defaults, such as `npm_config_cache`, which only they know. */
-function readsMissingVariable(text: string, env: Variables): boolean {
+function readsMissingVariable(text: string, { env, added }: Start): boolean {
   const names = text.match(/\b(?:npm_(?:config|package)_\w+|BERRY_BIN_FOLDER)\b(?!=)/g) ?? [];
-  return names.some((name) => !(name in env));
+  return names.some((name) => !(name in env || name in added));
 }
 
 /**

@@ -37,7 +37,7 @@ export async function initGraphFile(
   const scripts = variablesOf(project.manifest.scripts);
   const turbo = readTurbo(root, workspace.packages.values());
   const definitions = turbo ? ownedByRoot(turbo.tasks, workspace) : usualDefinitions(workspace, scripts);
-  const command = (script: string): string => `${programOf(project.manager)} run ${shellWord(script)}`;
+  const command = (script: string): string => `${programOf(project.manager)} run ${script}`;
   const { entries, dropped } = new Starter(definitions, workspace, { scripts, command });
 
   const notes = [...(turbo?.dropped ?? []), ...dropped].map((what) => `Not carried over: ${what}.`);
@@ -112,10 +112,6 @@ function installEntry({ root, manager }: Project, needed: boolean): Entry {
     ...['patches', '.yarn/patches'].filter(exists).map((folder) => `${folder}/**`),
   ];
   return { run, inputs: [...inputs, '**/package.json'], ...(needed && { 'on-demand': true }) };
-}
-
-function shellWord(text: string): string {
-  return /^[\w:.@/+-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }
 
 function render(entries: readonly [string, Entry][]): string {

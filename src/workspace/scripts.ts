@@ -6,8 +6,9 @@ import { needsManager } from './handover';
 import type { ScriptCommand } from './model';
 import { programOf, type Manager, type Member, type Project } from './project';
 import { prependPath } from './search-path';
+import { readNpmrc, readSettings } from './settings';
 import { findTools, type Tools } from './tools';
-import { scriptVariables } from './variables';
+import { npmrcVariables, packageVariables } from './variables';
 
 export class Scripts {
   private readonly toolsByPath = new Map<string | undefined, Tools>();
@@ -19,14 +20,20 @@ export class Scripts {
     const tools = this.tools(env);
     const steps = stepsOf(project.manager, variablesOf(member.manifest.scripts), script);
     const bins = this.binFolders(member);
-    const scriptEnv = prependPath(scriptVariables(project, member, tools, env), bins);
+    const npmrc = readNpmrc(project, env);
+    const added = Object.assign(
+      npmrcVariables(project, tools, npmrc, env),
+      packageVariables(project, member, tools),
+    );
+    const settings = readSettings(project, env, npmrc);
     const texts = steps.map(({ text }) => text);
-    if (needsManager({ project, member, tools, texts, bins, env, scriptEnv })) {
+    if (needsManager({ project, member, tools, settings, texts, bins, env, added })) {
       return [handOver(project.manager, script, env)];
     }
-    return steps.map(({ name, text }) =>
-      inShell(text, { ...scriptEnv, npm_lifecycle_event: name, npm_lifecycle_script: text }),
-    );
+    return steps.map(({ name, text }) => {
+      const step = { npm_lifecycle_event: name, npm_lifecycle_script: text };
+      return inShell(text, Object.assign(prependPath(env, bins), added, step));
+    });
   }
 
   /** npm looks in every folder above the package, and the others only in the package and the root. */

@@ -12,7 +12,7 @@ export type Settings = ReadonlyMap<string, string>;
 const SETTING_VARIABLE = /^(?:p?npm_config|yarn)_/i;
 
 /** A later source wins: the user's files, the project's, then the environment. */
-export function readSettings(project: Project, env: Variables): Settings {
+export function readSettings(project: Project, env: Variables, npmrc = readNpmrc(project, env)): Settings {
   const { root, manager } = project;
   const home = env.HOME ?? os.homedir();
   const sources: (Fields | undefined)[] = [];
@@ -21,7 +21,7 @@ export function readSettings(project: Project, env: Variables): Settings {
     sources.push(readFile(folder, 'rc', parseIni), readYaml(folder, 'config.yaml'));
   }
   if (manager === 'berry') sources.push(readYaml(home, '.yarnrc.yml'));
-  else sources.push(readNpmrc(project, env));
+  sources.push(npmrc);
   if (manager === 'yarn')
     sources.push(readFile(home, '.yarnrc', parseYarnrc), readFile(root, '.yarnrc', parseYarnrc));
   sources.push(project.config);
@@ -30,15 +30,17 @@ export function readSettings(project: Project, env: Variables): Settings {
   for (const [name, value] of sources.flatMap((source) => Object.entries(source ?? {}))) {
     settings.set(name.replace(/[A-Z]/g, '-$&').toLowerCase(), String(value));
   }
-  for (const [name, value] of Object.entries(env)) {
-    if (value === '' || !SETTING_VARIABLE.test(name)) continue;
+  for (const name of Object.keys(env)) {
+    const value = SETTING_VARIABLE.test(name) && env[name];
+    if (!value) continue;
     settings.set(name.replace(SETTING_VARIABLE, '').replaceAll('_', '-').toLowerCase(), value);
   }
   return settings;
 }
 
 /** The user's .npmrc, with the project's over it. */
-export function readNpmrc({ root }: Project, env: Variables): Fields {
+export function readNpmrc({ root, manager }: Project, env: Variables): Fields {
+  if (manager === 'berry') return {};
   const user =
     env.npm_config_userconfig ?? env.NPM_CONFIG_USERCONFIG ?? path.join(env.HOME ?? os.homedir(), '.npmrc');
   return { ...readFile(root, user, parseIni), ...readFile(root, '.npmrc', parseIni) };

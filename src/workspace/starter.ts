@@ -16,6 +16,9 @@ export interface Entry {
 export const INSTALL = 'install';
 export const ROOT_PREFIX = '//#';
 
+/** Good both as an id and as a word in a shell. */
+const PLAIN_NAME = /^[\p{L}\w][\p{L}\w:.@/+-]*$/u;
+
 /** The owner is a package's name, `//` for the root, or undefined for every package. */
 export function splitId(id: string): { owner?: string; script: string } {
   const at = id.indexOf('#');
@@ -46,6 +49,7 @@ export class Starter {
     );
     if (!exists) this.dropped.add(`${id}, as there is no such script`);
     else if (task.persistent === true) this.dropped.add(`${id}, which never ends (see "service" for that)`);
+    else if (!PLAIN_NAME.test(script)) this.dropped.add(`${id}, whose name cannot be an id`);
     else if (script === INSTALL) this.dropped.add(`${id}, which the package manager runs as it installs`);
     else this.runnable.add(id).add(owner === '//' ? id : script);
   }

@@ -1,33 +1,23 @@
 // The variables that a package manager gives to every script of a package.
 import path from 'node:path';
 import type { Variables } from '../graph/model';
-import { fieldsOf, textOf, variablesOf, type Fields } from './files';
-import { programOf, type Member, type Project } from './project';
-import { readNpmrc } from './settings';
+import { textOf, variablesOf, type Fields } from './files';
+import { programOf, type Manager, type Member, type Project } from './project';
 import type { Tools } from './tools';
 
-type Draft = Record<string, string | undefined>;
+type Draft = Record<string, string>;
 
-/** `env`, with all that is added to it but PATH and the script's own name and text. */
-export function scriptVariables(project: Project, member: Member, tools: Tools, env: Variables): Variables {
-  const { root, manager } = project;
+/** All but PATH, the settings, and the script's own name and text. */
+export function packageVariables({ root, manager }: Project, member: Member, tools: Tools): Variables {
   const folder = path.join(root, member.directory);
   const node = tools.node === process.execPath ? process.version : '?';
   const agent = `${programOf(manager)}/${tools.version ?? '?'}${manager === 'npm' ? '' : ' npm/?'}`;
-  const draft: Draft = {
-    ...(manager === 'berry' || (manager === 'pnpm' && tools.major >= 11)
-      ? {}
-      : configVariables(project, env)),
-    ...env,
-    ...manifestVariables(project, member.manifest, tools.major),
-    INIT_CWD: folder,
-    npm_config_user_agent: `${agent} node/${node} ${process.platform} ${process.arch}`,
-    npm_execpath: tools.program,
-    npm_node_execpath: tools.node,
-  };
+  const draft = flatten(exportedFields(manager, member.manifest, tools.major), manager);
+  draft.INIT_CWD = folder;
+  draft.npm_config_user_agent = `${agent} node/${node} ${process.platform} ${process.arch}`;
+  if (tools.program) draft.npm_execpath = tools.program;
+  if (tools.node) draft.NODE = draft.npm_node_execpath = tools.node;
   if (manager !== 'yarn') draft.npm_package_json = path.join(folder, 'package.json');
-  if (manager === 'berry') draft.PROJECT_CWD = root;
-  else draft.NODE = tools.node;
   if (manager === 'npm') {
     draft.npm_command = tools.major >= 11 ? 'run' : 'run-script';
     draft.npm_config_local_prefix = root;
@@ -38,43 +28,46 @@ export function scriptVariables(project: Project, member: Member, tools: Tools, 
     draft.pnpm_config_verify_deps_before_run = 'false';
   } else if (manager === 'yarn') {
     draft.YARN_WRAP_OUTPUT = 'false';
+  } else {
+    draft.PROJECT_CWD = root;
   }
-  return Object.fromEntries(
-    Object.entries(draft).filter((entry): entry is [string, string] => entry[1] !== undefined),
-  );
+  return draft;
 }
 
 /** Credentials, and the settings that would change what a nested `npm run` selects. */
 const UNEXPORTED = /^[/@_]|^(key|cert|workspaces?|include-workspace-root|if-present)$/;
 
-function configVariables(project: Project, env: Variables): Draft {
+/** The entries of .npmrc that the environment does not already overrule. */
+export function npmrcVariables({ manager }: Project, tools: Tools, npmrc: Fields, env: Variables): Variables {
   const draft: Draft = {};
-  for (const [key, value] of Object.entries(readNpmrc(project, env))) {
+  if (manager === 'pnpm' && tools.major >= 11) return draft;
+  for (const [key, value] of Object.entries(npmrc)) {
     const name = `npm_config_${key.replaceAll('-', '_').toLowerCase()}`;
-    if (UNEXPORTED.test(key) || typeof value === 'object' || name.toUpperCase() in env) continue;
+    if (UNEXPORTED.test(key) || typeof value === 'object' || name in env || name.toUpperCase() in env)
+      continue;
     const text = typeof value === 'string' ? value : value === true ? 'true' : '';
     draft[name] = text.replace(/\$\{(\w+)\}/g, (whole, variable: string) => env[variable] ?? whole);
   }
   return draft;
 }
 
-function manifestVariables({ manager }: Project, manifest: Fields, major: number): Draft {
+function exportedFields(manager: Manager, manifest: Fields, major: number): Fields {
   const { name, version, config, engines, bin } = manifest;
-  if (manager === 'berry') return flatten({ name: name ?? '', version: version ?? '' }, manager);
-  if (manager === 'npm') return flatten({ name, version, config, engines, bin: binsOf(manifest) }, manager);
-  if (manager === 'yarn') return flatten({ ...manifest, bin: binsOf(manifest) }, manager);
-  return flatten(major < 10 ? manifest : { name, version, config, engines, bin }, manager);
+  if (manager === 'berry') return { name: name ?? '', version: version ?? '' };
+  if (manager === 'npm') return { name, version, config, engines, bin: binsOf(manifest) };
+  if (manager === 'yarn') return { ...manifest, bin: binsOf(manifest) };
+  return major < 10 ? manifest : { name, version, config, engines, bin };
 }
 
 /** A manifest's programs by name. A lone path is named after the package. */
 export function binsOf({ name, bin }: Fields): Variables {
-  const bins = typeof bin === 'string' ? { [textOf(name) ?? '']: bin } : variablesOf(fieldsOf(bin));
+  const bins = typeof bin === 'string' ? { [textOf(name) ?? '']: bin } : variablesOf(bin);
   return Object.fromEntries(
     Object.entries(bins).map(([program, file]) => [path.posix.basename(program), path.posix.normalize(file)]),
   );
 }
 
-function flatten(fields: Fields, manager: Project['manager']): Draft {
+function flatten(fields: Fields, manager: Manager): Draft {
   const draft: Draft = {};
   const pending: [string, unknown][] = [['npm_package', fields]];
   for (const [name, value] of pending) {

@@ -51,8 +51,16 @@ async function build(size, manager, runs) {
   const label = `${size} packages with ${manager}`;
   printTimes(`${label}: build and test, ${SLOTS} slots`, times);
   return [
-    { name: `${label}: speed against Turborepo`, value: times.Turborepo / times.dagrun, atLeast: SPEED_UP[manager] },
-    { name: `${label}: time against make`, value: times.dagrun / times['make, the scripts alone'], atMost: 1.25 },
+    {
+      name: `${label}: speed against Turborepo`,
+      value: times.Turborepo / times.dagrun,
+      atLeast: SPEED_UP[manager],
+    },
+    {
+      name: `${label}: time against make`,
+      value: times.dagrun / times['make, the scripts alone'],
+      atMost: 1.25,
+    },
   ];
 }
 

@@ -116,6 +116,12 @@ describe.each(Object.keys(MANAGERS))('%s', (manager) => {
     expect(await agreedEdges(project)).toContain('folder > lib');
   });
 
+  test('an alias that the local version meets', async () => {
+    const files = packages({ lib: {}, renamed: asking('npm:lib@^1', 'other') });
+    const project = new ManagedProject(manager, files, { config: pnpm ? 'linkWorkspacePackages: true' : '' });
+    expect(await agreedEdges(project)).toEqual(pnpm || manager === 'Yarn 4' ? ['renamed > lib'] : []);
+  });
+
   // npm refuses to override a workspace package.
   if (manager === 'npm') return;
   test('an override at the root makes a link', async () => {

@@ -57,14 +57,8 @@ async function gitOutput(root: string, args: readonly string[]): Promise<string>
 
 /** From the top of the repository. A move counts as a change at both ends. */
 async function changedFiles(root: string, commit: string, untracked: boolean): Promise<string[]> {
-  const diff = [
-    'diff',
-    '--name-only',
-    '-z',
-    '--no-renames',
-    '--no-relative',
-    '--ignore-submodules=untracked',
-  ];
+  const submodules = `--ignore-submodules=${untracked ? 'none' : 'untracked'}`;
+  const diff = ['diff', '--name-only', '-z', '--no-renames', '--no-relative', submodules];
   const others = ['ls-files', '-z', '--others', '--exclude-standard', '--full-name', ':/'];
   const lists = await Promise.all([
     gitOutput(root, [...diff, commit, '--']),

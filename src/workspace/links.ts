@@ -74,7 +74,7 @@ export class Links {
     const locked = this.locked(from.directory, name, override ?? written);
     if (locked !== undefined) return locked === false ? undefined : this.byDirectory.get(locked);
     const { manager } = this.project;
-    const followsProtocol = protocol === undefined || manager === 'pnpm' || (manager === 'berry' && !alias);
+    const followsProtocol = protocol === undefined || manager === 'pnpm' || manager === 'berry';
     return this.linksRanges && followsProtocol ? matching : undefined;
   }
 

@@ -50,3 +50,42 @@ export function workspaceOf(packages) {
   );
   return { workspace: async () => ({ root: '/repo', packages: new Map(entries), commands: unused }) };
 }
+
+export const EVERY_KEY = `
+.defaults: &defaults { shell: bash, working-directory: web }
+install: { run: npm ci, inputs: package-lock.json, on-demand: true, timeout-minutes: 1.5 }
+db:
+  run: ./db.sh
+  service: true
+  ready: { port: 5432, timeout: 30s }
+  memory: 1.5GB
+  lock: port
+build:
+  packages: '*'
+  script: test
+  needs: [install, ^build]
+  outputs: [dist/**, '!dist/tmp']
+  cache: { upstream: outputs, ignore-env: [A, B], values: true }
+test:
+  <<: *defaults
+  name: Tests
+  needs: db
+  run: npm test
+  matrix: { node: [22] }
+  max-parallel: 2
+  env: { V: 3.10, EMPTY: , RESULT: { from: needs.db.result } }
+  priority: high
+  timeout: 1m30s
+  continue-on-error: true
+  if: always()
+  retry: { count: 2, delay: 500ms, backoff: 1.5 }
+  cancels: watchdog
+  weight: 2
+watchdog: { delay: 10m, run: ./dump.sh }
+lint:
+  serial:
+    - id: files
+      parallel:
+        list: git ls-files
+        check: { stdin: list, chunk: { lines: 20, time: 1s, overlap: 2 }, max-parallel: 4, rate: 5/s, run: xargs wc }
+`;

@@ -6,10 +6,15 @@ import type { Limit } from './model';
 import type { Text } from './parse';
 import type { Span } from './source';
 
+export interface Need {
+  readonly name: Text;
+  /** The task or group that wrote it, whose own members a pattern never matches. */
+  readonly owner: string;
+}
+
 /** What a task has from its own keys and from the groups around it. */
 export interface Settings {
-  /** `owner` is the task or group that wrote it, whose own members a pattern never matches. */
-  readonly needs: readonly { readonly name: Text; readonly owner: string }[];
+  readonly needs: readonly Need[];
   /** What comes before it in a `serial` group. */
   readonly after: readonly Draft[];
   readonly conditions: readonly Text[];

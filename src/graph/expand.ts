@@ -26,7 +26,7 @@ export function expand(
   packages: PackageTasks | undefined,
   source: Source,
 ): Expansion {
-  const names = new Names();
+  const names = new Names(source);
   let count = 0;
 
   function register(id: string, drafts: readonly Draft[], definition: Definition): void {

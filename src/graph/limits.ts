@@ -5,6 +5,7 @@ export const LIMITS = {
   aliasedValues: 1_000_000,
   tasks: 100_000,
   edges: 2_000_000,
+  patterns: 2_000,
   matrixCombinations: 10_000,
   matrixEntries: 1_000,
   problems: 100,

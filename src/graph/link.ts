@@ -1,5 +1,5 @@
 // Resolves the ids in `needs`, `stdin` and `cancels` to plain tasks.
-import type { Draft, Edge } from './draft';
+import type { Draft, Edge, Need } from './draft';
 import type { Expansion } from './expand';
 import { grouped, LIMITS } from './limits';
 import { isPattern, type Names } from './names';
@@ -26,6 +26,7 @@ export function link({ drafts, names }: Expansion, source: Source): void {
 
 class Linker {
   private readonly passedOn = new Map<Draft, readonly Step[]>();
+  private readonly patternSteps = new Map<Need, readonly Step[]>();
   private edges = 0;
 
   constructor(
@@ -97,9 +98,18 @@ class Linker {
   private steps(draft: Draft): Step[] {
     const { needs, after } = draft.settings;
     return [
-      ...needs.flatMap(({ name, owner }) => this.resolve(draft, name, 'needs', this.names.get(owner))),
+      ...needs.flatMap((need) => this.resolveNeed(draft, need)),
       ...after.map((to) => ({ to, at: draft.definition.id, dev: false })),
     ];
+  }
+
+  private resolveNeed(draft: Draft, need: Need): readonly Step[] {
+    const resolve = (): Step[] => this.resolve(draft, need.name, 'needs', this.names.get(need.owner));
+    if (draft.package || !isPattern(need.name.text)) return resolve();
+    // The answer is the same for every member of a matrix or a group, and may take a look at each of them.
+    const steps = this.patternSteps.get(need) ?? resolve();
+    this.patternSteps.set(need, steps);
+    return steps;
   }
 
   /** @param own what a pattern does not match */

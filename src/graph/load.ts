@@ -42,7 +42,10 @@ export async function loadGraph(
 
   // The modules behind import() bring libraries that a plain graph has no use for.
   const families = packageTasksIn(definitions);
-  const workspace = families.length > 0 ? await options.workspace() : undefined;
+  const workspace =
+    families.length > 0
+      ? await options.workspace().catch((error: unknown) => source.rethrow(error))
+      : undefined;
   const packages =
     workspace && new (await import('./packages')).PackageTasks(definitions, families, workspace, source);
   const expansion = expand(definitions, packages, source);
@@ -53,7 +56,7 @@ export async function loadGraph(
   const groupOf = groupsByDraft(drafts);
   if (checkCycles(drafts, source) && groupOf.size > 0) checkStreamLoops(drafts, groupOf, source);
   checkStreams(groupOf, source);
-  checkServiceLocks(drafts, groupOf, source);
+  checkServiceLocks(drafts, source);
   if (drafts.some(({ definition }) => definition.spec.outputs))
     (await import('./checks/outputs')).checkOutputs(drafts, source);
   const compile = drafts.some(usesExpressions)

@@ -2,12 +2,22 @@
 
 type Next<T> = (vertex: T) => Iterable<T>;
 
+interface Visit<T> {
+  readonly vertex: T;
+  readonly edges: Iterator<T>;
+  /** Its place among the open vertices, and the earliest such place that it leads back to. */
+  readonly index: number;
+  low: number;
+  /** Whether it has an edge to itself. */
+  loops: boolean;
+}
+
 /** The sets of vertices that lie on loops together (Tarjan's strongly connected components), in the order given. */
 export function tangles<T>(vertices: readonly T[], next: Next<T>): Set<T>[] {
   const order = new Map<T, number>();
   const open: T[] = [];
   const tangleOf = new Map<T, Set<T>>();
-  const enter = (vertex: T) => {
+  const enter = (vertex: T): Visit<T> => {
     const index = open.push(vertex) - 1;
     order.set(vertex, index);
     return { vertex, index, low: index, loops: false, edges: next(vertex)[Symbol.iterator]() };

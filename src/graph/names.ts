@@ -1,4 +1,6 @@
 import type { Draft } from './draft';
+import { grouped, LIMITS } from './limits';
+import type { Source } from './source';
 import { didYouMean, quoted } from './wording';
 
 /** Tests a text against a pattern in which `*` is any text. Unlike a regular expression, it never backtracks. */
@@ -30,6 +32,8 @@ export class Names {
   private readonly matches = new Map<string, readonly string[]>();
   private readonly complaints = new Map<string, string>();
 
+  constructor(private readonly source: Source) {}
+
   add(id: string, drafts: readonly Draft[]): void {
     this.members.set(id, drafts);
   }
@@ -47,6 +51,11 @@ export class Names {
     if (!isPattern(name)) return this.has(name) ? [name] : [];
     const ids = this.matches.get(name) ?? [...this.members.keys()].filter(wildcard(name));
     this.matches.set(name, ids);
+    if (this.matches.size > LIMITS.patterns)
+      this.source.abort(
+        undefined,
+        `More than the limit of ${grouped(LIMITS.patterns)} different patterns hold a "*".`,
+      );
     return ids;
   }
 

@@ -5,6 +5,7 @@ import {
   isScalar,
   parseDocument,
   type Alias,
+  type Document,
   type ParsedNode,
   type Scalar,
   type YAMLMap,
@@ -54,12 +55,22 @@ export function parse(source: Source): Value {
   if (source.text.includes('\0')) {
     source.abort(undefined, 'The graph is not UTF-8 text; it looks like UTF-16. Save it as UTF-8.');
   }
-  // The library's own check for repeated keys is quadratic, and so is its way of resolving aliases.
-  const options = { schema: 'failsafe', uniqueKeys: false, prettyErrors: false };
-  const { contents, errors } = parseDocument(alignFirstLine(source.text), options);
+  const { contents, errors } = parseYaml(alignFirstLine(source.text));
   reportSyntaxErrors(errors, source);
   source.refuseIfFlawed();
   return new TreeBuilder(source).build(contents, 0, 0);
+}
+
+function parseYaml(text: string): Document.Parsed {
+  // The library asks process.env about every token, which is slow, and prints them all if LOG_STREAM is set.
+  const { env } = process;
+  process.env = {};
+  try {
+    // Its check for repeated keys is quadratic, as is its way of resolving aliases. TreeBuilder does both.
+    return parseDocument(text, { schema: 'failsafe', uniqueKeys: false, prettyErrors: false });
+  } finally {
+    process.env = env;
+  }
 }
 
 /** Pasting often indents the first line alone. Turning that indent into empty lines keeps every offset. */
@@ -101,6 +112,7 @@ class TreeBuilder {
       const start = this.source.text.lastIndexOf(node.tag, at.start - 1);
       this.reportMisread({ start, end: at.end }, misread('!'));
     }
+    if (node.anchor && /^[&>]/.test(node.anchor)) this.reportMisread(at, misread('&'));
     if (isScalar(node)) return this.text(node, at);
     if (isMap(node)) return { kind: 'mapping', entries: this.entries(node, depth), ...at };
     return { kind: 'list', items: node.items.map((item) => this.build(item, at.start, depth + 1)), ...at };

@@ -1,7 +1,7 @@
 // A reader checks one kind of value, gives it a type, and describes it as JSON Schema.
 import { isBlank, type Mapping, type Text, type Value } from './parse';
 import type { Source } from './source';
-import { QUOTE_IT } from './syntax';
+import { lacksSpace, QUOTE_IT, SPACE_AFTER_KEY } from './syntax';
 import { didYouMean, listed, placeholderAdvice, quoted } from './wording';
 
 export type Schema = Readonly<Record<string, unknown>>;
@@ -16,9 +16,13 @@ export interface Reader<T> {
 export const SCALAR: Schema = { type: ['string', 'number', 'boolean'] };
 
 export function reportMismatch(value: Value, key: string, expected: string, source: Source): void {
-  if (isBlank(value)) return source.report(value, `"${key}" is empty. It must be ${expected}.`);
   const found = value.kind === 'text' ? quoted(value.text) : `a ${value.kind}`;
-  source.report(value, `"${key}" must be ${expected}, not ${found}.`);
+  source.report(
+    value,
+    isBlank(value)
+      ? `"${key}" is empty. It must be ${expected}.`
+      : `"${key}" must be ${expected}, not ${found}.`,
+  );
 }
 
 /** Reads one text. `convert` gives undefined for a text that is not `expected`. */
@@ -192,7 +196,7 @@ export function record<S extends Shape>(
   const properties = Object.fromEntries([...readers].map(([key, { schema }]) => [key, schema]));
 
   function advice(name: string, value: Value): string {
-    if (/^[\w-]+:\S/.test(name)) return ' A space must follow the ":" of a key.';
+    if (lacksSpace(name)) return ` ${SPACE_AFTER_KEY}`;
     const known = adviceFor?.(name);
     if (known) return ` ${known}`;
     if (

@@ -16,13 +16,13 @@ export interface Request {
 }
 
 export function readRequest(input: { targets: string; skip: string }, names: Names, source: Source): Request {
-  const resolve = (list: readonly string[], key: string): Set<string> =>
-    new Set(list.flatMap((name) => tasksNamed(name, key, names, source)).map(({ id }) => id));
+  const resolve = (list: readonly string[], key: string, mustRun = false): Set<string> =>
+    new Set(list.flatMap((name) => tasksNamed(name, key, mustRun, names, source)).map(({ id }) => id));
   const targets = split(input.targets, 'targets', names, source);
   const wanted = targets?.filter((name) => !name.startsWith('!')) ?? [];
   const excluded = targets?.filter((name) => name.startsWith('!')).map((name) => name.slice(1)) ?? [];
   return {
-    wanted: wanted.length > 0 || targets?.length === 0 ? resolve(wanted, 'targets') : undefined,
+    wanted: wanted.length > 0 || targets?.length === 0 ? resolve(wanted, 'targets', true) : undefined,
     named: resolve(
       wanted.filter((name) => !isPattern(name)),
       'targets',
@@ -56,12 +56,12 @@ function split(input: string, key: string, names: Names, source: Source): string
   return [];
 }
 
-function tasksNamed(name: string, key: string, names: Names, source: Source): Draft[] {
+function tasksNamed(name: string, key: string, mustRun: boolean, names: Names, source: Source): Draft[] {
   const ids = names.matching(name);
   if (ids.length === 0) source.report(undefined, `"${key}" names ${names.unknown(name)}`);
   const members = ids.flatMap((id) => names.get(id));
   const tasks = members.filter(({ leftOut }) => !leftOut);
-  if (key === 'targets' && members.length > 0 && tasks.length === 0) {
+  if (mustRun && members.length > 0 && tasks.length === 0) {
     source.report(
       undefined,
       `"targets" names ${quoted(name)}, but no package that it covers has the script.`,

@@ -35,6 +35,11 @@ export class Source {
     throw new Refusal(this.problems());
   }
 
+  /** Adds what has been found so far to a refusal from elsewhere. */
+  rethrow(error: unknown): never {
+    throw error instanceof Refusal ? new Refusal([...this.problems(), ...error.problems]) : error;
+  }
+
   refuseIfFlawed(): void {
     if (this.found.size > 0) throw new Refusal(this.problems());
   }

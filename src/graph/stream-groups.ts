@@ -1,17 +1,14 @@
+import { append } from './lists';
 import type { Task } from './model';
 
 /** The sets of tasks that `stdin` edges connect, each in the order given. Such a set starts together. */
 export function streamGroups<T extends Pick<Task, 'id' | 'stdin'>>(tasks: readonly T[]): T[][] {
   const neighbours = new Map<string, string[]>();
-  const link = (from: string, to: string): void => {
-    const list = neighbours.get(from);
-    if (list) list.push(to);
-    else neighbours.set(from, [to]);
-  };
+
   for (const { id, stdin } of tasks) {
     for (const producer of stdin) {
-      link(id, producer);
-      link(producer, id);
+      append(neighbours, id, producer);
+      append(neighbours, producer, id);
     }
   }
 

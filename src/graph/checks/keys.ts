@@ -54,7 +54,11 @@ const COMPANIONS: readonly (readonly [Key, readonly Key[], string])[] = [
 ];
 
 export function checkKeys(definition: Definition, source: Source): void {
-  if (definition.members) return checkGroup(definition, source);
+  if (definition.members) checkGroup(definition, source);
+  else checkTask(definition, source);
+}
+
+function checkTask(definition: Definition, source: Source): void {
   const { id, spec } = definition;
   const report = (key: Key, message: string): void => source.report(placeOf(definition, key), message);
   for (const [key, other, advice] of CLASHES) {

@@ -2,6 +2,7 @@
 import path from 'node:path';
 import picomatch from 'picomatch';
 import type { Draft } from '../draft';
+import { append } from '../lists';
 import type { Text } from '../parse';
 import type { Source } from '../source';
 import { directoryOf } from '../task';
@@ -19,7 +20,7 @@ interface Output {
 export function checkOutputs(drafts: readonly Draft[], source: Source): void {
   const outputs = drafts.flatMap((draft) => outputsOf(draft, source));
   const byBase = new Map<string, Output[]>();
-  for (const output of outputs) if (!byBase.get(output.base)?.push(output)) byBase.set(output.base, [output]);
+  for (const output of outputs) append(byBase, output.base, output);
 
   const reported = new Set<Text>();
   for (const inner of outputs) {

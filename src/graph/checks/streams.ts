@@ -4,7 +4,7 @@ import type { Draft } from '../draft';
 import type { Key } from '../fields';
 import { loops } from '../loops';
 import type { Limit } from '../model';
-import type { Source } from '../source';
+import type { Source, Span } from '../source';
 import { streamGroups } from '../stream-groups';
 import { listed, quoted } from '../wording';
 
@@ -14,7 +14,6 @@ const UNFIT: readonly (readonly [Key, string])[] = [
   ['cache', 'what flows through a stream is neither hashed nor stored. Pass a file instead.'],
   ['on-demand', 'connected tasks always start together.'],
   ['service', 'a stream has to end, and a service does not.'],
-  ['delay', 'connected tasks start together. Put the delay on a task that it needs.'],
 ];
 
 /** The stream group of each task that is in one. */
@@ -45,6 +44,9 @@ function checkMember({ definition, stdin }: Draft, source: Source): void {
       `${quoted(id.text)} is part of a stream, so it cannot have "${key}": ${reason}`,
     );
   for (const [key, reason] of UNFIT) if (spec[key]) report(key, reason);
+  if (spec.delay && stdin.size > 0) {
+    report('delay', 'it starts together with the tasks that it reads. Put the delay on the first of them.');
+  }
   if (spec.retry?.count && !spec.written.has('chunk')) {
     report(
       'retry',
@@ -99,7 +101,7 @@ export function checkStreamLoops(
   source: Source,
 ): void {
   const head = (draft: Draft): Draft => groupOf.get(draft)?.[0] ?? draft;
-  const waits = (vertex: Draft) =>
+  const waits = (vertex: Draft): { from: Draft; to: Draft; at: Span }[] =>
     (groupOf.get(vertex) ?? [vertex]).flatMap((from) =>
       [...from.needs].map(([to, { at }]) => ({ from, to, at })),
     );

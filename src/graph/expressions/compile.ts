@@ -100,7 +100,7 @@ class Compiler {
     if (draft.needs.has(ancestor)) return true;
     const known = this.knownDescendants.get(ancestor) ?? new Set([ancestor]);
     this.knownDescendants.set(ancestor, known);
-    const path = shortestPath(draft, (other) => known.has(other), parentDrafts);
+    const path = shortestPath(draft, (other) => known.has(other) || other.needs.has(ancestor), parentDrafts);
     for (const other of path ?? []) known.add(other);
     return path !== undefined;
   }

@@ -1,5 +1,5 @@
 // Parses an expression, and lists what it reads.
-import { Lexer, Parser, type Expr } from '@actions/expressions';
+import { Lexer, Parser, wellKnownFunctions, type Expr } from '@actions/expressions';
 import {
   Binary,
   ContextAccess,
@@ -14,8 +14,9 @@ import {
 import { messageOf } from '../../refusal';
 import { didYouMean, listed, quoted } from '../wording';
 
-export const CONTEXTS = ['needs', 'matrix', 'env', 'github', 'runner'];
+const CONTEXTS = ['needs', 'matrix', 'env', 'github', 'runner'];
 export const STATUS_FUNCTIONS = ['success', 'failure', 'cancelled', 'always'] as const;
+const FUNCTIONS = [...STATUS_FUNCTIONS, ...Object.values(wellKnownFunctions).map(({ name }) => name)];
 
 /** A context and the keys looked up in it. A key is undefined where it is `*` or computed. */
 export type Access = readonly [context: string, ...keys: (string | undefined)[]];
@@ -28,15 +29,15 @@ export interface Parsed {
 
 /** Gives a message when the text is no expression. */
 export function parseExpression(text: string): Parsed | string {
-  let tree: Expr | undefined;
+  if (text === '') return 'This expression is empty.';
+  let tree: Expr;
   try {
     const functions = STATUS_FUNCTIONS.map((name) => ({ name, minArgs: 0, maxArgs: 0 }));
-    // For an empty text the parser gives nothing, whatever its type says.
-    tree = new Parser(new Lexer(text).lex().tokens, CONTEXTS, functions).parse() as Expr | undefined;
+
+    tree = new Parser(new Lexer(text).lex().tokens, CONTEXTS, functions).parse();
   } catch (error) {
     return explain(text, messageOf(error));
   }
-  if (!tree) return 'This expression is empty.';
 
   const accesses: Access[] = [];
   let checksStatus = false;
@@ -56,6 +57,9 @@ export function parseExpression(text: string): Parsed | string {
     else if (node instanceof Logical || node instanceof FunctionCall) pending.push(...node.args);
     if (node instanceof FunctionCall) {
       const called = node.functionName.lexeme.toLowerCase();
+      // The parser takes the methods of every object, such as `constructor`, for functions.
+      if (!FUNCTIONS.some((name) => name.toLowerCase() === called))
+        return explain(text, `Unrecognized function: '${called}'`);
       checksStatus ||= STATUS_FUNCTIONS.some((name) => name === called);
     }
   }
@@ -71,20 +75,7 @@ function explain(text: string, message: string): string {
 function advice(code: string, cause: string): string {
   const [, kind, name = ''] = /^Unrecognized (named-value|function): '(.*)'/.exec(cause) ?? [];
   if (code.includes('${{')) return ' Write the whole expression without ${{ }}.';
-  if (kind === 'function') {
-    const functions = [
-      ...STATUS_FUNCTIONS,
-      'contains',
-      'startsWith',
-      'endsWith',
-      'format',
-      'join',
-      'toJSON',
-      'fromJSON',
-      'case',
-    ];
-    return didYouMean(name, functions);
-  }
+  if (kind === 'function') return didYouMean(name, FUNCTIONS);
   if (name === 'steps' || name === 'tasks') return " Another task's values are under needs.<id>.outputs.";
   if (['secrets', 'vars', 'inputs'].includes(name))
     return ' Pass it in the "env" of the workflow step, and read it as env.NAME.';

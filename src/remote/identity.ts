@@ -1,0 +1,66 @@
+// Who is running: short tags that are safe in a cache key and in a comment's marker.
+import { createHash } from 'node:crypto';
+import fs from 'node:fs';
+import type { Variables } from '../graph/model';
+
+/** The parts of a webhook payload that we read. Each event has only some of them. */
+export interface WorkflowEvent {
+  readonly repository?: { readonly id?: number; readonly default_branch?: string };
+  readonly pull_request?: { readonly number?: number };
+  readonly issue?: { readonly number?: number; readonly pull_request?: unknown };
+  readonly merge_group?: { readonly head_ref?: string };
+  readonly workflow_run?: {
+    readonly pull_requests?: readonly { number?: number; base?: { repo?: { id?: number } } }[];
+  };
+}
+
+export interface Identity {
+  readonly workflow: string;
+  readonly title: string;
+  readonly job: string;
+  readonly isShard: boolean;
+}
+
+/** All tags have one length, so that none is a prefix of another. */
+export function tagOf(...parts: readonly unknown[]): string {
+  return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 16);
+}
+
+function objectIn(read: () => string): object {
+  try {
+    return Object(JSON.parse(read())) as object;
+  } catch {
+    return {};
+  }
+}
+
+export function readEvent(env: Variables): WorkflowEvent {
+  return objectIn(() => fs.readFileSync(env.GITHUB_EVENT_PATH ?? '', 'utf8'));
+}
+
+/** @param matrix the JSON of the job's matrix context */
+export function identify(env: Variables, title: string, matrix: string): Identity {
+  // The file's path, without the ref: two workflows may have one name.
+  const workflow = env.GITHUB_WORKFLOW_REF?.replace(/(\.ya?ml)@.*$/, '$1') ?? env.GITHUB_WORKFLOW;
+  const values = objectIn(() => matrix);
+  const isShard = 'shard' in values && 'targets' in values;
+  // A shard's targets change with every plan, and it is still the same leg.
+  const leg = Object.entries(values)
+    .filter(([name]) => !(isShard && name === 'targets'))
+    .sort(([a], [b]) => (a < b ? -1 : 1));
+  return {
+    workflow: tagOf(workflow),
+    title: tagOf(title),
+    job: tagOf(workflow, env.GITHUB_JOB, leg, title),
+    isShard,
+  };
+}
+
+/** Tags for the refs whose cache entries this run may read, its own first. */
+export function refTags(env: Variables): [own: string, ...inherited: string[]] {
+  const own = env.GITHUB_REF ?? '';
+  const branches = [env.GITHUB_BASE_REF, readEvent(env).repository?.default_branch];
+  const inherited = new Set(branches.flatMap((name) => (name ? [`refs/heads/${name}`] : [])));
+  inherited.delete(own);
+  return [tagOf(own), ...[...inherited].map((ref) => tagOf(ref))];
+}

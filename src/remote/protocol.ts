@@ -1,0 +1,31 @@
+// What the Action and its transfer process say to each other.
+
+/** The Action's entry file, started with this argument, is the transfer process. */
+export const REMOTE_ARGUMENT = '--serve-actions-cache';
+
+export type Direction = 'download' | 'upload';
+
+export interface Call {
+  readonly id: number;
+  readonly direction: Direction;
+  /** For a download, a prefix. */
+  readonly key: string;
+  readonly file: string;
+}
+
+export interface Trouble {
+  readonly cause: string;
+  /** What is not worth trying again in this run. */
+  readonly stops: readonly Direction[];
+}
+
+export interface Answer {
+  readonly id: number;
+  /** The key that was found or is now taken. */
+  readonly key?: string;
+  readonly trouble?: Trouble;
+}
+
+export function outage(cause: string): Trouble {
+  return { cause, stops: ['download', 'upload'] };
+}

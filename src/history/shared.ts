@@ -1,0 +1,57 @@
+// Histories in the Actions cache. A key is `dagrun-history-<format>-<ref>-<series>-<run>`.
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import type { Remote } from '../remote/model';
+import { FORMAT_VERSION } from './format';
+import { HistoryFile } from './local';
+import type { Timings } from './model';
+
+export interface Found {
+  /** The newest history of this ref, or else of the nearest ref that it inherits from. */
+  readonly current: Promise<Timings>;
+  /** That of the nearest inherited ref; on the default branch, its own. */
+  readonly base: Promise<Timings>;
+}
+
+/** Asks for all of them at once. On each ref, an earlier series wins. A series may be given by its start. */
+export function findHistory(remote: Remote, series: readonly string[]): Found {
+  const byRef = remote.refs.map((ref) => series.map((name) => download(remote, prefixOf(ref, name))));
+  return {
+    current: firstFilled(byRef.flat()),
+    base: firstFilled(byRef.slice(byRef.length > 1 ? 1 : 0).flat()),
+  };
+}
+
+export async function shareHistory(remote: Remote, series: string, text: string): Promise<void> {
+  await withScratchFile(async (file) => {
+    fs.writeFileSync(file, text);
+    await remote.upload(prefixOf(remote.refs[0], series) + remote.run, file);
+  });
+}
+
+function prefixOf(ref: string, series: string): string {
+  return `dagrun-history-${FORMAT_VERSION}-${ref}-${series}-`;
+}
+
+function download(remote: Remote, prefix: string): Promise<Timings> {
+  return withScratchFile(async (file) => {
+    await remote.download(prefix, file);
+    return new HistoryFile(file).read();
+  }).catch(() => new Map());
+}
+
+async function firstFilled(candidates: readonly Promise<Timings>[]): Promise<Timings> {
+  for (const candidate of candidates) if ((await candidate).size > 0) return candidate;
+  return new Map();
+}
+
+/** Outside the state folder, which a plan must leave alone and a task may delete. */
+async function withScratchFile<T>(use: (file: string) => Promise<T>): Promise<T> {
+  const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'dagrun-history-'));
+  try {
+    return await use(path.join(folder, 'history.json'));
+  } finally {
+    fs.rmSync(folder, { recursive: true, force: true });
+  }
+}

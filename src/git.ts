@@ -16,7 +16,6 @@ export async function git(cwd: string, args: readonly string[]): Promise<GitResu
       ignoreReturnCode: true,
       // Nobody is there to answer a prompt, and a task may be using the index.
       env: { ...process.env, GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0' },
-      input: Buffer.alloc(0),
     });
     return { ok: exitCode === 0, stdout, stderr };
   } catch (error) {

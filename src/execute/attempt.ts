@@ -3,6 +3,7 @@ import { constants } from 'node:os';
 import type { Task, Variables } from '../graph/model';
 import { messageOf } from '../refusal';
 import { formatDuration } from '../report/format';
+import type { TaskReport } from '../report/model';
 import { type Desk, NOTHING_WRITTEN, type Written } from './desk';
 import type { Executor } from './executor';
 import type { Exit, Launched } from './launcher';
@@ -25,10 +26,19 @@ export interface AttemptResult extends Written, Readonly<Usage> {
   /** Why it failed, if it did. */
   readonly failure?: string;
   readonly exitCode: number | null;
+  /** A part of it passed on a retry. */
+  readonly flaky?: boolean;
+  readonly stream?: TaskReport['stream'];
 }
 
-export class Attempt {
+export interface Running {
   /** Never rejects. */
+  readonly result: Promise<AttemptResult>;
+  /** Ends its whole process tree. It fails for that reason, even if it exits with 0. */
+  stop(failure: string): Promise<void>;
+}
+
+export class Attempt implements Running {
   readonly result: Promise<AttemptResult>;
   private desk?: Desk;
   private current?: Launched;
@@ -51,7 +61,6 @@ export class Attempt {
       .finally(() => clearTimeout(timer));
   }
 
-  /** Ends its whole process tree. It fails for that reason, even if it exits with 0. */
   stop(failure: string): Promise<void> {
     this.stopped ??= { failure, gone: this.reap() };
     return this.stopped.gone;
@@ -97,7 +106,8 @@ export class Attempt {
 
     const cpuMs = exit.cpuMs === undefined ? sampled.cpuMs : Math.max(exit.cpuMs, sampled.cpuMs ?? 0);
     if (cpuMs !== undefined) usage.cpuMs = (usage.cpuMs ?? 0) + cpuMs;
-    if (sampled.peakMemoryBytes) usage.peakMemoryBytes = Math.max(usage.peakMemoryBytes ?? 0, sampled.peakMemoryBytes);
+    if (sampled.peakMemoryBytes)
+      usage.peakMemoryBytes = Math.max(usage.peakMemoryBytes ?? 0, sampled.peakMemoryBytes);
     return exit;
   }
 

@@ -38,7 +38,8 @@ export class Desk {
     const mistakes: string[] = [];
     const text = (name: (typeof FILES)[number]): string => {
       const size = sizes[FILES.indexOf(name)] ?? 0;
-      if (size <= MAX_FILE_MIB * 2 ** 20) return size === 0 ? '' : commandFileText(fs.readFileSync(this.file(name)));
+      if (size <= MAX_FILE_MIB * 2 ** 20)
+        return size === 0 ? '' : commandFileText(fs.readFileSync(this.file(name)));
       // As on the runner, a summary that is too large does not fail its task.
       if (name === 'GITHUB_STEP_SUMMARY') return `This summary was left out: it is over ${MAX_FILE_MIB} MiB.`;
       mistakes.push(`${name} is over the limit of ${MAX_FILE_MIB} MiB`);

@@ -64,8 +64,15 @@ export class Environments {
 
   /** The `env` of the task's expressions. It has the secrets, since that is how a task asks for one. */
   context(task: Task): Variables {
-    const literal = Object.entries(task.env).filter((entry): entry is [string, string] => typeof entry[1] === 'string');
-    return { ...this.base, ...this.secrets, ...this.inherited(task, () => true).env, ...Object.fromEntries(literal) };
+    const literal = Object.entries(task.env).filter(
+      (entry): entry is [string, string] => typeof entry[1] === 'string',
+    );
+    return {
+      ...this.base,
+      ...this.secrets,
+      ...this.inherited(task, () => true).env,
+      ...Object.fromEntries(literal),
+    };
   }
 
   /** Throws if an expression fails, or if no process could be given the result. */
@@ -88,10 +95,14 @@ export class Environments {
   private inherited(task: Task, from: (ancestor: Task) => boolean): Pick<Values, 'env' | 'path'> {
     const exporters = this.exporters.get(task.id);
     if (!exporters) return NO_VALUES;
-    const sorted = [...exporters].filter(from).sort((a, b) => (this.order.get(a) ?? 0) - (this.order.get(b) ?? 0));
+    const sorted = [...exporters]
+      .filter(from)
+      .sort((a, b) => (this.order.get(a) ?? 0) - (this.order.get(b) ?? 0));
     const merged = mergeExports(sorted.map(({ id }) => this.valuesOf(id)));
     // As on the runner, its own variables cannot be overwritten.
-    const builtIn = Object.keys(merged.env).filter((name) => /^(GITHUB_(?!TOKEN$)|RUNNER_)/.test(name) && name in this.base);
+    const builtIn = Object.keys(merged.env).filter(
+      (name) => /^(GITHUB_(?!TOKEN$)|RUNNER_)/.test(name) && name in this.base,
+    );
     return { ...merged, env: withoutVariables(merged.env, [...builtIn, 'DAGRUN_EVENTS']) };
   }
 }

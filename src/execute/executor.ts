@@ -42,8 +42,16 @@ export class Executor {
   commandsOf(task: Task, desk: Desk, env: Variables): readonly Command[] {
     const { workspace, shell } = this.setup;
     const pkg = task.package === undefined ? undefined : workspace?.packages.get(task.package);
-    if (workspace && pkg && task.run === undefined) return workspace.commands(pkg, task.script ?? task.id, env);
-    return [scriptCommand(task.run ?? '', task.shell ?? shell, desk, workspace && pkg ? workspace.withBins(pkg, env) : env)];
+    if (workspace && pkg && task.run === undefined)
+      return workspace.commands(pkg, task.script ?? task.id, env);
+    return [
+      scriptCommand(
+        task.run ?? '',
+        task.shell ?? shell,
+        desk,
+        workspace && pkg ? workspace.withBins(pkg, env) : env,
+      ),
+    ];
   }
 
   /** Stops what tasks left running in the background. */

@@ -15,7 +15,8 @@ export function parsePairs(text: string): Pairs {
     if (line === '') continue;
     const stop = (problem: string): Pairs => ({ pairs, mistake: `line ${index + 1} ${problem}` });
     const marker = /=|<</.exec(line);
-    if (!marker) return stop('is neither name=value nor name<<DELIMITER (a value of several lines needs the latter)');
+    if (!marker)
+      return stop('is neither name=value nor name<<DELIMITER (a value of several lines needs the latter)');
     const name = line.slice(0, marker.index);
     const rest = line.slice(marker.index + marker[0].length);
     if (name === '') return stop('has no name');

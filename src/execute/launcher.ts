@@ -66,7 +66,9 @@ export class Launcher {
 
     const [name, ...args] = command.argv;
     const words =
-      command.bashScript !== undefined && program === this.bash ? [command.bashScript] : ['-a', name, program, ...args];
+      command.bashScript !== undefined && program === this.bash
+        ? [command.bashScript]
+        : ['-a', name, program, ...args];
     const line = `exec </dev/null >${quote(pipe.fifo)} 2>&1;cd -P ${quote(directory)}||exit;${change ?? ''};exec ${words.map(quote).join(' ')}`;
     return { ...this.fork(resident, line), output: pipe };
   }
@@ -104,7 +106,9 @@ export class Launcher {
       for (const stream of [child.stdout, child.stderr]) stream?.on('data', onData);
       const exit = new Promise<Exit>((resolve) => {
         child.once('error', ({ message }) => resolve({ error: message }));
-        child.once('exit', (code, signal) => resolve({ code: code ?? undefined, signal: signal ?? undefined }));
+        child.once('exit', (code, signal) =>
+          resolve({ code: code ?? undefined, signal: signal ?? undefined }),
+        );
       });
       const output = pipe ?? {
         drain: () => false,
@@ -118,7 +122,8 @@ export class Launcher {
 
   private resident(): Resident | undefined {
     this.idle = this.idle.filter(({ alive }) => alive);
-    if (this.idle.length > 0 || this.residents.size >= MAX_RESIDENTS || this.bash === undefined) return this.idle.pop();
+    if (this.idle.length > 0 || this.residents.size >= MAX_RESIDENTS || this.bash === undefined)
+      return this.idle.pop();
     const resident = new Resident(this.bash, this.residentScript(), this.base);
     this.residents.add(resident);
     return resident;

@@ -78,7 +78,7 @@ export class OutputPipe {
 
   /** Reads what is in the pipe now. True if no writer is left, and so nothing more can come. */
   drain(): boolean {
-    for (let total = 0; !this.socket.destroyed && total < MAX_DRAIN_BYTES; ) {
+    for (let total = 0; !this.socket.destroyed && total < MAX_DRAIN_BYTES;) {
       const length = this.readNow();
       if (length === undefined) return false;
       if (length === 0) this.socket.destroy();

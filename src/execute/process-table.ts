@@ -99,8 +99,12 @@ export class ProcessTable {
   }
 
   private marked(marks: readonly string[]): ProcessInfo[] {
-    this.environments ??= [...this.byPid.values()].map((info) => [info, `\0${readProc(info.pid, 'environ')}`] as const);
+    this.environments ??= [...this.byPid.values()].map(
+      (info) => [info, `\0${readProc(info.pid, 'environ')}`] as const,
+    );
     const entries = marks.map((mark) => `\0${Buffer.from(mark).toString('latin1')}\0`);
-    return this.environments.filter(([, text]) => entries.every((entry) => text.includes(entry))).map(([info]) => info);
+    return this.environments
+      .filter(([, text]) => entries.every((entry) => text.includes(entry)))
+      .map(([info]) => info);
   }
 }

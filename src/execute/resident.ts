@@ -33,7 +33,8 @@ export function quote(text: string): string {
 export function changeEnvironment(base: Variables, env: Variables): string | undefined {
   let unset = '';
   let exported = '';
-  const plain = (name: string): boolean => /^[A-Za-z_]\w*$/.test(name) && !DISTURBING.test(name) && !SPECIAL.test(name);
+  const plain = (name: string): boolean =>
+    /^[A-Za-z_]\w*$/.test(name) && !DISTURBING.test(name) && !SPECIAL.test(name);
   for (const name in base) {
     if (name in env) continue;
     if (!plain(name)) return undefined;
@@ -70,7 +71,12 @@ export class Resident {
 
   constructor(bash: string, script: string, env: Variables) {
     // Detached, so that a Ctrl+C reaches only us, and we decide what stops.
-    this.shell = spawn(bash, [script], { argv0: 'bash', env, detached: true, stdio: ['pipe', 'pipe', 'ignore'] });
+    this.shell = spawn(bash, [script], {
+      argv0: 'bash',
+      env,
+      detached: true,
+      stdio: ['pipe', 'pipe', 'ignore'],
+    });
     const died = (): void => {
       this.alive = false;
       this.job?.ended(undefined, undefined);

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
 import type { Probe, Service } from '../graph/model';
 import { formatDuration } from '../report/format';
-import { Attempt, type AttemptResult, type AttemptSetup } from './attempt';
+import { Attempt, type AttemptResult, type AttemptSetup, type Running } from './attempt';
 import { NOTHING_WRITTEN, type Written } from './desk';
 import type { Executor } from './executor';
 import { after } from './timer';
@@ -14,7 +14,7 @@ const NETWORK_TIMEOUT_MS = 5000;
 /** Enough of earlier output to find a text that two reads have cut in half, colour codes and all. */
 const LOG_OVERLAP = 1024;
 
-export class ServiceAttempt {
+export class ServiceAttempt implements Running {
   readonly result: Promise<AttemptResult>;
   private attempt?: Attempt;
   private probeAttempt?: Attempt;
@@ -43,7 +43,11 @@ export class ServiceAttempt {
     // Otherwise its dependents could pass against some other server.
     const taken = (probe?.kind === 'port' || probe?.kind === 'url') && (await this.passes(probe));
     if (taken || this.over) {
-      return { ...NOTHING_WRITTEN, exitCode: null, failure: `something else already answers on ${target(probe)}` };
+      return {
+        ...NOTHING_WRITTEN,
+        exitCode: null,
+        failure: `something else already answers on ${target(probe)}`,
+      };
     }
 
     const onOutput = (bytes: Buffer): void => {
@@ -52,7 +56,8 @@ export class ServiceAttempt {
     };
     const attempt = (this.attempt = new Attempt(this.executor, { ...this.setup, onOutput }));
     const timer = after(timeoutMs, () => {
-      if (!this.ready) void this.stop(`not ready after ${formatDuration(timeoutMs)}: still waiting for ${target(probe)}`);
+      if (!this.ready)
+        void this.stop(`not ready after ${formatDuration(timeoutMs)}: still waiting for ${target(probe)}`);
     });
     void this.poll(attempt);
 

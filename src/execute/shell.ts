@@ -30,7 +30,10 @@ const SHELLS = new Map<string, Shell>([
   ['sh', { args: ['-e', '{0}'], extension: '.sh' }],
   ['pwsh', POWERSHELL],
   ['powershell', POWERSHELL],
-  ['cmd', { args: ['/D', '/E:ON', '/V:OFF', '/S', '/C', '"CALL "{0}""'], extension: '.cmd', before: '@echo off\n' }],
+  [
+    'cmd',
+    { args: ['/D', '/E:ON', '/V:OFF', '/S', '/C', '"CALL "{0}""'], extension: '.cmd', before: '@echo off\n' },
+  ],
   ['python', { args: ['{0}'], extension: '.py' }],
 ]);
 
@@ -41,7 +44,8 @@ export function scriptCommand(script: string, line: string | undefined, desk: De
   const name = program.toLowerCase();
   const shell = SHELLS.get(name);
   const plainBash = name === 'bash' && custom.length === 0;
-  const args = custom.length > 0 ? custom : plainBash && line === undefined ? ['-e', '{0}'] : (shell?.args ?? []);
+  const args =
+    custom.length > 0 ? custom : plainBash && line === undefined ? ['-e', '{0}'] : (shell?.args ?? []);
 
   // On the first line, so that line numbers in messages stay right.
   const options = plainBash ? (line === undefined ? 'set -e; ' : 'set -eo pipefail; ') : '';

@@ -44,7 +44,8 @@ export class Watcher {
     for (const [group, usage] of this.running) {
       const members = table.members({ groups: [group] });
       if (members.length === 0) continue;
-      const total = (key: 'cpuMs' | 'memoryBytes'): number => members.reduce((sum, member) => sum + member[key], 0);
+      const total = (key: 'cpuMs' | 'memoryBytes'): number =>
+        members.reduce((sum, member) => sum + member[key], 0);
       usage.cpuMs = Math.max(usage.cpuMs ?? 0, total('cpuMs'));
       usage.peakMemoryBytes = Math.max(usage.peakMemoryBytes ?? 0, total('memoryBytes'));
     }

@@ -7,7 +7,17 @@ export interface WorkflowCommand {
 }
 
 const NAMES: ReadonlySet<string> = new Set([
-  ...['add-mask', 'add-matcher', 'remove-matcher', 'debug', 'notice', 'warning', 'error', 'group', 'endgroup'],
+  ...[
+    'add-mask',
+    'add-matcher',
+    'remove-matcher',
+    'debug',
+    'notice',
+    'warning',
+    'error',
+    'group',
+    'endgroup',
+  ],
   ...['echo', 'stop-commands', 'set-output', 'save-state', 'set-env', 'add-path', 'internal-set-repo-path'],
 ]);
 
@@ -18,7 +28,15 @@ export function mayHoldCommand(text: string): boolean {
   return text.includes('::') || text.includes('##[');
 }
 
-const ESCAPES: Readonly<Record<string, string>> = { '25': '%', '0D': '\r', '0A': '\n', '3A': ':', '2C': ',', '3B': ';', '5D': ']' };
+const ESCAPES: Readonly<Record<string, string>> = {
+  '25': '%',
+  '0D': '\r',
+  '0A': '\n',
+  '3A': ':',
+  '2C': ',',
+  '3B': ';',
+  '5D': ']',
+};
 
 function unescape(text: string, codes: RegExp): string {
   return text.replace(codes, (_, code: string) => ESCAPES[code] ?? '');
@@ -51,7 +69,11 @@ export function parseCommand(line: string): WorkflowCommand | undefined {
   return undefined;
 }
 
-export function formatCommand(name: string, data: string, properties: WorkflowCommand['properties'] = {}): string {
+export function formatCommand(
+  name: string,
+  data: string,
+  properties: WorkflowCommand['properties'] = {},
+): string {
   const pairs = Object.entries(properties).map(([key, value]) => `${key}=${escape(value, /[%\r\n:,]/g)}`);
   return `::${name}${pairs.length > 0 ? ` ${pairs.join(',')}` : ''}::${escape(data, /[%\r\n]/g)}`;
 }

@@ -12,7 +12,13 @@ export const STYLES: Readonly<Record<Status, Style>> = {
   cancelled: 'yellow',
 };
 
-const MARKS: Readonly<Record<Status, string>> = { success: '✓', cached: '✓', failure: '✗', skipped: '-', cancelled: '■' };
+const MARKS: Readonly<Record<Status, string>> = {
+  success: '✓',
+  cached: '✓',
+  failure: '✗',
+  skipped: '-',
+  cancelled: '■',
+};
 const WORDS: Readonly<Record<Status, string>> = {
   success: 'passed',
   cached: 'cached',
@@ -30,7 +36,11 @@ export function headline(task: TaskReport): string {
   const word = status === 'success' ? '' : ` ${WORDS[status]}`;
   const why = reason === '' || status === 'cached' ? '' : `: ${oneLine(reason)}`;
   const notes = joinParts(
-    [attempts > 0 && formatDuration(task.durationMs), status === 'failure' && attempts > 1 && plural(attempts, 'attempt'), task.tolerated && 'continue-on-error'],
+    [
+      attempts > 0 && formatDuration(task.durationMs),
+      status === 'failure' && attempts > 1 && plural(attempts, 'attempt'),
+      task.tolerated && 'continue-on-error',
+    ],
     ', ',
   );
   return `${MARKS[status]} ${label(task)}${word}${why}${notes && ` (${notes})`}`;

@@ -1,7 +1,6 @@
 // Our own lines, in the dialect of whoever reads them: the runner, a terminal or a file.
 import { styleText } from 'node:util';
 import type { Variables } from '../graph/model';
-import type { Problem } from '../refusal';
 import { disarm, formatCommand, type WorkflowCommand } from './commands';
 import { Masks } from './masks';
 import { Sink } from './sink';
@@ -9,7 +8,11 @@ import { Sink } from './sink';
 export type Style = 'red' | 'green' | 'yellow' | 'cyan' | 'dim' | 'bold';
 export type Severity = 'error' | 'warning' | 'notice';
 
-const SEVERITY_STYLES: Readonly<Record<Severity, Style>> = { error: 'red', warning: 'yellow', notice: 'cyan' };
+const SEVERITY_STYLES: Readonly<Record<Severity, Style>> = {
+  error: 'red',
+  warning: 'yellow',
+  notice: 'cyan',
+};
 
 export class Log {
   readonly sink: Sink;
@@ -68,16 +71,5 @@ export class Log {
     const place = [masked.file, masked.line, masked.col].filter(Boolean).join(':');
     const parts = [this.paint(SEVERITY_STYLES[severity], severity), place, masked.title, text];
     return parts.filter(Boolean).join(': ');
-  }
-
-  /** A mistake in the graph or the settings, with the line it stands on. */
-  problem({ message, at }: Problem): void {
-    if (!at) return this.annotate('error', message);
-    const { file, line, column } = at;
-    const properties = { line: String(line), col: String(column), endColumn: String(column + at.length) };
-    if (file === undefined) this.annotate('error', `line ${line}, column ${column}: ${message}`);
-    else if (!this.github) this.annotate('error', message, { file, ...properties });
-    // The runner's log shows an annotation's message, but not its place.
-    else this.annotate('error', `${file}:${line}:${column}: ${message}`, { file, ...properties });
   }
 }

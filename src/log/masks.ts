@@ -33,7 +33,8 @@ export class Masks {
     if (this.forms.size === 0) return text;
     const spans: [start: number, end: number][] = [];
     for (const form of this.forms) {
-      for (let at = text.indexOf(form); at !== -1; at = text.indexOf(form, at + 1)) spans.push([at, at + form.length]);
+      for (let at = text.indexOf(form); at !== -1; at = text.indexOf(form, at + 1))
+        spans.push([at, at + form.length]);
     }
     let masked = '';
     let copied = 0;
@@ -61,5 +62,10 @@ function encodings(text: string): string[] {
     const rest = bytes.subarray(skip);
     return rest.toString('base64').slice(0, Math.floor((rest.length * 4) / 3));
   });
-  return [bytes.toString('base64'), ...base64, JSON.stringify(text).slice(1, -1), encodeURIComponent(bytes.toString())];
+  return [
+    bytes.toString('base64'),
+    ...base64,
+    JSON.stringify(text).slice(1, -1),
+    encodeURIComponent(bytes.toString()),
+  ];
 }

@@ -23,7 +23,7 @@ export interface Intake {
 
 /** One source of a task's output. Each has its own, so that the lines of concurrent batches stay whole. */
 export interface Inlet {
-  write(bytes: Buffer): void;
+  readonly write: (bytes: Buffer) => void;
   /** Finishes the open line. A background process may still write afterwards. */
   flush(): void;
 }
@@ -115,7 +115,8 @@ export class TaskOutput {
       const command = parseCommand(line);
       const name = command?.properties.name;
       if (command?.name === 'add-mask') this.intake.masks.add(command.data);
-      else if (command?.name === 'set-output' && name !== undefined) this.intake.setOutput(name, command.data);
+      else if (command?.name === 'set-output' && name !== undefined)
+        this.intake.setOutput(name, command.data);
     }
   }
 

@@ -98,10 +98,19 @@ export class Printer implements Listener {
   tick(nowMs: number): void {
     this.nowMs = nowMs;
     if (this.mode === 'grouped') this.passFloor();
-    const pause = Math.min(LAST_HEARTBEAT_MS, Math.max(FIRST_HEARTBEAT_MS, 2 * (this.lastHeartbeatMs - this.lastSpokeMs)));
-    if (this.log.terminal || this.running.size === 0 || nowMs < Math.max(this.lastSpokeMs, this.lastHeartbeatMs) + pause) return;
+    const pause = Math.min(
+      LAST_HEARTBEAT_MS,
+      Math.max(FIRST_HEARTBEAT_MS, 2 * (this.lastHeartbeatMs - this.lastSpokeMs)),
+    );
+    if (
+      this.log.terminal ||
+      this.running.size === 0 ||
+      nowMs < Math.max(this.lastSpokeMs, this.lastHeartbeatMs) + pause
+    )
+      return;
     this.lastHeartbeatMs = nowMs;
-    const describe = ({ task, startMs }: Speaker): string => `${task.id} (${formatDuration(nowMs - startMs)})`;
+    const describe = ({ task, startMs }: Speaker): string =>
+      `${task.id} (${formatDuration(nowMs - startMs)})`;
     this.log.line(`… still running: ${listSome([...this.running], 20, describe)}`, 'dim');
   }
 
@@ -116,7 +125,15 @@ export class Printer implements Listener {
       },
       setOutput: (name, value) => speaker.outputs.push([name, value]),
     });
-    const speaker: Speaker = { task, output, translator, inlets: new Set(), outputs: [], startMs: 0, shown: false };
+    const speaker: Speaker = {
+      task,
+      output,
+      translator,
+      inlets: new Set(),
+      outputs: [],
+      startMs: 0,
+      shown: false,
+    };
     this.speakers.set(task.id, speaker);
     return speaker;
   }
@@ -135,7 +152,9 @@ export class Printer implements Listener {
 
   private passFloor(): void {
     if (this.floor && this.nowMs - this.lastSpokeMs < SILENT_MS) return;
-    const next = [...this.running].find(({ output, startMs }) => output.pending && this.nowMs - startMs >= SLOW_MS);
+    const next = [...this.running].find(
+      ({ output, startMs }) => output.pending && this.nowMs - startMs >= SLOW_MS,
+    );
     if (next || this.backlog.length > 0) this.freeFloor();
     if (!next) return;
     this.log.startGroup(`▶ ${label(next.task)}${next.shown ? ' (continued)' : ''}`, 'bold');
@@ -163,7 +182,8 @@ export class Printer implements Listener {
     this.inTurn(() => {
       // What a cancelled task last said is often why the run had to be cancelled.
       const grouped = this.mode === 'grouped' || (this.mode === 'failures' && report.status === 'cancelled');
-      if (grouped && (speaker.output.pending || !speaker.shown)) this.printGroup(headline(report), speaker, report);
+      if (grouped && (speaker.output.pending || !speaker.shown))
+        this.printGroup(headline(report), speaker, report);
       else {
         this.print(speaker, true);
         announce();

@@ -51,7 +51,9 @@ export class Progress implements Listener {
     const spinner = log.paint('cyan', SPINNER.charAt(this.frame++ % SPINNER.length));
     const rows = [...this.running]
       .slice(0, MAX_ROWS)
-      .map(([id, startMs]) => `${spinner} ${log.safe(id)} ${log.paint('dim', formatDuration(nowMs - startMs))}`);
+      .map(
+        ([id, startMs]) => `${spinner} ${log.safe(id)} ${log.paint('dim', formatDuration(nowMs - startMs))}`,
+      );
     const left = this.timeLeft(nowMs);
     const counts = joinParts([
       `${this.done} of ${this.total} done`,

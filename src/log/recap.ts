@@ -27,7 +27,8 @@ export function recap(log: Log, report: Report, tails: ReadonlyMap<string, strin
     else log.line(headline(task), task.tolerated ? 'yellow' : 'red');
     if (tail) log.line(quoted(tail, RECAP_LINES));
     const blocked = index < MAX_IN_FULL ? report.tasks.filter(({ blockedBy }) => blockedBy === task.id) : [];
-    if (blocked.length > 0) log.line(`  Not finished because of it: ${listSome(blocked, 8, ({ id }) => id)}`, 'dim');
+    if (blocked.length > 0)
+      log.line(`  Not finished because of it: ${listSome(blocked, 8, ({ id }) => id)}`, 'dim');
   }
   log.line(verdict(report), STYLES[report.result]);
 }

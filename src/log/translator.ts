@@ -2,7 +2,13 @@
 // in its own folder, and must neither break our groups nor fail our step.
 import fs from 'node:fs';
 import path from 'node:path';
-import { CANDIDATE_LINE, formatCommand, mayHoldCommand, parseCommand, type WorkflowCommand } from './commands';
+import {
+  CANDIDATE_LINE,
+  formatCommand,
+  mayHoldCommand,
+  parseCommand,
+  type WorkflowCommand,
+} from './commands';
 import type { Log } from './log';
 
 /** A line that starts as compilers name a place: `src/a.ts(3,1)` or `src/a.c:3`. */
@@ -49,7 +55,10 @@ export class Translator {
   private text(text: string): string {
     const safe = this.log.safe(text);
     const matched = this.log.github && (this.prefix !== '' || this.place.directory !== this.place.workspace);
-    if (this.prefix === '') return matched ? safe.replace(LOCATED_LINE, (line, file: string) => this.locate(line, file) ?? line) : safe;
+    if (this.prefix === '')
+      return matched
+        ? safe.replace(LOCATED_LINE, (line, file: string) => this.locate(line, file) ?? line)
+        : safe;
     // A prefix would become part of the file's name for a problem matcher, so such lines go without.
     return safe
       .split(LINE_START)
@@ -63,7 +72,9 @@ export class Translator {
 
   /** The runner's problem matchers look for a file from the workspace, not from the task's folder. */
   private locate(line: string, file: string): string | undefined {
-    return fs.existsSync(path.resolve(this.place.directory, file)) ? this.rebase(file) + line.slice(file.length) : undefined;
+    return fs.existsSync(path.resolve(this.place.directory, file))
+      ? this.rebase(file) + line.slice(file.length)
+      : undefined;
   }
 
   private rebase(file: string): string {
@@ -79,7 +90,8 @@ export class Translator {
       return '';
     }
     const command = parseCommand(line);
-    if (command?.name === 'group') return commandsOnly ? '' : this.prefix + this.log.safe(`▸ ${command.data}`);
+    if (command?.name === 'group')
+      return commandsOnly ? '' : this.prefix + this.log.safe(`▸ ${command.data}`);
     return command && this.forward(command);
   }
 
@@ -90,7 +102,11 @@ export class Translator {
       case 'warning':
       case 'notice': {
         const { file } = properties;
-        const line = log.annotation(name, data, file === undefined ? properties : { ...properties, file: this.rebase(file) });
+        const line = log.annotation(
+          name,
+          data,
+          file === undefined ? properties : { ...properties, file: this.rebase(file) },
+        );
         return log.github ? line : this.prefix + line;
       }
       case 'add-matcher':

@@ -37,6 +37,7 @@ export interface Driver {
   /** Whether a task whose needs are met has to run. `later` is answered through `Scheduler.decided`. */
   decide(task: Task): Verdict | 'later';
   delayed(task: Task, untilMs: number): void;
+  retrying(task: Task, failedAttempt: number, outcome: Outcome): void;
   /** Starts an attempt of one task, or of tasks that streams connect. Each is answered through `exited`. */
   start(tasks: readonly Task[], attempt: number, queuedMs: number): void;
   /** Ends a started task early. It is still answered through `exited`. */

@@ -87,8 +87,10 @@ export class Scheduler {
     // A chunked task retries each batch itself, and a service's dependents cannot be started over.
     const retry =
       outcome.status === 'failure' && job.state === 'running' && !task.chunk ? task.retry : undefined;
-    if (retry && job.attempts <= retry.count) this.delay(job, outcomes.retryDelayMs(retry, job.attempts));
-    else if (!job.doom && outcome.status === 'success' && job.openProducers > 0) this.move(job, 'draining');
+    if (retry && job.attempts <= retry.count) {
+      this.driver.retrying(task, job.attempts, outcome);
+      this.delay(job, outcomes.retryDelayMs(retry, job.attempts));
+    } else if (!job.doom && outcome.status === 'success' && job.openProducers > 0) this.move(job, 'draining');
     else this.end(job, job.doom ?? outcome);
     this.advance();
   }

@@ -36,6 +36,7 @@ export function simulate(
       holds: () => true,
       decide: () => 'run',
       delayed: () => undefined,
+      retrying: () => undefined,
       finished: () => undefined,
       start(tasks) {
         for (const task of tasks) {

@@ -1,0 +1,34 @@
+// What the workflow's later steps get.
+import fs from 'node:fs';
+import path from 'node:path';
+import { addPath, exportVariable, setOutput } from '@actions/core';
+import { mergeExports } from '../execute/environment';
+import { renderTrace } from '../report/trace';
+import type { Publication } from '../session';
+import { writeFile } from '../state';
+
+export function publish(publication: Publication, summaryFile: string | undefined): void {
+  const { result, report, folder, legs } = publication;
+  const values = [...(publication.values ?? [])];
+  setOutput('result', result);
+  setOutput('failed', report?.tasks.filter(({ status }) => status === 'failure').map(({ id }) => id) ?? []);
+  const outputs = values
+    .filter(([, own]) => Object.keys(own.outputs).length > 0)
+    .map(([id, own]) => [id, own.outputs]);
+  setOutput('outputs', Object.fromEntries(outputs));
+  if (legs) {
+    setOutput('matrix', { include: legs.map((targets, index) => ({ shard: index + 1, targets })) });
+    setOutput('count', legs.length);
+  }
+
+  const exported = mergeExports(values.map(([, own]) => own));
+  for (const [name, value] of Object.entries(exported.env)) exportVariable(name, value);
+  for (const directory of exported.path) addPath(directory);
+  if (summaryFile) fs.appendFileSync(summaryFile, publication.markdown());
+
+  if (!report) return;
+  const trace = path.join(folder, 'trace.json');
+  writeFile(trace, renderTrace(report));
+  setOutput('report', path.join(folder, 'report.json'));
+  setOutput('trace', trace);
+}

@@ -1,0 +1,33 @@
+// The runner sends SIGINT, and kills us ten seconds later. This is how those seconds are spent.
+import { EXTRA_CANCEL_SIGNALS } from './execute/windows';
+
+export const CANCELLED_EXIT_CODE = 130;
+
+const ABANDON_AFTER_MS = 5000;
+const EXIT_AFTER_MS = 6500;
+/** One Ctrl+C can arrive twice, from the terminal and through a parent such as npm. */
+const ECHO_MS = 500;
+
+export interface Cancellation {
+  /** Tasks are to stop, and clean-up tasks to run. */
+  readonly cancel: AbortSignal;
+  /** Whatever still runs is to be killed, to leave time for the report. A second signal skips ahead to this. */
+  readonly abandon: AbortSignal;
+}
+
+export function watchSignals(): Cancellation {
+  const cancel = new AbortController();
+  const abandon = new AbortController();
+  let firstAt = Infinity;
+  const onSignal = (): void => {
+    if (performance.now() - firstAt > ECHO_MS) abandon.abort();
+    if (cancel.signal.aborted) return;
+    firstAt = performance.now();
+    setTimeout(() => abandon.abort(), ABANDON_AFTER_MS);
+    // Nothing, not even a reader that has stalled, keeps us past this.
+    setTimeout(() => process.exit(CANCELLED_EXIT_CODE), EXIT_AFTER_MS);
+    cancel.abort();
+  };
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP', ...EXTRA_CANCEL_SIGNALS]) process.on(name, onSignal);
+  return { cancel: cancel.signal, abandon: abandon.signal };
+}

@@ -1,0 +1,68 @@
+import { parseArgs } from 'node:util';
+import { messageOf, Refusal } from '../refusal';
+import { MODES, Options } from '../settings';
+
+const COMMANDS = [...MODES, 'init', 'status'] as const;
+
+const TEXT = { type: 'string' } as const;
+const LIST = { type: 'string', multiple: true } as const;
+const FLAGS = {
+  file: { ...TEXT, short: 'f' },
+  'working-directory': { ...TEXT, short: 'C' },
+  concurrency: { ...TEXT, short: 'j' },
+  skip: LIST,
+  secrets: LIST,
+  'fail-fast': { type: 'boolean' },
+  shell: TEXT,
+  logs: TEXT,
+  title: TEXT,
+  summary: TEXT,
+  report: TEXT,
+  trace: TEXT,
+  affected: TEXT,
+  cache: TEXT,
+  shards: TEXT,
+  plan: TEXT,
+  help: { type: 'boolean', short: 'h' },
+  version: { type: 'boolean' },
+} as const;
+
+export interface Arguments {
+  readonly command: (typeof COMMANDS)[number] | 'help' | 'version';
+  readonly positionals: readonly string[];
+  /** By the names of the Action's inputs. */
+  readonly options: Options;
+}
+
+export function readArguments(argv: readonly string[]): Arguments {
+  const { values, positionals: words } = parse(argv);
+  const named = COMMANDS.find((command) => command === words[0]);
+  const positionals = named ? words.slice(1) : words;
+  const command = values.help ? 'help' : values.version ? 'version' : (named ?? 'run');
+  const most = command === 'init' ? 0 : command === 'status' ? 1 : Infinity;
+  if (positionals.length > most)
+    throw new Refusal(`dagrun ${command} does not take "${positionals[most] ?? ''}".`);
+
+  const texts = new Map(Object.entries(values).map(([name, value]) => [name, [value].flat().join(' ')]));
+  texts.set('mode', MODES.find((mode) => mode === command) ?? 'run');
+  texts.set(command === 'report' ? 'reports' : 'targets', positionals.join('\n'));
+  const options = new Options(
+    (name) => texts.get(name),
+    (name) => `--${name}`,
+  );
+  return { command, positionals, options };
+}
+
+function parse(
+  argv: readonly string[],
+): ReturnType<typeof parseArgs<{ options: typeof FLAGS; allowPositionals: true }>> {
+  // parseArgs has no optional values.
+  const args = argv.map((arg) => (arg === '--affected' ? '--affected=true' : arg));
+  try {
+    return parseArgs({ args, options: FLAGS, allowPositionals: true });
+  } catch (error) {
+    throw new Refusal(
+      `${messageOf(error).replace(/\. To specify a positional.*/s, '')}. \`dagrun --help\` lists the flags.`,
+    );
+  }
+}

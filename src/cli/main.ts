@@ -1,0 +1,64 @@
+#!/usr/bin/env node
+// The command line: flags to settings, and the result to files and an exit code.
+import os from 'node:os';
+import path from 'node:path';
+import manifest from '../../package.json';
+import type { Variables } from '../graph/model';
+import type { Log } from '../log/log';
+import { MACHINE } from '../machine';
+import { main, perform } from '../perform';
+import { renderTrace } from '../report/trace';
+import type { Publication } from '../session';
+import { type Options, readSettings } from '../settings';
+import { writeFile } from '../state';
+import { readArguments } from './arguments';
+import { HELP } from './help';
+
+main(async (log, env) => {
+  const { command, positionals, options } = readArguments(process.argv.slice(2));
+  if (command === 'help' || command === 'version') {
+    log.line(command === 'help' ? HELP : manifest.version);
+    return 0;
+  }
+
+  const settings = readSettings(options, {
+    root: '.',
+    title: env.GITHUB_JOB ?? 'dagrun',
+    cores: MACHINE.cores,
+  });
+  const stateDirectory = path.resolve(env.DAGRUN_DIR || path.join(settings.root, '.dagrun'));
+  if (command === 'init') return init(log, settings.root, env);
+  if (command === 'status') {
+    log.line((await import('./status')).status(env.DAGRUN_EVENTS, stateDirectory, positionals[0]));
+    return 0;
+  }
+
+  const frontEnd = {
+    settings,
+    env,
+    workspace: (log.github && env.GITHUB_WORKSPACE) || process.cwd(),
+    stateDirectory,
+    temporaryFolder: env.RUNNER_TEMP || os.tmpdir(),
+    publish: (publication: Publication) => Promise.resolve(writeFiles(options, publication)),
+  };
+  return perform(frontEnd, log);
+});
+
+async function init(log: Log, root: string, env: Variables): Promise<number> {
+  const { file, notes } = await (await import('../workspace/init')).initGraphFile(root, env);
+  log.line(`Wrote ${path.relative('.', file)}. \`dagrun plan\` shows what it will do.`, 'green');
+  for (const note of notes) log.line(`- ${note}`);
+  return 0;
+}
+
+function writeFiles(options: Options, publication: Publication): void {
+  const { report } = publication;
+  const write = (flag: string, text: () => string): void => {
+    const file = options.text(flag);
+    if (file !== undefined) writeFile(file, text());
+  };
+  write('summary', () => publication.markdown());
+  if (!report) return;
+  write('report', () => `${JSON.stringify(report, null, 2)}\n`);
+  write('trace', () => renderTrace(report));
+}

@@ -1,0 +1,235 @@
+// Carries out the scheduler's decisions with real processes and a real clock, and tells the listeners.
+import type { Happening } from '../events';
+import { Attempt, type AttemptResult, type AttemptSetup, type Running } from '../execute/attempt';
+import { type Environments, isBlockedExport } from '../execute/environment';
+import type { Executor } from '../execute/executor';
+import { outputsOf } from '../execute/file-commands';
+import { ServiceAttempt } from '../execute/service';
+import { after } from '../execute/timer';
+import type { Values } from '../execute/values';
+import type { Graph } from '../graph/graph';
+import type { Scope, Task, Variables } from '../graph/model';
+import type { Log } from '../log/log';
+import type { Printer } from '../log/printer';
+import { messageOf } from '../refusal';
+import { type Driver, type Outcome, PASSED, type Policy, type Rules, type Verdict } from '../schedule/model';
+import { Scheduler } from '../schedule/scheduler';
+import type { CacheGate } from './cache-gate';
+import { Ledger } from './ledger';
+
+export interface Stage {
+  readonly graph: Graph;
+  readonly executor: Executor;
+  readonly environments: Environments;
+  readonly printer: Printer;
+  readonly log: Log;
+  readonly gate?: CacheGate;
+  now(): number;
+  emit(happening: Happening): void;
+}
+
+const ALL_WELL: Scope['status'] = { success: true, failure: false, cancelled: false };
+
+export class Conductor implements Driver {
+  readonly ledger: Ledger;
+  private readonly scheduler: Scheduler;
+  private readonly running = new Map<string, Running>();
+  /** What each task's `if` was last asked about, for its other expressions. */
+  private readonly statuses = new Map<string, Scope['status']>();
+  private timer?: NodeJS.Timeout;
+  private timerAtMs?: number;
+  private settle?: { resolve(): void; reject(error: unknown): void };
+
+  constructor(
+    private readonly stage: Stage,
+    policy: Policy,
+    rules: Rules,
+  ) {
+    this.ledger = new Ledger(stage.graph);
+    this.scheduler = new Scheduler(stage.graph, policy, rules, this);
+  }
+
+  /** Settles once every task has ended. */
+  run(cancel: AbortSignal, abandon: AbortSignal): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.settle = { resolve, reject };
+      cancel.addEventListener('abort', () => this.step(() => this.scheduler.cancel(false)));
+      abandon.addEventListener('abort', () => {
+        this.stage.executor.reaper.hurry();
+        this.step(() => this.scheduler.cancel(true));
+      });
+      this.step(() => this.scheduler.begin(cancel.aborted));
+    });
+  }
+
+  now(): number {
+    return this.stage.now();
+  }
+
+  holds(task: Task, status: Scope['status']): boolean {
+    this.statuses.set(task.id, status);
+    return task.condition?.holds(this.scope(task)) ?? true;
+  }
+
+  decide(task: Task): Verdict | 'later' {
+    const { gate } = this.stage;
+    if (!gate) return 'run';
+    void this.lookUp(task, gate)
+      .catch((error: unknown): Verdict => ({
+        status: 'failure',
+        reason: `it could not run: ${messageOf(error)}`,
+      }))
+      .then((verdict) => this.step(() => this.scheduler.decided(task, verdict)));
+    return 'later';
+  }
+
+  delayed({ id }: Task, untilMs: number): void {
+    this.stage.emit({ type: 'task-delayed', id, untilMs: Math.round(untilMs) });
+  }
+
+  retrying({ id }: Task, attempt: number, { reason }: Outcome): void {
+    this.stage.emit({ type: 'task-retrying', id, attempt, reason });
+  }
+
+  start(tasks: readonly Task[], attempt: number, queuedMs: number): void {
+    for (const task of tasks) {
+      const entry = this.ledger.of(task.id);
+      const inlet = this.stage.printer.inlet(task);
+      entry.attempts = attempt;
+      if (attempt === 1) Object.assign(entry, { startMs: this.now(), queuedMs });
+      this.stage.emit({ type: 'task-started', id: task.id, attempt });
+
+      const running = this.launch({
+        task,
+        env: (files) => this.environment(task, files),
+        onOutput: inlet.write,
+      });
+      this.running.set(task.id, running);
+      void running.result.then((result) => {
+        inlet.flush();
+        this.step(() => this.exited(task, result));
+      });
+    }
+  }
+
+  stop({ id }: Task): void {
+    void this.running.get(id)?.stop('it was stopped');
+  }
+
+  finished(task: Task, outcome: Outcome): void {
+    const report = this.ledger.close(task, outcome);
+    if (outcome.excused !== 'on-demand') this.tellCache(task, report.durationMs);
+    this.stage.emit({ type: 'task-finished', ...report });
+  }
+
+  /** Every call to the scheduler goes through here. */
+  private step(action: () => void): void {
+    try {
+      action();
+    } catch (error) {
+      this.settle?.reject(error);
+    }
+    const atMs = this.scheduler.nextTimerMs;
+    if (atMs !== this.timerAtMs) {
+      clearTimeout(this.timer);
+      this.timerAtMs = atMs;
+      if (atMs !== undefined) this.timer = after(atMs - this.now(), () => this.tick());
+    }
+    if (this.scheduler.done) this.settle?.resolve();
+  }
+
+  private tick(): void {
+    this.timerAtMs = undefined;
+    this.step(() => this.scheduler.tick());
+  }
+
+  private launch(setup: AttemptSetup): Running {
+    const { task } = setup;
+    const { executor } = this.stage;
+    if (!task.service) return new Attempt(executor, setup);
+    return new ServiceAttempt(executor, setup, task.service, ({ values }) =>
+      this.step(() => this.ready(task, values)),
+    );
+  }
+
+  private ready(task: Task, values: Values): void {
+    const entry = this.ledger.of(task.id);
+    entry.readyMs = this.now();
+    entry.result = 'success';
+    this.record(task, values);
+    this.tellCache(task, 0);
+    this.stage.emit({ type: 'task-ready', id: task.id });
+    this.scheduler.serving(task);
+  }
+
+  private exited(task: Task, result: AttemptResult): void {
+    const entry = this.ledger.of(task.id);
+    this.running.delete(task.id);
+    entry.endMs = this.now();
+    entry.last = result;
+    this.record(task, result.values);
+    for (const name of Object.keys(result.values.env).filter(isBlockedExport)) {
+      this.stage.log.annotate('warning', `${task.id} cannot set ${name} through GITHUB_ENV, as no step can.`);
+    }
+    this.scheduler.exited(
+      task,
+      result.failure === undefined ? PASSED : { status: 'failure', reason: result.failure },
+    );
+  }
+
+  private record(task: Task, values: Values): void {
+    const printed = this.stage.printer.takeOutputs(task.id);
+    const outputs =
+      printed.length > 0 ? outputsOf([...printed, ...Object.entries(values.outputs)]) : values.outputs;
+    this.stage.environments.record(task, { ...values, outputs });
+  }
+
+  private async lookUp(task: Task, gate: CacheGate): Promise<Verdict> {
+    const { environments } = this.stage;
+    const entry = this.ledger.of(task.id);
+    const startMs = this.now();
+    const found = await gate.lookup(
+      task,
+      environments.of(task, this.scope(task), ({ onDemand }) => !onDemand),
+    );
+    if (found.kind === 'run') {
+      entry.cache = found.cause === undefined ? undefined : { miss: found.cause };
+      return 'run';
+    }
+    Object.assign(entry, { startMs, endMs: this.now(), cache: { savedMs: found.savedMs } });
+    environments.record(task, found.values);
+    return { status: 'cached', reason: 'restored from the cache' };
+  }
+
+  private tellCache(task: Task, durationMs: number): void {
+    const { result = 'success', attempts } = this.ledger.of(task.id);
+    const { gate, environments } = this.stage;
+    // A failure that is tolerated lets dependents run, but it is no result to store.
+    const real = this.ledger.of(task.id).report?.tolerated ? 'failure' : result;
+    gate?.ended(task, {
+      result: real,
+      ran: attempts > 0,
+      values: environments.valuesOf(task.id),
+      durationMs,
+    });
+  }
+
+  private environment(task: Task, fileCommands: Variables): Variables {
+    const env = Object.assign(this.stage.environments.of(task, this.scope(task)), fileCommands);
+    return this.stage.gate?.cache.starting(task, env) ?? env;
+  }
+
+  private scope(task: Task): Scope {
+    const { environments } = this.stage;
+    return {
+      task: (id) => ({
+        result: this.ledger.of(id).result ?? 'success',
+        outputs: environments.valuesOf(id).outputs,
+      }),
+      get env() {
+        return environments.context(task);
+      },
+      status: this.statuses.get(task.id) ?? ALL_WELL,
+    };
+  }
+}

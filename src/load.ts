@@ -1,0 +1,96 @@
+// From the settings to a graph, and to what earlier runs have stored about it.
+import fs from 'node:fs';
+import path from 'node:path';
+import { text as readText } from 'node:stream/consumers';
+import type { CacheSetup } from './cache/model';
+import { contextsOf } from './contexts';
+import { type Loaded, loadGraph } from './graph/load';
+import { type History, openHistory } from './history/history';
+import { messageOf, Refusal } from './refusal';
+import type { Session } from './session';
+
+const DEFAULT_FILES = ['dagrun.yml', 'dagrun.yaml'];
+
+export async function load(session: Session): Promise<Loaded> {
+  const { settings, env, log } = session;
+  const { root, targets, skip, affected } = settings;
+  if (!fs.statSync(root, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new Refusal(`The working directory does not exist: ${root}`);
+  }
+  const notices: string[] = [];
+  const loaded = await loadGraph(await readSource(session), {
+    targets,
+    skip,
+    contexts: () => contextsOf(env),
+    workspace: async () => (await import('./workspace/discover')).discoverWorkspace(root, env),
+    async affected(workspace) {
+      if (affected === false) return undefined;
+      const found = await (await import('./workspace/affected')).affectedPackages(workspace, affected, env);
+      notices.push(found.notice);
+      return found.packages;
+    },
+  });
+  if (affected !== false && !loaded.workspace)
+    notices.push('The graph has no package tasks, so affected leaves nothing out.');
+  return { ...loaded, notices: [...notices, ...loaded.notices].map((notice) => log.masks.apply(notice)) };
+}
+
+async function readSource({ settings, workspace }: Session): Promise<{ text: string; file?: string }> {
+  const { tasks, file, root } = settings;
+  if (tasks !== undefined) return { text: tasks };
+  if (file === '-') return { text: await readText(process.stdin) };
+  const found = file ?? DEFAULT_FILES.find((name) => fs.existsSync(path.join(root, name)));
+  if (found === undefined) {
+    throw new Refusal(
+      `There is no graph: ${root} has no dagrun.yml. Write one (\`dagrun init\` makes a start), name a file, or give the Action its tasks input.`,
+    );
+  }
+  const absolute = path.resolve(root, found);
+  try {
+    return {
+      text: fs.readFileSync(absolute, 'utf8'),
+      file: path.relative(workspace, absolute).split(path.sep).join('/'),
+    };
+  } catch (error) {
+    throw new Refusal(`The graph file cannot be read: ${messageOf(error)}`);
+  }
+}
+
+/** Undefined when `cache` is off. */
+export async function historyOf({
+  settings,
+  stateDirectory,
+  workspace,
+  remote,
+  log,
+}: Session): Promise<History | undefined> {
+  const { cache, mode, root, file, tasks } = settings;
+  if (cache === 'false') return undefined;
+  return openHistory({
+    stateDirectory,
+    scope: path.relative(
+      workspace,
+      path.resolve(root, tasks === undefined ? (file ?? 'dagrun.yml') : 'tasks'),
+    ),
+    readOnly: cache === 'read-only' || mode === 'plan',
+    remote,
+    warn: (message) => log.annotate('warning', message),
+  });
+}
+
+/** Undefined when nothing is to be cached. */
+export function cacheSetup(session: Session, { graph, workspace }: Loaded): CacheSetup | undefined {
+  const { settings, stateDirectory, remote, log } = session;
+  if (settings.cache === 'false' || !graph.tasks.some(({ cache }) => cache)) return undefined;
+  return {
+    graph,
+    workspace,
+    root: settings.root,
+    stateDirectory,
+    shell: settings.shell,
+    readOnly: settings.cache === 'read-only' || settings.mode === 'plan',
+    remote,
+    holdsSecret: (text) => log.masks.holds(text),
+    warn: (message) => log.annotate('warning', message),
+  };
+}

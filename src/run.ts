@@ -1,0 +1,157 @@
+// One run, from the graph to the last line of the log.
+import path from 'node:path';
+import { CacheGate } from './engine/cache-gate';
+import { Conductor } from './engine/conductor';
+import { Journal } from './engine/journal';
+import type { Happening, Listener } from './events';
+import { Environments } from './execute/environment';
+import { Executor } from './execute/executor';
+import type { Loaded } from './graph/load';
+import type { Timings } from './history/model';
+import { cacheSetup, historyOf, load } from './load';
+import { Printer } from './log/printer';
+import { recap } from './log/recap';
+import { Spool } from './log/spool';
+import { MACHINE } from './machine';
+import { messageOf } from './refusal';
+import { criticalPath } from './report/critical-path';
+import type { Report, Result, TaskTexts } from './report/model';
+import { renderSummary } from './report/summary';
+import { makePolicy } from './schedule/policy';
+import type { Session } from './session';
+import { ignoreStateFolder, journalFile, newRunFolder, removeOldRuns, writeFile } from './state';
+import type { Values } from './execute/values';
+
+const TICK_MS = 100;
+
+export async function run(session: Session): Promise<Result> {
+  const { log, stateDirectory, abandon } = session;
+  const [loaded, history] = await Promise.all([load(session), historyOf(session)]);
+  for (const notice of loaded.notices) log.line(notice, 'cyan');
+  const setup = cacheSetup(session, loaded);
+  const folder = newRunFolder(stateDirectory);
+  keepState(session, () => ignoreStateFolder(stateDirectory));
+  const gate = setup && new CacheGate(await (await import('./cache/cache')).openCache(setup));
+
+  const { report, texts, values } = await execute(
+    session,
+    loaded,
+    folder,
+    history?.timings ?? new Map(),
+    gate,
+  );
+
+  keepState(session, () => {
+    ignoreStateFolder(stateDirectory);
+    writeFile(path.join(folder, 'report.json'), JSON.stringify(report));
+    removeOldRuns(stateDirectory);
+  });
+  try {
+    await session.publish({
+      result: report.result,
+      report,
+      folder,
+      values,
+      markdown: () => renderSummary(report, texts),
+    });
+    const baseline = async (): Promise<Timings> => (await history?.baseline()) ?? new Map();
+    await Promise.all([
+      gate?.close(abandon),
+      history?.record(report.tasks),
+      session.comment?.(report, baseline, abandon),
+    ]);
+  } finally {
+    recap(log, report, texts.tails);
+  }
+  return report.result;
+}
+
+/** The state folder is a convenience, and trouble with it never changes a run's result. */
+function keepState({ log }: Session, write: () => void): void {
+  try {
+    write();
+  } catch (error) {
+    log.annotate('warning', `The state folder cannot be written: ${messageOf(error)}`);
+  }
+}
+
+async function execute(
+  session: Session,
+  { graph, skipped, workspace, notices }: Loaded,
+  folder: string,
+  timings: Timings,
+  gate: CacheGate | undefined,
+): Promise<{ report: Report; texts: TaskTexts; values: Map<string, Values> }> {
+  const { settings, log, cancel, abandon, temporaryFolder } = session;
+  const { root, shell, failFast, title } = settings;
+  const policy = makePolicy(graph, timings, settings.concurrency, MACHINE);
+  const progress = log.terminal
+    ? new (await import('./log/progress')).Progress(log, () => undefined)
+    : undefined;
+  const environments = new Environments(
+    graph,
+    { ...session.env, DAGRUN_EVENTS: journalFile(folder) },
+    settings.secrets,
+  );
+  const executor = new Executor({ root, shell, workspace, temporaryFolder, env: environments.base });
+  const printer = new Printer(log, settings.logs, new Spool(folder), (task) => ({
+    directory: executor.directoryOf(task),
+    workspace: session.workspace,
+  }));
+
+  const startedAt = new Date().toISOString();
+  const origin = performance.now();
+  const now = (): number => performance.now() - origin;
+  const listeners: Listener[] = [
+    new Journal(journalFile(folder), log),
+    printer,
+    ...(progress ? [progress] : []),
+  ];
+  const emit = (happening: Happening): void => {
+    const event = { ...happening, atMs: Math.round(now()) };
+    for (const listener of listeners) listener.hear(event);
+  };
+  const ticker = setInterval(() => {
+    printer.tick(now());
+    progress?.tick(now());
+  }, TICK_MS);
+
+  const stage = { graph, executor, environments, printer, log, gate, now, emit };
+  const conductor = new Conductor(stage, policy, { failFast, skipped });
+  const outline = graph.ordered.map(({ id, name, needs }) => ({ id, name, needs }));
+  emit({ type: 'run-started', version: 1, startedAt, pid: process.pid, tasks: outline });
+  let cancelled: boolean;
+  try {
+    await conductor.run(cancel, abandon);
+    cancelled = cancel.aborted;
+  } finally {
+    await executor.close();
+    clearInterval(ticker);
+  }
+
+  const tasks = conductor.ledger.reports;
+  const failed = tasks.some(({ status, tolerated }) => status === 'failure' && !tolerated);
+  const result = cancelled ? 'cancelled' : failed ? 'failure' : 'success';
+  emit({ type: 'run-finished', result });
+  const report: Report = {
+    version: 1,
+    title,
+    result,
+    startedAt,
+    durationMs: Math.round(now()),
+    slots: policy.slots,
+    cores: MACHINE.cores,
+    criticalPath: criticalPath(tasks),
+    notices,
+    tasks,
+  };
+  const summaries = tasks.flatMap(({ id }) => {
+    const summary = conductor.ledger.of(id).last?.summary;
+    return summary ? [[id, log.masks.apply(summary)] as const] : [];
+  });
+  return {
+    report: log.masks.applyTo(report),
+    texts: { tails: printer.tails, summaries: new Map(summaries) },
+    values: new Map(tasks.map(({ id }) => [id, environments.valuesOf(id)])),
+  };
+}

@@ -1,0 +1,40 @@
+// What a front end gives the engine, and what it gets back.
+import type { Cancellation } from './cancellation';
+import type { Values } from './execute/values';
+import type { Variables } from './graph/model';
+import type { Timings } from './history/model';
+import type { Log } from './log/log';
+import type { Remote } from './remote/model';
+import type { Report, Result } from './report/model';
+import type { Settings } from './settings';
+
+export interface Publication {
+  readonly result: Result;
+  /** The job summary. */
+  markdown(): string;
+  readonly report?: Report;
+  /** This run's own folder in the state folder. */
+  readonly folder: string;
+  /** By task, in graph order. */
+  readonly values?: ReadonlyMap<string, Values>;
+  /** From `plan`: each leg's `targets`. */
+  readonly legs?: readonly string[];
+}
+
+export interface FrontEnd {
+  readonly settings: Settings;
+  /** What tasks may see. */
+  readonly env: Variables;
+  /** What paths in the log are relative to. */
+  readonly workspace: string;
+  readonly stateDirectory: string;
+  readonly temporaryFolder: string;
+  readonly remote?: Remote;
+  /** Called as soon as the result is known, ahead of anything that could be slow. */
+  publish(publication: Publication): Promise<void>;
+  comment?(report: Report, baseline: () => Promise<Timings>, signal: AbortSignal): Promise<void>;
+}
+
+export interface Session extends FrontEnd, Cancellation {
+  readonly log: Log;
+}

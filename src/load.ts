@@ -68,6 +68,7 @@ export async function historyOf({
   if (cache === 'false') return undefined;
   return openHistory({
     stateDirectory,
+    mode,
     scope: path.relative(
       workspace,
       path.resolve(root, tasks === undefined ? (file ?? 'dagrun.yml') : 'tasks'),

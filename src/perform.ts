@@ -20,7 +20,8 @@ const REFUSED_EXIT_CODE = 2;
 export function main(program: (log: Log, env: Variables) => Promise<number>): void {
   const env = { ...process.env } as Variables;
   const log = new Log(process.stdout, env);
-  void program(log, env)
+  void Promise.resolve()
+    .then(() => program(log, env))
     .catch(async (error: unknown) => {
       if (error instanceof Refusal) return refuse(log, error.problems).then(() => REFUSED_EXIT_CODE);
       const unforeseen = error instanceof Error && !('syscall' in error);
@@ -45,7 +46,7 @@ export async function perform(frontEnd: FrontEnd, log: Log): Promise<number> {
     if (!(error instanceof Refusal)) throw error;
     const text = await refuse(log, error.problems);
     const markdown = (): string => blocks('## ❌ Nothing ran', fenced('text', text));
-    await frontEnd.publish({ result: 'failure', folder: frontEnd.stateDirectory, markdown });
+    frontEnd.publish({ result: 'failure', folder: frontEnd.stateDirectory, markdown });
     return REFUSED_EXIT_CODE;
   } finally {
     frontEnd.remote?.close();

@@ -19,7 +19,7 @@ export async function plan(session: Session): Promise<Result> {
   }));
   const shown: Plan = log.masks.applyTo({ title: settings.title, notices, tasks });
   log.line(renderPlanText(shown).trimEnd());
-  await session.publish({
+  session.publish({
     result: 'success',
     folder: newRunFolder(session.stateDirectory),
     markdown: () => renderPlanMarkdown(shown),

@@ -47,7 +47,7 @@ export async function run(session: Session): Promise<Result> {
     removeOldRuns(stateDirectory);
   });
   try {
-    await session.publish({
+    session.publish({
       result: report.result,
       report,
       folder,

@@ -31,7 +31,7 @@ export interface FrontEnd {
   readonly temporaryFolder: string;
   readonly remote?: Remote;
   /** Called as soon as the result is known, ahead of anything that could be slow. */
-  publish(publication: Publication): Promise<void>;
+  publish(publication: Publication): void;
   comment?(report: Report, baseline: () => Promise<Timings>, signal: AbortSignal): Promise<void>;
 }
 

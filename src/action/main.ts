@@ -3,8 +3,12 @@ import os from 'node:os';
 import path from 'node:path';
 import { getInput } from '@actions/core';
 import { withoutVariables } from '../execute/environment';
+import type { Variables } from '../graph/model';
+import type { Log } from '../log/log';
 import { MACHINE } from '../machine';
 import { main, perform } from '../perform';
+import { openRemote } from '../remote/actions-cache';
+import { REMOTE_ARGUMENT, serveRemote } from '../remote/serve';
 import type { FrontEnd } from '../session';
 import { Options, readSettings } from '../settings';
 import { publish } from './outputs';
@@ -12,31 +16,57 @@ import { publish } from './outputs';
 /** What the runner gives an action, but not a `run:` step. */
 const ACTION_ONLY = /^(INPUT_|STATE_|ACTIONS_(RUNTIME_(TOKEN|URL)|RESULTS_URL|CACHE_(URL|SERVICE_V2|MODE))$)/;
 
-main((log, env) => {
+// The cache library runs in a second process, which starts from this same file.
+if (process.argv[2] === REMOTE_ARGUMENT) void serveRemote();
+else main((log, env) => perform(frontEnd(log, env), log));
+
+function frontEnd(log: Log, env: Variables): FrontEnd {
   const options = new Options(
     (name) => getInput(name, { trimWhitespace: false }),
     (name) => `The input ${name}`,
   );
   const summary = options.flag('summary', true);
+  const commenting = options.flag('comment', false);
   const workspace = env.GITHUB_WORKSPACE ?? process.cwd();
   const settings = readSettings(options, {
     root: workspace,
     title: env.GITHUB_JOB ?? 'dagrun',
     cores: MACHINE.cores,
   });
+  const { title, cache, mode } = settings;
   const temporaryFolder = env.RUNNER_TEMP || os.tmpdir();
+  const hidden = Object.keys(env).filter((name) => ACTION_ONLY.test(name));
+  const job = {
+    env,
+    title,
+    matrix: options.text('matrix-context') ?? '',
+    warn: (message: string) => log.annotate('warning', message),
+  };
 
-  const frontEnd: FrontEnd = {
+  const comment: FrontEnd['comment'] = async (report, baseline, signal) => {
+    const [{ renderComment }, { postComment }] = await Promise.all([
+      import('../report/comment'),
+      import('../comment/post'),
+    ]);
+    const body = renderComment(report, { baseline: await baseline(), runUrl: runUrl(env) });
+    await postComment({ ...job, body, token: options.text('token') ?? '', signal });
+  };
+  return {
     settings,
-    env: withoutVariables(
-      env,
-      Object.keys(env).filter((name) => ACTION_ONLY.test(name)),
-    ),
+    env: withoutVariables(env, hidden),
     workspace,
     stateDirectory: path.resolve(env.DAGRUN_DIR || path.join(temporaryFolder, 'dagrun')),
     temporaryFolder,
-    publish: (publication) =>
-      Promise.resolve(publish(publication, summary ? env.GITHUB_STEP_SUMMARY : undefined)),
+    remote:
+      cache === 'false'
+        ? undefined
+        : openRemote({ ...job, readOnly: cache === 'read-only' || mode === 'plan' }),
+    publish: (publication) => publish(publication, summary ? env.GITHUB_STEP_SUMMARY : undefined),
+    comment: commenting ? comment : undefined,
   };
-  return perform(frontEnd, log);
-});
+}
+
+function runUrl(env: Variables): string | undefined {
+  const { GITHUB_SERVER_URL: server, GITHUB_REPOSITORY: repository, GITHUB_RUN_ID: run } = env;
+  return server && repository && run ? `${server}/${repository}/actions/runs/${run}` : undefined;
+}

@@ -39,7 +39,7 @@ main(async (log, env) => {
     workspace: (log.github && env.GITHUB_WORKSPACE) || process.cwd(),
     stateDirectory,
     temporaryFolder: env.RUNNER_TEMP || os.tmpdir(),
-    publish: (publication: Publication) => Promise.resolve(writeFiles(options, publication)),
+    publish: (publication: Publication) => writeFiles(options, publication),
   };
   return perform(frontEnd, log);
 });

@@ -1,0 +1,137 @@
+// Workspaces through the built command line and Action.
+import fs from 'node:fs';
+import { Project } from '../support/project';
+import { eventEnv, packages, Repository, workspaceOf } from './fixtures';
+import { ManagedProject, MANAGERS } from './managers';
+
+const BUILD = "build: { packages: '*', needs: ^build }\n";
+const scripts = { build: 'true', test: 'true' };
+
+/** What each task that ran needed. */
+function needsOf({ report }) {
+  const ran = report.tasks.filter(({ status }) => status === 'success');
+  return Object.fromEntries(ran.map(({ id, needs }) => [id, needs]));
+}
+
+describe('a loop of packages', () => {
+  const loop = (field) =>
+    workspaceOf({ a: { scripts, dependencies: { b: '*' } }, b: { scripts, [field]: { a: '*' } } });
+
+  test('is no obstacle to tasks without ^', async () => {
+    const result = await new Project({
+      ...loop('dependencies'),
+      'dagrun.yml': "test: { packages: '*' }",
+    }).run();
+    expect(needsOf(result)).toEqual({ 'a#test': [], 'b#test': [] });
+  });
+
+  test('is cut at a dev dependency, with a notice', async () => {
+    const result = await new Project({ ...loop('devDependencies'), 'dagrun.yml': BUILD }).run();
+    expect(needsOf(result)).toEqual({ 'a#build': ['b#build'], 'b#build': [] });
+    expect(result.stdout + result.stderr).toContain('b#build does not wait for a#build');
+  });
+
+  test('of runtime dependencies is refused, and printed', async () => {
+    const { code, stdout, stderr } = await new Project({
+      ...loop('dependencies'),
+      'dagrun.yml': BUILD,
+    }).run();
+    expect(code).toBe(2);
+    expect(stdout + stderr).toMatch(/a#build.+b#build.+a#build/s);
+  });
+});
+
+test('a dependency that is not linked is not waited for', async () => {
+  const manifests = {
+    lib: { scripts, version: '2.0.0' },
+    new: { scripts, dependencies: { lib: '^2' } },
+    old: { scripts, dependencies: { lib: '^1' } },
+  };
+  const project = new Project({ ...workspaceOf(manifests), 'dagrun.yml': BUILD });
+  expect(needsOf(await project.run())).toEqual({
+    'lib#build': [],
+    'new#build': ['lib#build'],
+    'old#build': [],
+  });
+  project.write({ 'pnpm-workspace.yaml': 'packages: [packages/*]\nlinkWorkspacePackages: false\n' });
+  expect(needsOf(await project.run())).toEqual({ 'lib#build': [], 'new#build': [], 'old#build': [] });
+});
+
+test("the package manager's own list counts, once for each folder that has a manifest", async () => {
+  const project = new Project({
+    ...workspaceOf({ a: { scripts } }),
+    'pnpm-workspace.yaml': 'packages: [apps/*, apps/web]',
+    'apps/web/package.json': { name: 'web', scripts },
+    'apps/empty/README.md': '',
+    'dagrun.yml': BUILD,
+  });
+  expect(needsOf(await project.run())).toEqual({ 'web#build': [] });
+  project.write(workspaceOf({}, { packageManager: 'npm@11.0.0' }));
+  expect(needsOf(await project.run())).toEqual({ 'a#build': [] });
+});
+
+test.each(Object.keys(MANAGERS))('%s: init, then a run that installs and obeys hooks', async (manager) => {
+  const hooked = { prebuild: 'echo made > made', build: 'lib-tool && cp made built', postbuild: 'exit 4' };
+  const app = { scripts: hooked, devDependencies: { lib: '^1' } };
+  const project = new ManagedProject(manager, { ...packages({ app }), 'packages/app/made': 'old\n' });
+  await project.install();
+  for (const folder of ['.', 'packages/app'])
+    fs.rmSync(project.path(`${folder}/node_modules`), { recursive: true, force: true });
+
+  expect((await project.cli(['init'], { env: project.env })).code).toBe(0);
+  const { tasks } = await project.run([], { env: project.env });
+  expect([tasks.install.status, tasks['app#build'].exitCode, project.read('packages/app/built')]).toEqual(
+    manager === 'Yarn 4' ? ['success', 0, 'old\n'] : ['success', 4, 'made\n'],
+  );
+});
+
+test("a package task's own script finds the package's tools", async () => {
+  const project = new Project({
+    ...workspaceOf({ a: {} }),
+    'node_modules/.bin/tool': '#!/bin/sh\necho root > which\n',
+    'packages/a/node_modules/.bin/tool': '#!/bin/sh\necho own > which\n',
+    'dagrun.yml': "check: { packages: '*', run: tool }",
+  });
+  for (const folder of ['.', 'packages/a'])
+    fs.chmodSync(project.path(`${folder}/node_modules/.bin/tool`), 0o755);
+  await project.run();
+  expect(project.read('packages/a/which')).toBe('own\n');
+});
+
+describe('affected', () => {
+  const FILES = {
+    ...workspaceOf({
+      a: { scripts, dependencies: { base: '*' } },
+      b: { scripts },
+      base: { scripts },
+      other: { scripts },
+    }),
+    'packages/a/moved.js': 'enough text for git to see a move\n',
+    'dagrun.yml': `${BUILD}test: { packages: '*', needs: build }`,
+  };
+  const ran = (result) => Object.keys(needsOf(result)).sort();
+  const MOVED = ['a#build', 'a#test', 'b#build', 'b#test', 'base#build'];
+
+  test('a moved file selects both packages, and what their tasks need', async () => {
+    const repository = new Repository(FILES);
+    repository.git('mv', 'packages/a/moved.js', 'packages/b');
+    expect(ran(await repository.run(['--affected']))).toEqual(MOVED);
+  });
+
+  test('a depth-1 checkout fetches its base, or runs everything and says why', async () => {
+    const origin = new Repository(FILES);
+    origin.git('mv', 'packages/a/moved.js', 'packages/b');
+    const clone = origin.checkout(origin.commit());
+    const push = (affected) => clone.action({ affected }, { env: eventEnv('push') });
+    expect(ran(await push(origin.first))).toEqual(MOVED);
+
+    for (const [base, why] of [
+      ['0'.repeat(40), 'the base is all zeros'],
+      ['1'.repeat(40), 'could not be fetched'],
+    ]) {
+      const result = await push(base);
+      expect(ran(result)).toHaveLength(8);
+      expect(result.summary).toContain(why);
+    }
+  });
+});

@@ -6,7 +6,7 @@ import type { TaskReport } from '../report/model';
 import { printHistory } from './format';
 import { HistoryFile } from './local';
 import type { Timings } from './model';
-import { findHistory, shareHistory } from './shared';
+import { findHistory, shareHistory, type Found } from './shared';
 import { fillGaps, isNews, measure, smooth } from './smooth';
 
 export interface HistoryOptions {
@@ -34,29 +34,23 @@ const NONE: Timings = new Map();
 const PATIENCE_MS = 900;
 
 export async function openHistory(options: HistoryOptions): Promise<History> {
-  const { stateDirectory, remote, mode = 'run' } = options;
-  const fileOf = (name: string): HistoryFile =>
-    new HistoryFile(path.join(stateDirectory, 'history', `${name}.json`));
-  const series = mode === 'report' ? mergedSeries(remote)[0] : ownSeries(options);
-  const file = fileOf(series);
-  const found = remote && findHistory(remote, [series]);
-
+  const { remote, mode = 'run' } = options;
+  const series = mode === 'report' ? reportSeries(remote) : ownSeries(options);
+  const own = remote ? findHistory(remote, [series]) : known(NONE);
   // A plan and its legs also read what a report merged, but never store it as their own.
-  const borrows = mode === 'plan' || (mode === 'run' && remote?.isShard);
-  const merged = borrows && remote ? findHistory(remote, mergedSeries(remote).slice(1)) : undefined;
-  const mergedHere = borrows ? fileOf(mergedSeries(remote)[0]).read() : NONE;
-
+  const merged = mode === 'plan' || (mode === 'run' && remote?.isShard) ? findMerged(options) : known(NONE);
+  const file = fileOf(options, series);
   const local = file.read();
-  // A plan or a report holds up no task, and a split without timings is a poor one.
-  const arrived = [found?.current, merged?.current].map((timings = Promise.resolve(NONE)) =>
-    remote && mode === 'run' ? soonOrNone(timings) : timings,
-  );
-  const timings = layer(local, ...(await Promise.all(arrived)), mergedHere);
 
-  async function record(measured: Timings): Promise<void> {
+  // A plan or a report holds up no task, and a split without timings is a poor one.
+  const waitFor = ({ current }: Found): Promise<Timings> =>
+    remote && mode === 'run' ? soonOrNone(current) : current;
+  const [ownNow, mergedNow] = await Promise.all([waitFor(own), waitFor(merged)]);
+
+  async function save(measured: Timings): Promise<void> {
     // However late it is: without it, this run would replace the shared history and not add to it.
-    const shared = (await found?.current) ?? NONE;
-    const text = printHistory(smooth(layer(file.read(), shared), measured));
+    const shared = await own.current;
+    const text = printHistory(smooth(layer(shared, file.read()), measured));
     try {
       file.write(text);
     } finally {
@@ -65,12 +59,12 @@ export async function openHistory(options: HistoryOptions): Promise<History> {
   }
 
   return {
-    timings,
-    baseline: async () => (found ? layer(await found.base, (await merged?.base) ?? NONE) : local),
+    timings: layer(ownNow, local, mergedNow),
+    baseline: async () => (remote ? layer(await own.base, await merged.base) : local),
     async record(tasks) {
       const measured = options.readOnly ? NONE : measure(tasks);
       if (measured.size === 0) return;
-      await record(measured).catch((error: unknown) =>
+      await save(measured).catch((error: unknown) =>
         options.warn(`The timings of this run were not saved: ${messageOf(error)}`),
       );
     },
@@ -82,14 +76,23 @@ function ownSeries({ scope, remote }: HistoryOptions): string {
   return tagOf(scope, remote?.job, process.platform, process.arch);
 }
 
-/**
- * The series that this job writes if it is a report, and then ever shorter starts of it. A plan does not know its
- * report's job, so it takes the workflow's newest report with the same title, or else with any.
- */
-function mergedSeries(remote: Remote | undefined): [string, ...string[]] {
-  if (!remote) return ['merged'];
-  const workflow = `merged-${remote.workflow}`;
-  return [`${workflow}-${remote.title}-${remote.job}`, `${workflow}-${remote.title}`, workflow];
+function reportSeries(remote?: Remote): string {
+  return remote ? `merged-${remote.workflow}-${remote.title}-${remote.job}` : 'merged';
+}
+
+/** A plan does not know its report's job: it takes the workflow's newest report with its title, or else any. */
+function findMerged(options: HistoryOptions): Found {
+  const { remote } = options;
+  if (!remote) return known(fileOf(options, reportSeries()).read());
+  return findHistory(remote, [`merged-${remote.workflow}-${remote.title}`, `merged-${remote.workflow}`]);
+}
+
+function fileOf({ stateDirectory }: HistoryOptions, series: string): HistoryFile {
+  return new HistoryFile(path.join(stateDirectory, 'history', `${series}.json`));
+}
+
+function known(timings: Timings): Found {
+  return { current: Promise.resolve(timings), base: Promise.resolve(timings) };
 }
 
 /** For each task, the first timing that any of the histories has. */

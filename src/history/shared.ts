@@ -14,12 +14,13 @@ export interface Found {
   readonly base: Promise<Timings>;
 }
 
-/** Asks for all of them at once. On each ref, an earlier series wins. A series may be given by its start. */
+/** Asks for all of them at once. An earlier series wins, on whichever ref. A series may be given by its start. */
 export function findHistory(remote: Remote, series: readonly string[]): Found {
-  const byRef = remote.refs.map((ref) => series.map((name) => download(remote, prefixOf(ref, name))));
+  const bySeries = series.map((name) => remote.refs.map((ref) => download(remote, prefixOf(ref, name))));
+  const firstBase = remote.refs.length > 1 ? 1 : 0;
   return {
-    current: firstFilled(byRef.flat()),
-    base: firstFilled(byRef.slice(byRef.length > 1 ? 1 : 0).flat()),
+    current: firstFilled(bySeries.flat()),
+    base: firstFilled(bySeries.flatMap((byRef) => byRef.slice(firstBase))),
   };
 }
 

@@ -61,7 +61,9 @@ test.concurrent('a lasting 500 is one warning, and the run passes', async () => 
 test.concurrent("it goes through the runner's proxy", async () => {
   const github = await GitHubServer.start();
   const proxy = await listen(() => {});
+  let tunnels = 0;
   proxy.server.on('connect', (_, socket) => {
+    tunnels++;
     socket.write('HTTP/1.1 200 OK\r\n\r\n');
     const onward = net.connect(new URL(github.url).port, '127.0.0.1');
     socket
@@ -69,12 +71,10 @@ test.concurrent("it goes through the runner's proxy", async () => {
       .pipe(onward)
       .pipe(socket);
   });
-  // Loopback addresses bypass a proxy, so this is a reserved name that only the proxy can serve.
-  const env = github.env({
-    GITHUB_API_URL: 'http://github.invalid/api/v3',
-    http_proxy: proxy.url,
-    no_proxy: '',
-  });
+  // 127.0.0.1 bypasses a proxy, and this other spelling of it does not.
+  const GITHUB_API_URL = github.url.replace('127.0.0.1', '[::ffff:127.0.0.1]');
+  const env = github.env({ GITHUB_API_URL, http_proxy: proxy.url, no_proxy: '', NO_PROXY: '' });
   expect(await run(env)).toMatchObject({ code: 0, warnings: [] });
   expect(github.comments).toHaveLength(1);
+  expect(tunnels).toBeGreaterThan(0);
 });

@@ -150,7 +150,7 @@ describe('the state folder', () => {
     const { file } = await folderWith('');
     const warn = jest.fn();
     await (await open(file, { warn })).record([task('a', 5)]);
-    expect(warn.mock.calls).toEqual([[expect.stringContaining('were not saved: ENOTDIR')]]);
+    expect(warn.mock.calls).toEqual([[expect.stringMatching(/were not saved: .*ENOTDIR/)]]);
   });
 
   test('read-only writes nothing, and another graph sees nothing', async () => {

@@ -78,44 +78,47 @@ test('the path is the run on unlimited slots, and a task can use its slack but n
 });
 
 describe('advice', () => {
-  const adviceOn = (fields, used, slots) => {
-    const tasks = scheduled(
-      ['a', 'b', 'c', 'd'].map((id) => timed(id, 1000, [], fields)),
-      used,
-    );
-    return advise(report(tasks, { slots, cores: 2 }), analyse(tasks));
-  };
+  const adviceOn = (tasks, slots = 4) => advise(report(tasks, { slots, cores: 2 }), analyse(tasks));
 
   test.each([
-    [
-      'busy cores',
-      { cpuMs: 950 },
-      2,
-      2,
-      '💡 More cores could save up to 1s of waiting: the 2 cores were 95% busy.',
-    ],
+    ['busy cores', { cpuMs: 950 }, 2, 2, '💡 More cores could save up to 1s: the 2 cores were 95% busy.'],
     [
       'idle cores',
       { cpuMs: 100 },
       2,
       2,
-      '💡 A higher `concurrency` could save up to 1s of waiting: the 2 cores were 10% busy.',
+      '💡 A higher `concurrency` could save up to 1s: the 2 cores were 10% busy.',
     ],
-    ['no CPU times', {}, 2, 2, '💡 More cores, or a higher `concurrency`, could save up to 1s of waiting.'],
+    ['no CPU times', {}, 2, 2, '💡 More cores, or a higher `concurrency`, could save up to 1s.'],
     [
       'free slots',
       {},
       1,
       4,
-      '💡 Easing `lock`, `weight`, `memory` or `max-parallel` could save up to 3s of waiting: fewer tasks ran than there were slots.',
+      '💡 Tasks waited while slots were free: easing `lock`, `weight`, `memory` or `max-parallel`, or a larger machine, could save up to 3s.',
     ],
-    ['no waiting', {}, 4, 4, '💡 A shorter `d` would help most: it is 100% of the critical path.'],
+    ['no waiting', {}, 4, 4, '💡 Shortening any one task would gain little.'],
     [
       'shared cores',
       { cpuMs: 500 },
       4,
       4,
-      '💡 A shorter `d` would help most: it is 100% of the critical path. More cores may help too: the 2 cores were 100% busy.',
+      '💡 Shortening any one task would gain little. More cores may help too: the 2 cores were 100% busy.',
     ],
-  ])('with %s', (_, fields, used, slots, line) => expect(adviceOn(fields, used, slots)).toBe(line));
+  ])('on four equal tasks with %s', (_, fields, used, slots, line) => {
+    const tasks = ['a', 'b', 'c', 'd'].map((id) => timed(id, 1000, [], fields));
+    expect(adviceOn(scheduled(tasks, used), slots)).toBe(line);
+  });
+
+  test.each([
+    [2000, '💡 A shorter `test` would help most, by up to 7s.'],
+    [8500, '💡 A shorter `install` would help most, by up to 3s.'],
+  ])('allows for a task of %d ms beside the longest', (lintMs, line) => {
+    const tasks = [
+      timed('install', 3000),
+      timed('test', 9000, ['install']),
+      timed('lint', lintMs, ['install']),
+    ];
+    expect(adviceOn(scheduled(tasks))).toBe(line);
+  });
 });

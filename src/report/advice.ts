@@ -1,6 +1,6 @@
 import type { Analysis } from './critical-path';
 import { formatDuration, plural } from './format';
-import { maxBy, sum } from './lists';
+import { sum } from './lists';
 import { code } from './markdown';
 import type { Leg } from './model';
 import { hasStarted, workMs } from './outcome';
@@ -9,25 +9,28 @@ import { hasStarted, workMs } from './outcome';
 const MUCH_WAITING = 0.1;
 /** The share of the cores' time from which they are the limit. */
 const BUSY = 0.75;
+/** The share of the critical path from which a gain is worth naming. */
+const WORTH_SHORTENING = 0.05;
 
 /** One line on what would make the run shorter. */
-export function advise(run: Leg, { path, pathMs, waitedMs }: Analysis): string {
+export function advise(run: Leg, { pathMs, waitedMs, bottleneck }: Analysis): string {
   const busy = busyShare(run);
   const usage = `${plural(run.cores, 'core')} ${run.cores === 1 ? 'was' : 'were'} ${percent(busy ?? 0)} busy`;
   const outOfCores = busy !== undefined && busy >= BUSY;
   if (waitedMs > run.durationMs * MUCH_WAITING) {
-    const gain = `could save up to ${formatDuration(waitedMs)} of waiting`;
+    const gain = `could save up to ${formatDuration(waitedMs)}`;
     if (outOfCores) return `💡 More cores ${gain}: the ${usage}.`;
     if (!waitedOnFullSlots(run)) {
-      return `💡 Easing \`lock\`, \`weight\`, \`memory\` or \`max-parallel\` ${gain}: fewer tasks ran than there were slots.`;
+      return `💡 Tasks waited while slots were free: easing \`lock\`, \`weight\`, \`memory\` or \`max-parallel\`, or a larger machine, ${gain}.`;
     }
     return busy === undefined
       ? `💡 More cores, or a higher \`concurrency\`, ${gain}.`
       : `💡 A higher \`concurrency\` ${gain}: the ${usage}.`;
   }
-  const longest = maxBy(path, workMs);
-  if (!longest) return '';
-  const shorter = `💡 A shorter ${code(longest.id)} would help most: it is ${percent(workMs(longest) / pathMs)} of the critical path.`;
+  const shorter =
+    bottleneck && bottleneck.gainMs > pathMs * WORTH_SHORTENING
+      ? `💡 A shorter ${code(bottleneck.id)} would help most, by up to ${formatDuration(bottleneck.gainMs)}.`
+      : '💡 Shortening any one task would gain little.';
   return outOfCores ? `${shorter} More cores may help too: the ${usage}.` : shorter;
 }
 

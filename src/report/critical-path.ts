@@ -1,6 +1,6 @@
 // Replays the run with its measured times, as if no task had ever had to wait for a slot.
 import { streamGroups } from '../graph/stream-groups';
-import { byId, maxBy } from './lists';
+import { maxBy } from './lists';
 import type { TaskReport } from './model';
 import { hasStarted, workMs } from './outcome';
 
@@ -13,7 +13,12 @@ export interface Analysis {
   readonly waitedMs: number;
   /** How much longer each task could have taken without making the chain longer. */
   readonly slackMs: ReadonlyMap<string, number>;
+  /** The task to shorten, and how much that can gain before a chain beside it becomes the longest. */
+  readonly bottleneck?: { readonly id: string; readonly gainMs: number };
 }
+
+/** Any task after this many of the longest is under 5% of the path. */
+const MOST_CANDIDATES = 20;
 
 /** Tasks that start together: one, or several that streams connect. */
 interface Unit {
@@ -54,11 +59,13 @@ export function analyse(tasks: readonly TaskReport[]): Analysis {
       );
     }
   }
+  const chain = chainTo(last);
   return {
-    path: chainTo(last),
+    path: chain.map(({ task }) => task),
     pathMs,
     waitedMs: Math.max(0, (maxBy(started, ({ realEndMs }) => realEndMs)?.realEndMs ?? 0) - pathMs),
     slackMs: new Map(started.map(({ task, unit }) => [task.id, unit.slackMs])),
+    bottleneck: bottleneckOf(chain, started),
   };
 }
 
@@ -109,16 +116,31 @@ function replay(steps: readonly Step[]): Unit[] {
   return units;
 }
 
-function chainTo(last: Step | undefined): TaskReport[] {
-  const chain = new Set<TaskReport>();
-  for (let step = last; step; step = step.unit.after) {
-    const connected = byId(step.unit.steps.map(({ task }) => task));
-    let task: TaskReport | undefined = step.task;
-    while (task && !chain.has(task)) {
-      chain.add(task);
-      const producers: TaskReport[] = (task.stdin ?? []).flatMap((id) => connected.get(id) ?? []);
-      task = maxBy(producers, workMs);
+function chainTo(last: Step | undefined): Step[] {
+  const chain = new Set<Step>();
+  for (let end = last; end; end = end.unit.after) {
+    const connected = new Map(end.unit.steps.map((step) => [step.task.id, step]));
+    let step: Step | undefined = end;
+    while (step && !chain.has(step)) {
+      chain.add(step);
+      const producers: Step[] = (step.task.stdin ?? []).flatMap((id) => connected.get(id) ?? []);
+      step = maxBy(producers, ({ endMs }) => endMs);
     }
   }
-  return [...chain].filter(hasStarted).reverse();
+  return [...chain].filter(({ task }) => hasStarted(task)).reverse();
+}
+
+function bottleneckOf(chain: readonly Step[], steps: readonly Step[]): Analysis['bottleneck'] {
+  const longest = chain.toSorted((a, b) => workMs(b.task) - workMs(a.task)).slice(0, MOST_CANDIDATES);
+  const gains = longest.map(({ task, unit, endMs }) => {
+    const startMs = endMs - workMs(task);
+    const beside = steps.filter(
+      (step) => step.endMs > startMs && step.unit.readyMs < endMs && step.unit !== unit,
+    );
+    return {
+      id: task.id,
+      gainMs: beside.reduce((most, step) => Math.min(most, step.unit.slackMs), workMs(task)),
+    };
+  });
+  return maxBy(gains, ({ gainMs }) => gainMs);
 }

@@ -6,6 +6,8 @@ import { blocks, code } from './markdown';
 import type { Leg } from './model';
 
 const STEPS_AT_EACH_END = 4;
+/** Less is only the cost of starting processes. */
+const LEAST_WAIT_MS = 50;
 
 /** Where one machine's time went. Nothing, unless at least two tasks took any. */
 export function timeline(run: Leg, analysis: Analysis, heading: string): string {
@@ -15,7 +17,7 @@ export function timeline(run: Leg, analysis: Analysis, heading: string): string 
   const { pathMs, waitedMs } = analysis;
   const facts = [
     `**Critical path, ${formatDuration(pathMs)}:** ${chain(path)}`,
-    waitedMs >= Math.max(1, pathMs / 100) &&
+    waitedMs >= Math.max(LEAST_WAIT_MS, pathMs / 100) &&
       `**Waiting for a slot, a lock or memory** added ${formatDuration(waitedMs)}.`,
     // The times of a run that stopped short say little about the next one.
     run.result === 'success' && advise(run, analysis),

@@ -58,7 +58,7 @@ test('cache hits and the time they saved', () => {
   const hit = { status: 'cached', cache: { savedMs: 45_000 } };
   expect(
     render([task('a', hit), task('b', hit), task('c', { cache: { miss: 'no entry' } }), task('d')]),
-  ).toContain('💾 2 cache hits of 3, saving 1m 30s of task time');
+  ).toContain('💾 2 cache hits, 1 miss, 1m 30s of task time saved');
 });
 
 test('stream edges differ from needs, and show lines and batches', () => {

@@ -70,7 +70,8 @@ function unbroken(words: string): string {
 
 function notesOn(task: TaskReport, report: Report): string {
   const { cache, stream, queuedMs = 0, leg = -1 } = task;
-  const ranOn = report.legs?.[leg];
+  const runs = runsOf(report);
+  const ranOn = runs.length > 1 && runs[leg];
   return joinParts([
     shortReason(task),
     task.attempts > 1 && plural(task.attempts, 'attempt'),

@@ -1,5 +1,5 @@
 // The top of the summary and of the comment. It holds no text but the title.
-import { formatCount, formatDuration, joinParts, listSome, plural } from './format';
+import { formatDuration, joinParts, listSome, plural } from './format';
 import { runsOf } from './legs';
 import { sum } from './lists';
 import { blocks, prose } from './markdown';
@@ -50,11 +50,17 @@ function times(report: Report): string {
 
 function cacheHits({ tasks }: Report): string {
   const hits = tasks.filter(({ status }) => status === 'cached');
-  const lookups = hits.length + tasks.filter(({ cache }) => cache?.miss !== undefined).length;
-  if (lookups === 0) return '';
+  const misses = tasks.filter(({ cache }) => cache?.miss !== undefined).length;
+  if (hits.length + misses === 0) return '';
   const savedMs = sum(hits, ({ cache }) => cache?.savedMs ?? 0);
-  const saving = savedMs > 0 ? `, saving ${formatDuration(savedMs)} of task time` : '';
-  return `💾 ${plural(hits.length, 'cache hit')} of ${formatCount(lookups)}${saving}`;
+  return joinParts(
+    [
+      `💾 ${plural(hits.length, 'cache hit')}`,
+      misses > 0 && plural(misses, 'miss'),
+      savedMs > 0 && `${formatDuration(savedMs)} of task time saved`,
+    ],
+    ', ',
+  );
 }
 
 function missingLegs({ missingShards = [] }: Report): string {

@@ -89,3 +89,10 @@ lint:
         list: git ls-files
         check: { stdin: list, chunk: { lines: 20, time: 1s, overlap: 2 }, max-parallel: 4, rate: 5/s, run: xargs wc }
 `;
+
+/** Each case is a graph, then its mistakes. */
+export function refuses(cases) {
+  test.each(cases)('%j', async (text, ...expected) => {
+    expect(await mistakes(text, workspaceOf({ lib: {}, web: {} }))).toEqual(expected);
+  });
+}

@@ -57,8 +57,9 @@ export async function loadGraph(
   if (checkCycles(drafts, source) && groupOf.size > 0) checkStreamLoops(drafts, groupOf, source);
   checkStreams(groupOf, source);
   checkServiceLocks(drafts, source);
-  if (drafts.some(({ definition }) => definition.spec.outputs))
-    (await import('./checks/outputs')).checkOutputs(drafts, source);
+  if (drafts.some(({ definition: { spec } }) => spec.inputs ?? spec.outputs)) {
+    (await import('./checks/files')).checkFiles(drafts, source);
+  }
   const compile = drafts.some(usesExpressions)
     ? (await import('./expressions/compile')).compiler({
         names,

@@ -31,6 +31,7 @@ export function parseRate(text: string): { count: number; perMs: number } | unde
   const [, amount, period = ''] = RATE.exec(text) ?? [];
   const count = Number(amount);
   const perMs = MILLISECONDS[period] ?? parseDuration(period);
-  if (!perMs || !(count > 0) || perMs / count > LONGEST_MS) return undefined;
+  if (!perMs || !(count > 0 && count <= Number.MAX_SAFE_INTEGER) || perMs / count > LONGEST_MS)
+    return undefined;
   return Number.isInteger(count) ? { count, perMs } : { count: 1, perMs: perMs / count };
 }

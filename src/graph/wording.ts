@@ -15,16 +15,26 @@ export function listed(items: readonly string[], conjunction = 'and'): string {
 
 /** A sentence to append that offers the nearest name, or nothing when none is near. */
 export function didYouMean(typed: string, names: Iterable<string>): string {
-  const fold = (name: string): string => name.normalize().toLowerCase();
   const wanted = fold(typed);
   let best: string | undefined;
-  let least = Math.min(wanted.length, Math.max(3, wanted.length / 3 + 1));
+  let least = Math.min(wanted.length, Math.max(2, Math.floor(wanted.length / 3) + 1));
   for (const name of names) {
     if (Math.abs(name.length - typed.length) >= least) continue;
-    const edits = distance(wanted, fold(name));
+    const edits = slips(wanted, fold(name));
     if (edits < least) [best, least] = [name, edits];
   }
   return best === undefined ? '' : ` Did you mean ${quoted(best)}?`;
+}
+
+function fold(name: string): string {
+  return name.normalize().toLowerCase();
+}
+
+/** The edit distance, but with two swapped letters as one slip. */
+function slips(typed: string, name: string): number {
+  const letters = (text: string): string => text.split('').sort().join('');
+  const edits = distance(typed, name);
+  return edits === 2 && letters(typed) === letters(name) ? 1 : edits;
 }
 
 /** What to write in place of the first `${{ }}` in a text. */

@@ -1,0 +1,127 @@
+// What can be told of `inputs` and `outputs` without looking at the disk.
+import path from 'node:path';
+import { slashed, within } from '../../cache/disk';
+import { Globs } from '../../cache/globs';
+import { messageOf } from '../../refusal';
+import type { Draft } from '../draft';
+import { append } from '../lists';
+import type { Text } from '../parse';
+import type { Source } from '../source';
+import { directoryOf } from '../task';
+import { quoted } from '../wording';
+
+/** Only paths are compared, so any folder can stand for the root. */
+const ROOT = slashed(path.resolve('/~root~'));
+
+interface Output {
+  readonly draft: Draft;
+  readonly written: Text;
+  /** All the outputs of its task, since an exclusion among them may take files away from it. */
+  readonly globs: Globs;
+  /** Absolute. */
+  readonly glob: string;
+  /** The text before its first wildcard. Two globs can only overlap if one's prefix starts the other's. */
+  readonly prefix: string;
+}
+
+export function checkFiles(drafts: readonly Draft[], source: Source): void {
+  const outputs = drafts.flatMap((draft) => {
+    const { inputs = [], outputs = [] } = draft.definition.spec;
+    const malformed = [...inputs, ...outputs].filter((glob) => !isWellFormed(glob, source));
+    return malformed.length > 0 ? [] : outputsOf(draft, outputs, source);
+  });
+  checkSharing(outputs, source);
+}
+
+function isWellFormed(glob: Text, source: Source): boolean {
+  try {
+    new Globs(ROOT, [glob.text]);
+    return true;
+  } catch (error) {
+    source.report(glob, `${messageOf(error)}.`);
+    return false;
+  }
+}
+
+function outputsOf(draft: Draft, texts: readonly Text[], source: Source): Output[] {
+  const directory = path.resolve(ROOT, directoryOf(draft));
+  const globs = new Globs(
+    directory,
+    texts.map(({ text }) => text),
+  );
+  return texts.flatMap((written) => {
+    if (written.text.startsWith('!')) return [];
+    const glob = slashed(path.resolve(directory, written.text));
+    // Whether an absolute working directory is inside the root only shows when the task runs.
+    const outside = !within(ROOT, glob) && !path.isAbsolute(directoryOf(draft));
+    if (outside || written.text.startsWith('~/')) {
+      source.report(
+        written,
+        `Outputs must lie inside the root, as paths from the task's folder. ${quoted(written.text)} does not.`,
+      );
+      return [];
+    }
+    return [{ draft, written, globs, glob, prefix: glob.replace(/([?*+@!]?\(|[*?[{\\])[^]*/, '') }];
+  });
+}
+
+/** A cache hit makes a task's outputs exactly the stored ones, which would undo another task's work on them. */
+function checkSharing(outputs: readonly Output[], source: Source): void {
+  const [all, cached] = [new Map<string, Output[]>(), new Map<string, Output[]>()];
+  for (const output of outputs) {
+    append(all, output.prefix, output);
+    if (isCached(output)) append(cached, output.prefix, output);
+  }
+  const reported = new Set<Text>();
+  for (const inner of cached.size > 0 ? outputs : []) {
+    const rivals = isCached(inner) ? all : cached;
+    for (let length = inner.prefix.length; length > 0 && !reported.has(inner.written); length--) {
+      const outer = rivals
+        .get(inner.prefix.slice(0, length))
+        ?.find((other) => other.draft !== inner.draft && overlap(inner, other));
+      if (!outer) continue;
+      reported.add(inner.written).add(outer.written);
+      const [first, second] = inner.written.start <= outer.written.start ? [inner, outer] : [outer, inner];
+      const advice =
+        first.draft.combination && first.written === second.written
+          ? 'The members of a matrix share their "outputs", so write a task for each.'
+          : 'Give each its own files.';
+      const restored = quoted((isCached(first) ? first : second).draft.id);
+      source.report(
+        second.written,
+        `The outputs of ${shown(first)} and ${shown(second)} overlap, so restoring ${restored} from the cache would undo the other's work. ${advice}`,
+      );
+    }
+  }
+}
+
+function isCached({ draft }: Output): boolean {
+  return Boolean(draft.definition.spec.cache);
+}
+
+function shown({ draft, glob }: Output): string {
+  return `${quoted(draft.id)} (${glob.replace(`${ROOT}/`, '').replace(ROOT, '.')})`;
+}
+
+/** Looks for a file that both tasks would claim, so that no graph is refused on a mere suspicion. */
+function overlap(inner: Output, outer: Output): boolean {
+  const [ours, theirs] = [examples(inner.glob), examples(outer.glob)];
+  // As in `dist/esm/**` against `dist/**/*.js`. A name with an extension is not taken for a folder.
+  const folder = inner.prefix.replace(/\/$/, '');
+  const endings = path.posix.extname(folder) === '' ? theirs.flatMap(tails) : [];
+  const mixed = endings.map((ending) => `${folder}/${ending}`);
+  return [...ours, ...theirs, ...mixed].some(
+    (file) => inner.globs.matches(file) && outer.globs.matches(file),
+  );
+}
+
+/** Paths that a glob matches: one for each choice in its first braces. */
+function examples(glob: string): string[] {
+  const braces = /\{([^{}]*)\}/.exec(glob);
+  const choices = braces?.[1]?.split(',').map((choice) => glob.replace(braces[0], () => choice)) ?? [glob];
+  return choices.map((choice) => choice.replace(/\{([^,{}]*)[^{}]*\}/g, '$1').replace(/\*+|\?/g, '_'));
+}
+
+function tails(file: string): string[] {
+  return file.split('/').map((_, index, parts) => parts.slice(index).join('/'));
+}

@@ -9,19 +9,17 @@ const { values } = parseArgs({ options: { check: { type: 'boolean' } } });
 // Module ids are made from paths relative to the current folder.
 process.chdir(path.join(import.meta.dirname, '..'));
 
-function mend(text) {
-  return (
-    text
-      // Git would change a library's CRLF on commit, and a clone would then differ from the build.
-      .replaceAll('\r\n', '\n')
-      // ncc spells import.meta.url with `require` and `__filename`. A module that declares those names
-      // itself captures them and throws on load, as one in the Azure SDK under @actions/cache does.
-      .replace(
-        /\w+_require\("url"\)\.pathToFileURL\(\w+_filename\)/g,
-        'require("url").pathToFileURL(__filename)',
-      )
-  );
-}
+const MENDS = [
+  // Git would change a library's CRLF on commit, and a clone would then differ from the build.
+  [/\r\n/g, '\n'],
+  // ncc spells import.meta.url with `require` and `__filename`. A module that declares those names itself
+  // captures them and throws on load, as one in the Azure SDK under @actions/cache does.
+  [/\w+_require\("url"\)\.pathToFileURL\(\w+_filename\)/g, 'require("url").pathToFileURL(__filename)'],
+  // @actions/core loads undici, which only a request through a proxy uses. Load it at that point instead.
+  [/^var undici = (\w+\(\d+\));$/gm, 'var undici = new Proxy({}, { get: (_, name) => $1[name] });'],
+];
+
+const mend = (source) => MENDS.reduce((text, [pattern, better]) => text.replace(pattern, better), source);
 
 /** The bundle's files, as text by path. */
 async function build() {

@@ -1,7 +1,7 @@
 // Tests that need a program which a contributor may not have.
 import { spawnSync } from 'node:child_process';
 
-const installed = (tool) => spawnSync('sh', ['-c', 'command -v "$1"', 'sh', tool]).status === 0;
+export const installed = (tool) => spawnSync('sh', ['-c', 'command -v "$1"', 'sh', tool]).status === 0;
 
 /**
  * `test`, or `test.skip` while a tool is missing. Under REQUIRE_TOOLS, which .ci/run sets, a missing

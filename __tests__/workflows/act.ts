@@ -10,10 +10,8 @@ const WORKFLOW = '.github/workflows/test.yml';
 const UNSHARE = ['unshare', process.getuid?.() === 0 ? '-n' : '-rn'];
 const ISOLATED = [...UNSHARE, 'sh', '-c', 'ip link set lo up && exec "$@"', 'sh'];
 
-export const testWithAct = testWith(
-  'act and a network namespace',
-  () => spawnSync(ISOLATED[0], [...ISOLATED.slice(1), 'act', '--version']).status === 0,
-);
+export const actWorks = () => spawnSync(ISOLATED[0], [...ISOLATED.slice(1), 'act', '--version']).status === 0;
+export const testWithAct = testWith('act and a network namespace', actWorks);
 
 /** A workflow of one job, `main`, that checks out and then runs these steps. JSON is YAML too. */
 export function workflowOf(...steps) {

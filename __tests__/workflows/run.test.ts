@@ -18,7 +18,7 @@ testWithAct('a passing graph runs concurrently and in order, and leaves a summar
     left: { needs: first, timeout: 1m, run: 'touch left; until [ -e right ]; do sleep 0.05; done' }
     right: { needs: first, timeout: 1m, run: 'touch right; until [ -e left ]; do sleep 0.05; done' }
     last: { needs: [left, right], run: ls left right >> order && echo 'Said by last' }`;
-  const readBack = later('cat order; node -p "require(process.env.REPORT).tasks.length"', {
+  const readBack = later('cat order; node -p "String(require(process.env.REPORT).tasks.length)"', {
     env: { REPORT: '${{ steps.graph.outputs.report }}' },
   });
 

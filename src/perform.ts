@@ -41,6 +41,7 @@ export async function perform(frontEnd: FrontEnd, log: Log): Promise<number> {
   const session: Session = { ...frontEnd, log, ...watchSignals() };
   try {
     if (settings.mode === 'run') return EXIT_CODES[await run(session)];
+    if (settings.mode === 'report') return EXIT_CODES[await (await import('./merge')).merge(session)];
     return EXIT_CODES[await (await import('./plan')).plan(session)];
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;

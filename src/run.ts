@@ -1,5 +1,5 @@
 // One run, from the graph to the last line of the log.
-import path from 'node:path';
+import { conclude, keepState } from './conclude';
 import { CacheGate } from './engine/cache-gate';
 import { Conductor } from './engine/conductor';
 import { Journal } from './engine/journal';
@@ -10,16 +10,13 @@ import type { Loaded } from './graph/load';
 import type { Timings } from './history/model';
 import { cacheSetup, historyOf, load } from './load';
 import { Printer } from './log/printer';
-import { recap } from './log/recap';
 import { Spool } from './log/spool';
 import { MACHINE } from './machine';
-import { messageOf } from './refusal';
 import { criticalPath } from './report/critical-path';
 import type { Report, Result, TaskTexts } from './report/model';
-import { renderSummary } from './report/summary';
 import { makePolicy } from './schedule/policy';
 import type { Session } from './session';
-import { ignoreStateFolder, journalFile, newRunFolder, removeOldRuns, writeFile } from './state';
+import { ignoreStateFolder, journalFile, newRunFolder } from './state';
 import type { Values } from './execute/values';
 
 const TICK_MS = 100;
@@ -40,39 +37,7 @@ export async function run(session: Session): Promise<Result> {
     history?.timings ?? new Map(),
     gate,
   );
-
-  keepState(session, () => {
-    ignoreStateFolder(stateDirectory);
-    writeFile(path.join(folder, 'report.json'), JSON.stringify(report));
-    removeOldRuns(stateDirectory);
-  });
-  try {
-    session.publish({
-      result: report.result,
-      report,
-      folder,
-      values,
-      markdown: () => renderSummary(report, texts),
-    });
-    const baseline = async (): Promise<Timings> => (await history?.baseline()) ?? new Map();
-    await Promise.all([
-      gate?.close(abandon),
-      history?.record(report.tasks),
-      session.comment?.(report, baseline, abandon),
-    ]);
-  } finally {
-    recap(log, report, texts.tails);
-  }
-  return report.result;
-}
-
-/** The state folder is a convenience, and trouble with it never changes a run's result. */
-function keepState({ log }: Session, write: () => void): void {
-  try {
-    write();
-  } catch (error) {
-    log.annotate('warning', `The state folder cannot be written: ${messageOf(error)}`);
-  }
+  return conclude(session, { report, texts, folder, history, values, upload: () => gate?.close(abandon) });
 }
 
 async function execute(

@@ -211,7 +211,7 @@ test('every spelling of a graph gives the same tasks', async () => {
       JSON.stringify(tasks),
       stringify(tasks),
       stringify(short),
-      stringify(short, { collectionStyle: 'flow' }),
+      stringify(short, { collectionStyle: 'flow', defaultStringType: 'QUOTE_DOUBLE' }),
       `\uFEFF${stringify(short).replaceAll('\n', '\r\n')}`,
     ];
     for (const text of spellings)

@@ -45,6 +45,10 @@ test('only naming an on-demand task demands it', async () => {
   ]);
 });
 
+test('says which tasks naming has demanded', async () => {
+  expect([...(await load(GRAPH, { targets: 'install build' })).woken]).toEqual(['install']);
+});
+
 test('cancels keeps to the selection', async () => {
   expect((await tasksOf(GRAPH, { targets: 'test' }))['test/1'].cancels).toEqual([]);
   expect((await tasksOf(GRAPH, { targets: 'test watch' }))['test/1'].cancels).toEqual(['watch']);

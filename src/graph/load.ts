@@ -8,7 +8,7 @@ import { expand } from './expand';
 import { Graph } from './graph';
 import { link } from './link';
 import { parse } from './parse';
-import { readRequest, select } from './select';
+import { readRequest, select, type Selection } from './select';
 import { Source } from './source';
 import { toTask, usesExpressions } from './task';
 
@@ -24,11 +24,7 @@ export interface LoadOptions {
   affected?(workspace: Workspace): Promise<ReadonlySet<string> | undefined>;
 }
 
-export interface Loaded {
-  readonly graph: Graph;
-  /** The tasks that count as passed without running. */
-  readonly skipped: ReadonlySet<string>;
-  readonly notices: string[];
+export interface Loaded extends Selection {
   readonly workspace?: Workspace;
 }
 
@@ -73,10 +69,14 @@ export async function loadGraph(
   source.refuseIfFlawed();
 
   const affected = workspace && (await options.affected?.(workspace));
-  const { graph, skipped, notices } = select(new Graph(tasks), request, affected, source);
+  const selection = select(new Graph(tasks), request, affected, source);
   source.refuseIfFlawed();
-  notices.push(...(packages?.notices ?? []), ...cutsNotice(cuts.filter(({ task }) => graph.has(task))));
-  return { graph, skipped, notices, workspace };
+  const notices = [
+    ...(packages?.notices ?? []),
+    ...cutsNotice(cuts.filter(({ task }) => selection.graph.has(task))),
+    ...selection.notices,
+  ];
+  return { ...selection, notices, workspace };
 }
 
 function packageTasksIn(definitions: readonly Definition[]): Definition[] {

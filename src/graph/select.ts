@@ -15,6 +15,15 @@ export interface Request {
   readonly skipped: ReadonlySet<string>;
 }
 
+export interface Selection {
+  readonly graph: Graph;
+  /** The tasks that count as passed without running. */
+  readonly skipped: ReadonlySet<string>;
+  /** The on-demand tasks that `targets` names, and that therefore run. */
+  readonly woken: ReadonlySet<string>;
+  readonly notices: string[];
+}
+
 export function readRequest(input: { targets: string; skip: string }, names: Names, source: Source): Request {
   const resolve = (list: readonly string[], key: string, mustRun = false): Set<string> =>
     new Set(list.flatMap((name) => tasksNamed(name, key, mustRun, names, source)).map(({ id }) => id));
@@ -76,7 +85,7 @@ export function select(
   request: Request,
   affected: ReadonlySet<string> | undefined,
   source: Source,
-): { graph: Graph; skipped: Set<string>; notices: string[] } {
+): Selection {
   const { wanted, named } = request;
   const excluded = whole.withDescendants(request.excluded);
   const roots = whole.tasks.filter(
@@ -86,7 +95,8 @@ export function select(
       (task.package === undefined || (affected?.has(task.package) ?? true)),
   );
   const kept = whole.withAncestors(roots.map(({ id }) => id));
-  const tasks = whole.tasks.filter(({ id }) => kept.has(id)).map((task) => narrowed(task, kept, named));
+  const woken = new Set([...named].filter((id) => kept.has(id) && whole.get(id).onDemand));
+  const tasks = whole.tasks.filter(({ id }) => kept.has(id)).map((task) => narrowed(task, kept, woken));
   const unchanged =
     tasks.length === whole.tasks.length && tasks.every((task, index) => task === whole.tasks[index]);
   const skipped = new Set([...request.skipped].filter((id) => kept.has(id)));
@@ -95,11 +105,11 @@ export function select(
   const lost = [...named].filter((id) => excluded.has(id) && !request.excluded.has(id));
   const notices =
     lost.length === 0 ? [] : [`Left out, because of a need that "targets" excludes: ${listed(lost)}.`];
-  return { graph: unchanged ? whole : new Graph(tasks), skipped, notices };
+  return { graph: unchanged ? whole : new Graph(tasks), skipped, woken, notices };
 }
 
-function narrowed(task: Task, kept: ReadonlySet<string>, named: ReadonlySet<string>): Task {
-  const onDemand = task.onDemand && !named.has(task.id);
+function narrowed(task: Task, kept: ReadonlySet<string>, woken: ReadonlySet<string>): Task {
+  const onDemand = task.onDemand && !woken.has(task.id);
   const cancels = task.cancels.filter((id) => kept.has(id));
   return onDemand === task.onDemand && cancels.length === task.cancels.length
     ? task

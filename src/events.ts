@@ -1,6 +1,14 @@
 // What happens during a run. The log and the journal listen, and the journal makes it public.
 import type { Result, TaskReport } from './report/model';
 
+interface BatchAttempt {
+  readonly id: string;
+  readonly batch: number;
+  readonly attempt: number;
+  readonly firstLine: number;
+  readonly lastLine: number;
+}
+
 export type Happening =
   | {
       readonly type: 'run-started';
@@ -14,6 +22,8 @@ export type Happening =
   | { readonly type: 'task-ready'; readonly id: string }
   | { readonly type: 'task-retrying'; readonly id: string; readonly attempt: number; readonly reason: string }
   | ({ readonly type: 'task-finished' } & TaskReport)
+  | ({ readonly type: 'batch-started' } & BatchAttempt)
+  | ({ readonly type: 'batch-finished'; readonly status: 'success' | 'failure' } & BatchAttempt)
   | { readonly type: 'run-finished'; readonly result: Result };
 
 /** `atMs` counts from the start of the run. */

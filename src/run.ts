@@ -59,7 +59,8 @@ async function execute(
     settings.secrets,
   );
   const executor = new Executor({ root, shell, workspace, temporaryFolder, env: environments.base });
-  const printer = new Printer(log, settings.logs, new Spool(folder), (task) => ({
+  const spool = new Spool(folder);
+  const printer = new Printer(log, settings.logs, spool, (task) => ({
     directory: executor.directoryOf(task),
     workspace: session.workspace,
   }));
@@ -81,7 +82,7 @@ async function execute(
     progress?.tick(now());
   }, TICK_MS);
 
-  const stage = { graph, executor, environments, printer, log, gate, now, emit };
+  const stage = { graph, executor, environments, printer, log, spool, gate, now, emit };
   const conductor = new Conductor(stage, policy, { failFast, skipped });
   const outline = graph.ordered.map(({ id, name, needs }) => ({ id, name, needs }));
   emit({ type: 'run-started', version: 1, startedAt, pid: process.pid, tasks: outline });

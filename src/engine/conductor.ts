@@ -11,9 +11,12 @@ import type { Graph } from '../graph/graph';
 import type { Scope, Task, Variables } from '../graph/model';
 import type { Log } from '../log/log';
 import type { Printer } from '../log/printer';
+import type { Spool } from '../log/spool';
 import { messageOf } from '../refusal';
 import { type Driver, type Outcome, PASSED, type Policy, type Rules, type Verdict } from '../schedule/model';
 import { Scheduler } from '../schedule/scheduler';
+import { isStreamed, StreamGroup } from '../stream/group';
+import { Seats } from '../stream/seats';
 import type { CacheGate } from './cache-gate';
 import { Ledger } from './ledger';
 
@@ -23,6 +26,7 @@ export interface Stage {
   readonly environments: Environments;
   readonly printer: Printer;
   readonly log: Log;
+  readonly spool: Spool;
   readonly gate?: CacheGate;
   now(): number;
   emit(happening: Happening): void;
@@ -36,6 +40,8 @@ export class Conductor implements Driver {
   private readonly running = new Map<string, Running>();
   /** What each task's `if` was last asked about, for its other expressions. */
   private readonly statuses = new Map<string, Scope['status']>();
+  /** By running task with a `chunk`. */
+  private readonly seats = new Map<string, Seats>();
   private timer?: NodeJS.Timeout;
   private timerAtMs?: number;
   private settle?: { resolve(): void; reject(error: unknown): void };
@@ -92,6 +98,7 @@ export class Conductor implements Driver {
   }
 
   start(tasks: readonly Task[], attempt: number, queuedMs: number): void {
+    const group = tasks.some((task) => isStreamed(task, this.stage.graph)) ? this.connect(tasks) : undefined;
     for (const task of tasks) {
       const entry = this.ledger.of(task.id);
       const inlet = this.stage.printer.inlet(task);
@@ -99,11 +106,8 @@ export class Conductor implements Driver {
       if (attempt === 1) Object.assign(entry, { startMs: this.now(), queuedMs });
       this.stage.emit({ type: 'task-started', id: task.id, attempt });
 
-      const running = this.launch({
-        task,
-        env: (files) => this.environment(task, files),
-        onOutput: inlet.write,
-      });
+      const setup: AttemptSetup = { task, env: (own) => this.environment(task, own), onOutput: inlet.write };
+      const running = group?.start(setup) ?? this.launch(setup);
       this.running.set(task.id, running);
       void running.result.then((result) => {
         inlet.flush();
@@ -129,6 +133,7 @@ export class Conductor implements Driver {
     } catch (error) {
       this.settle?.reject(error);
     }
+    for (const seats of this.seats.values()) seats.offer();
     const atMs = this.scheduler.nextTimerMs;
     if (atMs !== this.timerAtMs) {
       clearTimeout(this.timer);
@@ -141,6 +146,21 @@ export class Conductor implements Driver {
   private tick(): void {
     this.timerAtMs = undefined;
     this.step(() => this.scheduler.tick());
+  }
+
+  private connect(tasks: readonly Task[]): StreamGroup {
+    const { graph, executor, spool } = this.stage;
+    const seats = new Seats({
+      borrowSlot: () => this.scheduler.borrowSlot(),
+      returnSlot: () => this.step(() => this.scheduler.returnSlot()),
+    });
+    for (const { id, chunk } of tasks) if (chunk) this.seats.set(id, seats);
+    return new StreamGroup(tasks, graph, {
+      executor,
+      spool,
+      seats,
+      emit: (happening) => this.stage.emit(happening),
+    });
   }
 
   private launch(setup: AttemptSetup): Running {
@@ -165,6 +185,7 @@ export class Conductor implements Driver {
   private exited(task: Task, result: AttemptResult): void {
     const entry = this.ledger.of(task.id);
     this.running.delete(task.id);
+    this.seats.delete(task.id);
     entry.endMs = this.now();
     entry.last = result;
     this.record(task, result.values);
@@ -214,8 +235,8 @@ export class Conductor implements Driver {
     });
   }
 
-  private environment(task: Task, fileCommands: Variables): Variables {
-    const env = Object.assign(this.stage.environments.of(task, this.scope(task)), fileCommands);
+  private environment(task: Task, own: Variables): Variables {
+    const env = Object.assign(this.stage.environments.of(task, this.scope(task)), own);
     return this.stage.gate?.cache.starting(task, env) ?? env;
   }
 

@@ -1,12 +1,13 @@
 // One run of a task's script, from its start to the end of its shell.
 import { constants } from 'node:os';
+import type { Readable } from 'node:stream';
 import type { Task, Variables } from '../graph/model';
 import { messageOf } from '../refusal';
 import { formatDuration } from '../report/format';
 import type { TaskReport } from '../report/model';
 import { type Desk, NOTHING_WRITTEN, type Written } from './desk';
 import type { Executor } from './executor';
-import type { Exit, Launched } from './launcher';
+import type { Exit, Launched, Wiring } from './launcher';
 import type { OnData } from './pipes';
 import type { Command } from './shell';
 import { after, atMost } from './timer';
@@ -14,12 +15,19 @@ import type { Usage } from './watcher';
 
 /** How long output may trail the shell's exit, as that of `exec > >(tee log)` does. */
 const TRAILING_OUTPUT_MS = 100;
+/** A stream is data, so it goes on after the shell's exit until it has been silent for this long. */
+const SILENT_STREAM_MS = 1000;
 
 export interface AttemptSetup {
   readonly task: Task;
-  /** The whole environment, given the attempt's file commands. May throw. */
-  env(fileCommands: Variables): Variables;
-  readonly onOutput: OnData;
+  /** The whole environment, given the attempt's own variables, such as its file commands. May throw. */
+  env(own: Variables): Variables;
+  readonly onOutput: (bytes: Buffer) => void;
+  /** Takes standard output away from the log. */
+  readonly onStdout?: OnData;
+  readonly stdin?: Buffer | Readable;
+  /** Its number, if it is one of a task's batches. */
+  readonly batch?: number;
 }
 
 export interface AttemptResult extends Written, Readonly<Usage> {
@@ -61,6 +69,10 @@ export class Attempt implements Running {
       .finally(() => clearTimeout(timer));
   }
 
+  get wasStopped(): boolean {
+    return this.stopped !== undefined;
+  }
+
   stop(failure: string): Promise<void> {
     this.stopped ??= { failure, gone: this.reap() };
     return this.stopped.gone;
@@ -75,8 +87,14 @@ export class Attempt implements Running {
     const { executor, setup } = this;
     const desk = (this.desk = executor.desks.take());
     let exit: Exit = { code: 0 };
-    for (const command of executor.commandsOf(setup.task, desk, setup.env(desk.env))) {
-      exit = await this.runCommand(command);
+    const own = setup.batch === undefined ? desk.env : { ...desk.env, DAGRUN_BATCH: String(setup.batch) };
+    const stdin = Buffer.isBuffer(setup.stdin) ? desk.write('input', setup.stdin) : setup.stdin;
+    const commands = executor.commandsOf(setup.task, desk, setup.env(own));
+    // A package script's hooks must not use up its input.
+    const reader =
+      commands.find(({ env }) => env.npm_lifecycle_event === setup.task.script) ?? commands.at(-1);
+    for (const command of commands) {
+      exit = await this.runCommand(command, command === reader ? stdin : undefined);
       if (exit.code !== 0 || this.stopped) break;
     }
     const written = desk.read();
@@ -86,9 +104,14 @@ export class Attempt implements Running {
     return { ...written, ...this.usage, failure, exitCode: exit.code ?? null };
   }
 
-  private async runCommand(command: Command): Promise<Exit> {
+  private async runCommand(command: Command, stdin: Wiring['stdin']): Promise<Exit> {
     const { executor, setup, usage } = this;
-    const launched = executor.launcher.start(command, executor.directoryOf(setup.task), setup.onOutput);
+    const launched = executor.launcher.start(command, executor.directoryOf(setup.task), {
+      stdin,
+      onOutput: setup.onOutput,
+      // What it writes after its end can no longer reach a consumer.
+      onStdout: setup.onStdout && ((bytes) => (this.desk ? setup.onStdout : setup.onOutput)?.(bytes)),
+    });
     this.current = launched;
     const group = await launched.pid;
     if (group !== undefined) this.groups.push(group);
@@ -98,11 +121,7 @@ export class Attempt implements Running {
     if (exit.error !== undefined) void this.stop(exit.error);
     await this.stopped?.gone;
     if (group !== undefined && executor.watcher.leave(group)) this.leftSomething = true;
-    if (!launched.output.drain()) {
-      this.leftSomething = true;
-      await atMost(TRAILING_OUTPUT_MS, launched.output.closed);
-      launched.output.drain();
-    }
+    await this.readTheRest(launched);
 
     const cpuMs = exit.cpuMs === undefined ? sampled.cpuMs : Math.max(exit.cpuMs, sampled.cpuMs ?? 0);
     if (cpuMs !== undefined) usage.cpuMs = (usage.cpuMs ?? 0) + cpuMs;
@@ -111,10 +130,24 @@ export class Attempt implements Running {
     return exit;
   }
 
+  private async readTheRest({ log, stdout }: Launched): Promise<void> {
+    if (stdout && !stdout.drain()) {
+      this.leftSomething = true;
+      while (!this.stopped && !(await atMost(SILENT_STREAM_MS, stdout.closed)) && stdout.stirred());
+    }
+    for (const output of log.filter((open) => !open.drain())) {
+      this.leftSomething = true;
+      await atMost(TRAILING_OUTPUT_MS, output.closed);
+      output.drain();
+    }
+  }
+
   private async reap(): Promise<void> {
     const { reaper, mark } = this.executor;
     await this.current?.pid;
-    await reaper.stop({ groups: this.groups, marks: [mark, `DAGRUN_TASK=${this.setup.task.id}`] });
+    const { task, batch } = this.setup;
+    const marks = [mark, `DAGRUN_TASK=${task.id}`, ...(batch === undefined ? [] : [`DAGRUN_BATCH=${batch}`])];
+    await reaper.stop({ groups: this.groups, marks });
   }
 }
 

@@ -26,8 +26,13 @@ export class Desk {
     this.env = Object.fromEntries(FILES.map((name) => [name, this.file(name)]));
   }
 
-  file(name: string): string {
-    return this.folder + path.sep + name;
+  /** Gives the file's path. */
+  write(name: string, content: string | Buffer): string {
+    const file = this.file(name);
+    // Never truncated in place: file systems flush such a file to disk when it is closed.
+    if (fs.existsSync(file)) fs.unlinkSync(file);
+    fs.writeFileSync(file, content, { mode: 0o700 });
+    return file;
   }
 
   read(): Written {
@@ -56,6 +61,10 @@ export class Desk {
       path: parsePath(text('GITHUB_PATH')),
     };
     return { values, summary: text('GITHUB_STEP_SUMMARY'), mistake: mistakes[0] };
+  }
+
+  private file(name: string): string {
+    return this.folder + path.sep + name;
   }
 }
 

@@ -22,7 +22,7 @@ export interface ExecutorSetup {
 export class Executor {
   readonly desks: Desks;
   readonly launcher: Launcher;
-  readonly reaper = new Reaper(() => this.launcher.helpers);
+  readonly reaper = new Reaper(() => this.launcher.residents.pids);
   readonly watcher: Watcher;
   readonly mark: string;
   private readonly scratch: string;
@@ -58,7 +58,7 @@ export class Executor {
   async close(): Promise<void> {
     this.watcher.close();
     await this.reaper.stop({ groups: [...this.watcher.leftovers], marks: [this.mark] });
-    this.launcher.close();
+    this.launcher.residents.close();
     fs.rmSync(this.scratch, { recursive: true, force: true, maxRetries: 2 });
   }
 }

@@ -3,9 +3,20 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import net from 'node:net';
 import path from 'node:path';
+import { pipeline, type Readable } from 'node:stream';
 
-/** Lent only for the length of the call. */
-export type OnData = (bytes: Buffer) => void;
+/** A promise asks for a pause until it settles. */
+export type OnData = (bytes: Buffer) => void | Promise<void>;
+
+/** Our end of what a process writes to. */
+export interface Output {
+  /** Settles once every writer has gone. */
+  readonly closed: Promise<void>;
+  /** Whether anything has been read since the last call, or the reader has asked for a pause. */
+  stirred(): boolean;
+  /** Reads what is there now. True if no writer is left, and so nothing more can come. */
+  drain(): boolean;
+}
 
 const buffer = Buffer.allocUnsafe(64 * 1024);
 /** More than any pipe holds, so that a background process that never stops writing cannot keep us reading. */
@@ -43,13 +54,13 @@ export class Fifos {
   }
 }
 
-/** Our end of the pipe that a process writes its output to. */
-export class OutputPipe {
+export class OutputPipe implements Output {
   readonly fifo: string;
-  /** Settles once every writer has gone. */
   readonly closed: Promise<void>;
   private readonly fd: number;
   private readonly socket: net.Socket;
+  private active = false;
+  private paused = false;
 
   constructor(
     fifos: Fifos,
@@ -57,15 +68,11 @@ export class OutputPipe {
   ) {
     this.fifo = fifos.take();
     this.fd = fs.openSync(this.fifo, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
-    const callback = (length: number): boolean => {
-      onData(buffer.subarray(0, length));
-      return true;
-    };
     const options: net.SocketConstructorOpts & net.ConnectOpts = {
       fd: this.fd,
       readable: true,
       writable: false,
-      onread: { buffer, callback },
+      onread: { buffer, callback: (length) => this.pass(length) },
     };
     this.socket = new net.Socket(options);
     this.closed = new Promise((resolve) => {
@@ -76,16 +83,34 @@ export class OutputPipe {
     });
   }
 
-  /** Reads what is in the pipe now. True if no writer is left, and so nothing more can come. */
+  stirred(): boolean {
+    const { active } = this;
+    this.active = false;
+    return active || this.paused;
+  }
+
   drain(): boolean {
     for (let total = 0; !this.socket.destroyed && total < MAX_DRAIN_BYTES;) {
       const length = this.readNow();
       if (length === undefined) return false;
       if (length === 0) this.socket.destroy();
-      else this.onData(buffer.subarray(0, length));
+      else this.pass(length);
       total += length;
     }
     return this.socket.destroyed;
+  }
+
+  /** Whether to go on reading. */
+  private pass(length: number): boolean {
+    this.active = true;
+    const pause = this.onData(Buffer.from(buffer.subarray(0, length)));
+    if (!pause) return true;
+    this.paused = true;
+    void pause.then(() => {
+      this.paused = false;
+      this.socket.resume();
+    });
+    return false;
   }
 
   private readNow(): number | undefined {
@@ -96,4 +121,39 @@ export class OutputPipe {
       throw error;
     }
   }
+}
+
+/** Gives the reading end of a pipe that the stream flows into. The stream is destroyed when that end is closed. */
+export function inputPipe(fifos: Fifos, source: Readable): number {
+  const { O_RDONLY, O_WRONLY, O_NONBLOCK } = fs.constants;
+  const fifo = fifos.take();
+  const reader = fs.openSync(fifo, O_RDONLY | O_NONBLOCK);
+  const writer = new net.Socket({
+    fd: fs.openSync(fifo, O_WRONLY | O_NONBLOCK),
+    readable: false,
+    writable: true,
+  });
+  pipeline(source, writer, () => writer.destroy());
+  return reader;
+}
+
+/** A pipe that Node made, where there are no others. */
+export function streamOutput(stream: Readable, onData: OnData): Output {
+  let active = false;
+  stream.on('data', (bytes: Buffer) => {
+    active = true;
+    const pause = onData(bytes);
+    if (!pause) return;
+    stream.pause();
+    void pause.then(() => stream.resume());
+  });
+  return {
+    closed: new Promise((resolve) => stream.once('close', resolve)),
+    drain: () => stream.closed,
+    stirred() {
+      const was = active;
+      active = false;
+      return was || stream.isPaused();
+    },
+  };
 }

@@ -4,6 +4,7 @@
 import { type ChildProcessByStdio, spawn } from 'node:child_process';
 import type { Readable, Writable } from 'node:stream';
 import type { Variables } from '../graph/model';
+import type { Exit, Started } from './launcher';
 
 // `set -m` gives the job a process group. A known length lets `read` take a command in one call.
 export const RESIDENT_SCRIPT = `while read -r __dagrun && read -rN "$__dagrun" __dagrun; do
@@ -12,59 +13,15 @@ export const RESIDENT_SCRIPT = `while read -r __dagrun && read -rN "$__dagrun" _
 done
 `;
 
-/** Variables that change how bash itself starts or reads commands. */
-const DISTURBING = /^(BASH|__dagrun$|SHELLOPTS$|POSIXLY_CORRECT$|TMOUT$|EXECIGNORE$)/;
-/** Variables that a running bash cannot simply export, or that a process reads only as it is loaded. */
-const SPECIAL =
-  /^(LD_|LC_|MALLOC_|GLIBC_|COMP_|HIST|EPOCH|FUNC|PS\d$|OPT(IND|ERR|ARG)$|(E?UID|PPID|GROUPS|S?RANDOM|SECONDS|LINENO|DIRSTACK|PIPESTATUS|IFS|PWD|OLDPWD|SHLVL|_)$)/;
-
-export function suitsResidents(env: Variables): boolean {
-  return !Object.keys(env).some((name) => DISTURBING.test(name));
-}
-
-/** As ASCII, so that a command's length is the same in every locale. */
-export function quote(text: string): string {
-  if (/^[ -&(-~]*$/.test(text)) return `'${text}'`;
-  const bytes = Buffer.from(text).toString('latin1');
-  return `$'${bytes.replace(/[^ -&(-[\]-~]/g, (byte) => `\\x${byte.charCodeAt(0).toString(16).padStart(2, '0')}`)}'`;
-}
-
-/** Commands that turn a resident's environment into the task's, or undefined if only a new process can have it. */
-export function changeEnvironment(base: Variables, env: Variables): string | undefined {
-  let unset = '';
-  let exported = '';
-  const plain = (name: string): boolean =>
-    /^[A-Za-z_]\w*$/.test(name) && !DISTURBING.test(name) && !SPECIAL.test(name);
-  for (const name in base) {
-    if (name in env) continue;
-    if (!plain(name)) return undefined;
-    unset += ` ${name}`;
-  }
-  for (const name in env) {
-    const value = env[name] ?? '';
-    if (value === base[name]) continue;
-    if (!plain(name)) return undefined;
-    exported += ` ${name}=${quote(value)}`;
-  }
-  // The rest undoes the traces of the resident and of its `cd`.
-  for (const name of ['OLDPWD', 'SHLVL']) {
-    const value = base[name];
-    if (value === undefined) unset += ` ${name}`;
-    else exported += ` ${name}=${quote(value)}`;
-  }
-  return `unset -v${unset} __dagrun;${exported && `export${exported};`}BASH_SUBSHELL=0;SECONDS=0`;
-}
-
-export interface ResidentJob {
-  started(pid: number): void;
-  /** With no status, the resident itself was killed. */
-  ended(status: number | undefined, cpuMs: number | undefined): void;
+interface Listener {
+  started(pid: number | undefined): void;
+  ended(exit: Exit): void;
 }
 
 export class Resident {
   alive = true;
   private readonly shell: ChildProcessByStdio<Writable, Readable, null>;
-  private job?: ResidentJob;
+  private job?: Listener;
   private lines: string[] = [];
   private partial = '';
   private cpuMs = 0;
@@ -79,7 +36,8 @@ export class Resident {
     });
     const died = (): void => {
       this.alive = false;
-      this.job?.ended(undefined, undefined);
+      this.job?.started(undefined);
+      this.job?.ended({ error: 'its parent process was killed' });
       this.job = undefined;
     };
     this.shell.once('error', died).once('close', died);
@@ -91,10 +49,20 @@ export class Resident {
     return this.shell.pid;
   }
 
-  run(command: string, job: ResidentJob): void {
-    this.job = job;
+  /** @param free called as soon as it can take the next command */
+  run(command: string, free: () => void): Started {
+    let started: Listener['started'];
+    const pid = new Promise<number | undefined>((resolve) => (started = resolve));
+    const exit = new Promise<Exit>((resolve) => {
+      const ended = (result: Exit): void => {
+        free();
+        resolve(result);
+      };
+      this.job = { started, ended };
+    });
     this.lines = [];
     this.shell.stdin.write(`${command.length}\n${command}`, 'latin1');
+    return { pid, exit };
   }
 
   close(): void {
@@ -115,7 +83,7 @@ export class Resident {
       for (const [, minutes, seconds, ms] of line.matchAll(/(\d+)m(\d+)\D(\d+)s/g)) {
         this.cpuMs += Number(minutes) * 60_000 + Number(seconds) * 1000 + Number(ms);
       }
-      job?.ended(Number(this.lines[1]), this.cpuMs - cpuMs);
+      job?.ended({ code: Number(this.lines[1]), cpuMs: this.cpuMs - cpuMs });
     }
   }
 }

@@ -55,16 +55,14 @@ export class ServiceAttempt implements Running {
       if (probe?.kind === 'log' && !this.logSeen) this.scan(bytes, probe.text);
     };
     const attempt = (this.attempt = new Attempt(this.executor, { ...this.setup, onOutput }));
-    const timer = after(timeoutMs, () => {
-      if (!this.ready)
-        void this.stop(`not ready after ${formatDuration(timeoutMs)}: still waiting for ${target(probe)}`);
-    });
+    const late = `not ready after ${formatDuration(timeoutMs)}: still waiting for ${target(probe)}`;
+    const timer = after(timeoutMs, () => void (this.ready || this.stop(late)));
     void this.poll(attempt);
 
     const result = await attempt.result;
     clearTimeout(timer);
     const early = `the service ended ${this.ready ? 'while it was still needed' : 'before it was ready'}`;
-    const failure = this.over ? result.failure : `${early}: ${result.failure ?? 'exit code 0'}`;
+    const failure = attempt.wasStopped ? result.failure : `${early}: ${result.failure ?? 'exit code 0'}`;
     await this.stop(early);
     return { ...result, failure };
   }

@@ -49,11 +49,8 @@ export function scriptCommand(script: string, line: string | undefined, desk: De
 
   // On the first line, so that line numbers in messages stay right.
   const options = plainBash ? (line === undefined ? 'set -e; ' : 'set -eo pipefail; ') : '';
-  const file = desk.file(`script${shell?.extension ?? ''}`);
   const text = scriptText(`${options}${shell?.before ?? ''}${script}${shell?.after ?? ''}`);
-  // Never truncated in place: file systems flush such a file to disk when it is closed.
-  fs.rmSync(file, { force: true });
-  fs.writeFileSync(file, text, { mode: 0o700 });
+  const file = desk.write(`script${shell?.extension ?? ''}`, text);
 
   const shown = scriptPath(file, name);
   const quoted = shell === POWERSHELL && custom.length === 0 ? shown.replaceAll("'", "''") : shown;

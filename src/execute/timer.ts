@@ -2,12 +2,12 @@
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export function after(ms: number, action: () => void): NodeJS.Timeout {
-  return setTimeout(action, Math.min(ms, MAX_TIMER_MS));
+  return setTimeout(action, Math.max(0, Math.min(ms, MAX_TIMER_MS)));
 }
 
-/** Waits for the promise, but no longer than that. */
-export async function atMost(ms: number, promise: Promise<unknown>): Promise<void> {
+/** Waits for the promise, but no longer than that. Gives whether it came in time. */
+export async function atMost(ms: number, promise: Promise<unknown>): Promise<boolean> {
   let timer: NodeJS.Timeout | undefined;
-  await Promise.race([promise, new Promise<void>((resolve) => (timer = after(ms, resolve)))]);
-  clearTimeout(timer);
+  const late = new Promise<boolean>((resolve) => (timer = after(ms, () => resolve(false))));
+  return Promise.race([promise.then(() => true), late]).finally(() => clearTimeout(timer));
 }

@@ -1,0 +1,54 @@
+// Cuts a stream of whole lines into batches.
+import { atMost } from '../execute/timer';
+import type { Chunk } from '../graph/model';
+import { splitLines } from './lines';
+
+/** A batch is held in memory, so one that has grown this large is closed early. */
+const MAX_BATCH_BYTES = 32 * 2 ** 20;
+const MAX_BATCH_LINES = 250_000;
+
+export interface Batch {
+  /** Counted from 1, as are the lines. */
+  readonly number: number;
+  readonly firstLine: number;
+  readonly lastLine: number;
+  readonly bytes: Buffer;
+}
+
+export async function* batchesOf(input: AsyncIterable<Buffer>, chunk: Chunk): AsyncGenerator<Batch> {
+  let lines: Buffer[] = [];
+  let number = 0;
+  let lastLine = 0;
+  /** Of the lines that no batch has had yet. */
+  let freshBytes = 0;
+  let dueMs = Infinity;
+  const cut = (): Batch => {
+    const batch = {
+      number: ++number,
+      firstLine: lastLine - lines.length + 1,
+      lastLine,
+      bytes: Buffer.concat(lines),
+    };
+    lines = lines.slice(Math.max(0, lines.length - chunk.overlap));
+    freshBytes = 0;
+    dueMs = Infinity;
+    return batch;
+  };
+
+  const reader = input[Symbol.asyncIterator]();
+  for (;;) {
+    const next = reader.next();
+    if (dueMs < Infinity && !(await atMost(dueMs - performance.now(), next))) yield cut();
+    const read = await next;
+    if (read.done) break;
+    for (const line of splitLines(read.value)) {
+      if (freshBytes === 0) dueMs = performance.now() + (chunk.timeMs ?? Infinity);
+      lines.push(line);
+      lastLine++;
+      freshBytes += line.length;
+      if (lines.length >= (chunk.lines ?? MAX_BATCH_LINES) || freshBytes >= MAX_BATCH_BYTES) yield cut();
+    }
+    if (performance.now() >= dueMs) yield cut();
+  }
+  if (freshBytes > 0) yield cut();
+}

@@ -1,0 +1,91 @@
+// Lines of bytes. Streams are never decoded, so that any data passes unchanged.
+
+const NEWLINE = 0x0a;
+const LINE_END = Buffer.of(NEWLINE);
+
+/** A line has to be held in memory until it is whole. */
+export const MAX_LINE_MIB = 32;
+
+export function endsMidLine(bytes: Buffer): boolean {
+  return bytes.at(-1) !== NEWLINE;
+}
+
+/** Holds back the end of a producer's bytes until it is a whole line. */
+export class LineBuffer {
+  private open: Buffer[] = [];
+  private length = 0;
+
+  get tooLong(): boolean {
+    return this.length > MAX_LINE_MIB * 2 ** 20;
+  }
+
+  /** The lines that these bytes complete, if any. */
+  push(bytes: Buffer): Buffer | undefined {
+    const end = bytes.lastIndexOf(NEWLINE) + 1;
+    const whole = end > 0 ? this.takeWith(bytes.subarray(0, end)) : undefined;
+    if (end < bytes.length) this.open.push(bytes.subarray(end));
+    this.length += bytes.length - end;
+    return whole;
+  }
+
+  /** A last line with no end gets one, or it would be glued to another producer's. */
+  end(): Buffer | undefined {
+    return this.length > 0 ? this.takeWith(LINE_END) : undefined;
+  }
+
+  private takeWith(last: Buffer): Buffer {
+    const whole = this.length === 0 ? last : Buffer.concat([...this.open, last]);
+    this.open = [];
+    this.length = 0;
+    return whole;
+  }
+}
+
+/** Each with its end, if it has one. */
+export function* splitLines(bytes: Buffer): Generator<Buffer> {
+  for (let start = 0; start < bytes.length;) {
+    const end = bytes.indexOf(NEWLINE, start) + 1 || bytes.length;
+    yield bytes.subarray(start, end);
+    start = end;
+  }
+}
+
+export class LineCounter {
+  private ends = 0;
+  private open = false;
+
+  get lines(): number {
+    return this.ends + Number(this.open);
+  }
+
+  add(bytes: Buffer): void {
+    if (bytes.length === 0) return;
+    this.ends += countLineEnds(bytes);
+    this.open = endsMidLine(bytes);
+  }
+}
+
+/** With lines shorter than this, a call to `indexOf` for each costs more than looking at every word. */
+const SHORT_LINE = 128;
+
+function countLineEnds(bytes: Buffer): number {
+  let count = 0;
+  for (let at = bytes.indexOf(NEWLINE); at !== -1; at = bytes.indexOf(NEWLINE, at + 1)) {
+    if (++count > 16 && at < count * SHORT_LINE) return count + countByWord(bytes.subarray(at + 1));
+  }
+  return count;
+}
+
+function countByWord(bytes: Buffer): number {
+  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  let count = 0;
+  let at = 0;
+  for (const end = bytes.length - 3; at < end; at += 4) {
+    const word = view.getInt32(at, true) ^ 0x0a0a0a0a;
+    // One bit for each byte that is now zero, and then their sum in the top byte.
+    const zeros = (~(((word & 0x7f7f7f7f) + 0x7f7f7f7f) | word) >>> 7) & 0x01010101;
+    count += Math.imul(zeros, 0x01010101) >>> 24;
+  }
+  for (; at < bytes.length; at++) if (bytes[at] === NEWLINE) count++;
+  return count;
+}

@@ -11,9 +11,11 @@ import { outage, type Answer, type Call } from './protocol';
 const ENTRY = 'dagrun-entry';
 const ACROSS_SYSTEMS = true;
 
-/** A hang is this many seconds in which no call ends, nothing is archived and fewer bytes than this move. */
+/** A hang is this many seconds in which no call ends, no file is worked on, and fewer bytes than this move. */
 const HANG_SECONDS = 10;
 const HANG_BYTES = 64 * 1024;
+
+let copying = 0;
 
 export function serveTransfers(): void {
   const library = confineLibrary();
@@ -46,7 +48,7 @@ function watchForHang(library: Library, hung: () => void): () => void {
     bytes = library.bytesMoved();
   }
   setInterval(() => {
-    if (library.isArchiving() || library.bytesMoved() - bytes >= HANG_BYTES) progressed();
+    if (copying > 0 || library.isArchiving() || library.bytesMoved() - bytes >= HANG_BYTES) progressed();
     else if (++idleSeconds >= HANG_SECONDS) hung();
   }, 1000);
   return progressed;
@@ -79,11 +81,16 @@ async function download({ key, file }: Call, entry: string): Promise<string | un
   const unpacked = await fs.lstat(entry).catch(() => undefined);
   if (!found?.startsWith(key) || !unpacked?.isFile()) return undefined;
   await fs.mkdir(path.dirname(file), { recursive: true });
-  await fs.copyFile(entry, file, fs.constants.COPYFILE_FICLONE);
+  await copy(entry, file);
   return found;
 }
 
 async function upload({ key, file }: Call, entry: string): Promise<string | undefined> {
-  await fs.copyFile(file, entry, fs.constants.COPYFILE_FICLONE);
+  await copy(file, entry);
   return (await saveCache([ENTRY], key, {}, ACROSS_SYSTEMS)) === -1 ? undefined : key;
+}
+
+async function copy(from: string, to: string): Promise<void> {
+  copying++;
+  await fs.copyFile(from, to, fs.constants.COPYFILE_FICLONE).finally(() => copying--);
 }

@@ -77,6 +77,14 @@ describe("a task's own summary", () => {
     expect(followed(text)).toContain(`### From \`a\`\n\n${text}\n\n`);
   });
 
+  parsed.each(['````md\n```\n````', '- ```js\n  x\n  ```', '```x``` y', '~~~\n```\n~~~', '```js\nleft open'])(
+    'looks as it would alone: %j',
+    (text) => {
+      const shown = gfm(followed(text)).replace(/<!--[^]*?-->(<\/\w+>)*\n/g, '');
+      expect(shown).toContain(`</h3>\n${gfm(text)}<h3>`);
+    },
+  );
+
   test('has its open tags closed, tables first', () => {
     expect(followed('<details><b>x</b><table><td><a href="y">z<br>')).toContain(
       '--></table></a></td></details>',

@@ -41,7 +41,7 @@ test('a task with 5,000 needs names a few', () => {
   const roots = many(5000, (i) => task(`t${i}`));
   const tasks = scheduled([...roots, task('all', { needs: roots.map(({ id }) => id) })]);
   expect(expectWithinLimits(renderSummary(report(tasks), NO_TEXTS))).toContain(
-    '| `t0`, `t1`, `t2`, `t3` and 4,996 more |\n',
+    ', `t8`, `t9` and 4,990 more |\n',
   );
 });
 

@@ -111,6 +111,12 @@ test('package tasks fold into a row and a box for each family', () => {
   ]);
 });
 
+test('many plain tasks fold into a row for each level', () => {
+  const tasks = Array.from({ length: 60 }, (_, i) => task(`t${i}`, { needs: i < 2 ? [] : ['t0'] }));
+  expect(render(scheduled(tasks))).toContain(`| 1 | \`t0\`, \`t1\` | ✅ 2 passed | 2s |  |
+| 2 | \`t2\`, \`t3\`, \`t4\`, \`t5\` and 54 more | ✅ 58 passed | 58s | \`t0\` |`);
+});
+
 describe('output stays as the runner can mask it', () => {
   test('nothing is escaped', () => {
     const output = 'a|b <script> &amp; \\* ```\n````\n  $x$ @me';

@@ -10,6 +10,7 @@ import { cutAtSpace, linesOf } from './text';
 const MOST_ENTRIES = 25;
 const MOST_UNFOLDED = 3;
 const MOST_LINES = 50;
+const MOST_NAMES = 10;
 const BYTES_PER_TAIL = 50_000;
 const BYTES_FOR_TAILS = 300_000;
 const BYTES_FOR_THE_REST = 150_000;
@@ -46,13 +47,13 @@ function cause(group: Some<TaskReport>): string {
     task.attempts > 1 && plural(task.attempts, 'attempt'),
     task.tolerated && `allowed by ${code('continue-on-error')}`,
   ]);
-  const who = group.length === 1 ? taskLabel(task) : nameSome(group, 8);
+  const who = group.length === 1 ? taskLabel(task) : nameSome(group, MOST_NAMES);
   return `#### ${iconOf(task)} ${who}\n\n**Why:** ${why}`;
 }
 
 function consequences(blocked: readonly TaskReport[]): string {
   return [...groupBy(blocked, ({ status }) => (status === 'cancelled' ? 'Cancelled' : 'Skipped'))]
-    .map(([what, tasks]) => `**${what} because of it:** ${nameSome(tasks, 8)}`)
+    .map(([what, tasks]) => `**${what} because of it:** ${nameSome(tasks, MOST_NAMES)}`)
     .join('\\\n');
 }
 

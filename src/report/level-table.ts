@@ -1,15 +1,19 @@
 import { familyOf, foldings, levelsOf, type Placed } from './fold';
-import { formatCount, joinParts, listSome, plural } from './format';
+import { formatCount, joinParts, plural } from './format';
 import { byId, groupBy, type Some } from './lists';
-import { code, details, type Row, fitting, table, taskLabel } from './markdown';
+import { code, details, fitting, type Row, table, taskLabel } from './markdown';
 
 const MOST_LEVEL_ROWS = 25;
 const MOST_LISTED = 2000;
 const MOST_NAMES = 4;
+const MOST_NEEDS = 10;
 
 /** Names a few of the tasks. Where there are more, a family's members count as one: `build` ×54. */
 export function nameSome(tasks: readonly Placed[], most = MOST_NAMES): string {
-  if (tasks.length <= most) return listSome(tasks, most, ({ id }) => code(id));
+  return tasks.length <= most ? tasks.map(({ id }) => code(id)).join(', ') : nameFamilies(tasks, most);
+}
+
+function nameFamilies(tasks: readonly Placed[], most: number): string {
   const families = [...groupBy(tasks, familyOf)];
   const named = families.slice(0, most);
   const names = named.map(([family, members]) =>
@@ -63,8 +67,7 @@ export class LevelTable<T extends Placed> {
     const producers = this.parents(group, (task) => task.stdin ?? []);
     return {
       Level: levelsOf(group),
-      Task:
-        group.length === 1 ? taskLabel(group[0]) : nameSome(group, Math.min(group.length - 1, MOST_NAMES)),
+      Task: group.length === 1 ? taskLabel(group[0]) : nameFamilies(group, MOST_NAMES),
       ...cells,
       Needs: joinParts([needs, producers && `⇢ stream from ${producers}`], ', '),
       Notes,
@@ -74,6 +77,7 @@ export class LevelTable<T extends Placed> {
   private parents(group: Some<T>, idsOf: (task: T) => readonly string[]): string {
     const ids = new Set(group.flatMap(idsOf));
     for (const { id } of group) ids.delete(id);
-    return nameSome([...ids].flatMap((id) => this.tasksById.get(id) ?? []));
+    const parents = [...ids].flatMap((id) => this.tasksById.get(id) ?? []);
+    return nameSome(parents, group.length === 1 ? MOST_NEEDS : MOST_NAMES);
   }
 }

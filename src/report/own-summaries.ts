@@ -1,10 +1,10 @@
 // What tasks wrote to GITHUB_STEP_SUMMARY. It is their Markdown, so it passes unchanged.
 import { plural } from './format';
-import { byId } from './lists';
+import { byId, groupBy, maxBy } from './lists';
 import { blocks, type Room, taskLabel } from './markdown';
 import type { TaskReport, TaskTexts } from './model';
 
-const FENCE = /^ {0,3}(`{3,}|~{3,})/gm;
+const FENCE = /^( {0,3}(?:[-*+] |\d\. )?)(`{3,}(?=[^`\r\n]*$)|~{3,})(.*)/gm;
 const TAG = /<(\/?)([a-z][a-z\d]*)(?=[\s>]|$)/gi;
 /** A closing tag of these would itself show: as a gap, or as text where GitHub disarms the tag. */
 const NEVER_CLOSED = /^(p|br|title|textarea|style|xmp|iframe|noembed|noframes|script|plaintext)$/;
@@ -52,16 +52,24 @@ function within(heading: string, bytes: Buffer, most: number): string {
 
 /** Ends whatever the text left open, so that it cannot swallow what follows. */
 function closed(text: string): string {
-  const fences = text.match(FENCE) ?? [];
+  const fences = [...text.matchAll(FENCE)].map(([, indent = '', marks = '', info = '']) => ({
+    indent,
+    marks,
+    info,
+  }));
   if (fences.length === 0 && !text.includes('<')) return text;
-  const likelyOpen = fences.length % 2 === 1 ? `\n${fences.at(-1) ?? ''}` : '';
+  let open: (typeof fences)[number] | undefined;
+  for (const fence of fences) {
+    if (!open) open = fence;
+    else if (fence.marks.startsWith(open.marks) && fence.info.trim() === '') open = undefined;
+  }
+  const ending = open ? `\n${' '.repeat(open.indent.length)}${open.marks}` : '';
   // Only a full parser knows what is really open. These lines are one comment if nothing is, and otherwise
   // one of them ends the fence, the raw HTML block or the attribute.
-  const closers = ['`', '~'].flatMap((mark) => {
-    const longest = fences.reduce((most, fence) => Math.max(most, fence.split(mark).length - 1), 0);
-    return longest > 0 ? `<!--\n${mark.repeat(longest)}\n` : [];
-  });
-  return `${text}${likelyOpen}\n\n${closers.join('')}<!-- "'><!-- </pre> ?> ]]> -->${closingTags(text)}`;
+  const closers = [...groupBy(fences, ({ marks }) => marks[0]).values()].map(
+    (alike) => `<!--\n${maxBy(alike, ({ marks }) => marks.length)?.marks ?? ''}\n`,
+  );
+  return `${text}${ending}\n\n${closers.join('')}<!-- "'><!-- </pre> ?> ]]> -->${closingTags(text)}`;
 }
 
 function closingTags(html: string): string {

@@ -79,7 +79,7 @@ export class Keys {
       this.setup.graph.children(task.id).some(({ stdin }) => stdin.includes(task.id));
     if (streams || task.service) throw new Error('a service or a stream has no result to store');
     const own = this.taken.get(task.id) ?? UNDECLARED;
-    if (own instanceof Error) throw own.cause ?? own;
+    if (own instanceof Error) throw new Error(messageOf(own.cause ?? own));
     const needs = this.lineage.needs(task);
     return { own, needs, whole: groupOf({ task: own.whole, needs }) };
   }

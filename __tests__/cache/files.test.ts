@@ -1,0 +1,132 @@
+import { execFileSync } from 'node:child_process';
+import fs from 'node:fs';
+import fc from 'fast-check';
+import { Checkout } from '../../src/cache/checkout';
+import { indexedHashes } from '../../src/cache/git-index';
+import { Globs } from '../../src/cache/globs';
+import { hashSpan, sameStamp } from '../../src/cache/hashes';
+import { commitAll } from '../support/commit';
+import { Project } from '../support/project';
+
+const git = (project, ...args) =>
+  execFileSync('git', args, { cwd: project.dir, encoding: 'utf8', stdio: 'pipe' });
+const empty = (names) => Object.fromEntries(names.map((name) => [name, '']));
+const namesIn = (listing) => listing.files.map(({ field }) => field[0]);
+
+async function filesOf(project) {
+  return (await Checkout.open({ root: project.dir, stateDirectory: project.path('.dagrun') })).files;
+}
+
+test('default inputs are the files that git lists', async () => {
+  const tree = ['a', 'b.x', 'd/a', 'd/b.x', 'd/d/a', 'd/e/b.x', 'e/a', 'e/d/A', 'e/d/c d'];
+  const patterns = [
+    'a',
+    '/a',
+    '*.x',
+    'd',
+    'd/',
+    '/d',
+    'd/*',
+    'd/**',
+    '**/e',
+    'e/d',
+    '*',
+    '*/',
+    'c d',
+    '[ab]*',
+  ];
+  const rule = fc
+    .tuple(fc.constantFrom('', '', '!'), fc.constantFrom(...patterns))
+    .map((parts) => parts.join(''));
+  const rules = fc.array(rule, { maxLength: 3 }).map((lines) => lines.join('\n'));
+  const project = new Project({ 'd/d/a': '' });
+  commitAll(project.dir);
+  project.write(empty(tree));
+  const property = fc.asyncProperty(rules, rules, rules, async (top, nested, personal) => {
+    project.write({ '.gitignore': top, 'd/.gitignore': nested, '.git/info/exclude': personal });
+    const expected = git(project, 'ls-files', '-z', '--cached', '--others', '--exclude-standard')
+      .split('\0')
+      .slice(0, -1);
+    const listed = namesIn((await filesOf(project)).inFolder(project.dir));
+    // Where a deeper file lifts a rule for a folder, more files may count. Fewer never do.
+    if (`${top}${nested}`.includes('!')) expect(listed).toEqual(expect.arrayContaining(expected));
+    else expect(listed).toEqual(expected.sort());
+  });
+  await fc.assert(property, { seed: 5, numRuns: 80 });
+});
+
+test('in a repository within the checkout, whose index is unknown, nothing counts as ignored', async () => {
+  const project = new Project({ '.gitignore': '*.x', 'a.x': '', 'inner/b.x': '' });
+  commitAll(project.path('inner'));
+  expect(namesIn((await filesOf(project)).inFolder(project.dir))).toEqual(['.gitignore', 'inner/b.x']);
+});
+
+describe('globs', () => {
+  const project = new Project(
+    empty([
+      'a.ts',
+      '.b.ts',
+      'src/c.ts',
+      'src/c.md',
+      'src/sub/d.ts',
+      'app/(shop)/[id].ts',
+      'node_modules/x/e.ts',
+      '.dagrun/f.ts',
+    ]),
+  );
+
+  test.each([
+    [['*.ts'], ['.b.ts', 'a.ts']],
+    [['./src/'], ['src/c.md', 'src/c.ts', 'src/sub/d.ts']],
+    [['src/s*'], ['src/sub/d.ts']],
+    [['{src,app}/**/[cd].ts'], ['src/c.ts', 'src/sub/d.ts']],
+    [
+      ['**/*.ts', '!src', '!app/**'],
+      ['.b.ts', 'a.ts'],
+    ],
+    [['!**/*.ts', 'src/**'], ['src/c.md']],
+    [
+      ['src', '!src/**/*.ts', 'src/sub/d.ts'],
+      ['src/c.md', 'src/sub/d.ts'],
+    ],
+    [['app/(shop)/**'], ['app/(shop)/[id].ts']],
+    [['app/*/[id].ts'], ['app/(shop)/[id].ts']],
+    [['src/*.@(md|txt)'], ['src/c.md']],
+    [['**/node_modules/**'], ['node_modules/x/e.ts']],
+    [['src/../a.ts', 'missing/**'], ['a.ts']],
+  ])('%j', async (patterns, expected) => {
+    expect(namesIn((await filesOf(project)).matching(new Globs(project.dir, patterns)))).toEqual(expected);
+  });
+
+  test('one that could never match what it names is an error', () => {
+    expect(() => new Globs(project.dir, ['{src,../shared}/**'])).toThrow('".." after a wildcard');
+  });
+});
+
+test("git's index vouches only for files whose bytes it holds", async () => {
+  const attributes = 'crlf text eol=crlf\nfiltered filter=upper\n';
+  const project = new Project({
+    '.gitattributes': attributes,
+    clean: 'a',
+    crlf: 'a\r\n',
+    filtered: 'a',
+    edited: 'a',
+    assumed: 'a',
+  });
+  git(project, 'init');
+  git(project, 'config', 'filter.upper.clean', 'tr a-z A-Z');
+  commitAll(project.dir);
+  git(project, 'update-index', '--assume-unchanged', 'assumed');
+  project.write({ edited: 'bb', assumed: 'b' });
+  const soon = Date.now() / 1000 + 10;
+  fs.utimesSync(project.path('.git/index'), soon, soon);
+
+  const usable = (await indexedHashes(project.dir)).filter(([file, known]) =>
+    sameStamp(known, fs.statSync(file)),
+  );
+  expect(usable.map(([file]) => file)).toEqual([project.path('.gitattributes'), project.path('clean')]);
+  for (const [file, { hash, size }] of usable) expect(hash).toBe(hashSpan({ file, offset: 0, size }));
+
+  fs.utimesSync(project.path('.git/index'), 1, 1);
+  expect(await indexedHashes(project.dir)).toEqual([]);
+});

@@ -3,21 +3,26 @@ import { run, temporaryFolder } from './support.mjs';
 
 const LAYERS = 6;
 
-/** `build` joins the package's source to a line from each dependency's build, so a wrong order fails. */
-function packageFiles(name, dependencies, manager) {
-  const built = dependencies.map((dependency) => `../${dependency}/dist/name`);
-  const scripts = {
-    build: `mkdir -p dist && echo ${name} > dist/name && cat ${['src/index.js', ...built].join(' ')} > dist/index.js`,
-    test: `grep -q ${name} dist/index.js`,
-  };
+// Like nearly every real script, each starts Node. A build reads its dependencies' builds, so a wrong order fails.
+const SCRIPTS = { build: 'node build.js', test: 'node test.js' };
+const BUILD = `const fs = require('node:fs');
+const { name, dependencies } = require('./package.json');
+const linked = Object.keys(dependencies).map((each) => fs.readFileSync('../' + each + '/dist/name'));
+fs.mkdirSync('dist', { recursive: true });
+fs.writeFileSync('dist/name', '// ' + name + '\\n');
+fs.writeFileSync('dist/index.js', linked.join('') + fs.readFileSync('src/index.js'));
+`;
+const TEST = `require('node:assert').equal(require('./dist').name, require('./package.json').name);\n`;
+
+function describePackage(name, dependencies, manager) {
   const range = manager === 'pnpm' ? 'workspace:*' : '*';
   const manifest = {
     name,
     version: '1.0.0',
-    scripts,
+    scripts: SCRIPTS,
     dependencies: Object.fromEntries(dependencies.map((dependency) => [dependency, range])),
   };
-  const step = (script) => `\t@cd packages/${name} && ${scripts[script]}`;
+  const step = (script) => `\t@cd packages/${name} && ${SCRIPTS[script]}`;
   const rules = [
     `all: ${name}-test`,
     `${name}-build: ${dependencies.map((dependency) => `${dependency}-build`).join(' ')}`,
@@ -63,9 +68,11 @@ export function workspaceFiles({ size, manager = 'npm@11.0.0', cache = false }) 
     const layerBefore = index - (index % width) - width;
     const picks =
       layerBefore < 0 ? [] : [0, 1, 7].map((step) => `p${layerBefore + ((index + step) % width)}`);
-    const { manifest, rules } = packageFiles(name, [...new Set(picks)], program);
+    const { manifest, rules } = describePackage(name, [...new Set(picks)], program);
     files[`packages/${name}/package.json`] = manifest;
-    files[`packages/${name}/src/index.js`] = `export const name = '${name}';\n`;
+    files[`packages/${name}/src/index.js`] = `exports.name = '${name}';\n`;
+    files[`packages/${name}/build.js`] = BUILD;
+    files[`packages/${name}/test.js`] = TEST;
     files.Makefile += `${rules.join('\n')}\n`;
   }
   return files;

@@ -52,7 +52,7 @@ inputs:
     description: With `plan`, the most legs to split the work into, for a job matrix.
     default: '1'
   reports:
-    description: With `report`, the JSON reports to merge, as one glob a line.
+    description: With `report`, the JSON reports to merge, as one file, folder or glob a line.
   plan:
     description: With `report`, the `matrix` output that the reports must cover.
   matrix-context:
@@ -71,7 +71,7 @@ outputs:
   trace:
     description: The path of the Chrome trace.
   matrix:
-    description: With `plan`, a job matrix whose legs each have `shard` and `targets`.
+    description: With `plan`, a job matrix whose legs each have `shard` and `targets`, and `skip` if the plan had it.
   count:
     description: With `plan`, the number of legs. GitHub refuses an empty matrix, so check it first.
 

@@ -5,6 +5,7 @@ export default {
   transformIgnorePatterns: ['/node_modules/(?!@actions/|tinyqueue/)'],
   moduleNameMapper: {
     '^@actions/(exec|io)$': '<rootDir>/node_modules/@actions/$1/lib/$1.js',
+    '^@actions/http-client$': '<rootDir>/node_modules/@actions/http-client/lib/index.js',
     '^@actions/io/lib/(.*?)(?:\\.js)?$': '<rootDir>/node_modules/@actions/io/lib/$1.js',
     '^@actions/expressions$': '<rootDir>/node_modules/@actions/expressions/dist/index.js',
     '^@actions/expressions/(.*)$': '<rootDir>/node_modules/@actions/expressions/dist/$1.js',

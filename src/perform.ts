@@ -39,6 +39,7 @@ export async function perform(frontEnd: FrontEnd, log: Log): Promise<number> {
   const { settings, env } = frontEnd;
   for (const name of settings.secrets) log.masks.add(env[variableName(env, name)] ?? '');
   const session: Session = { ...frontEnd, log, ...watchSignals() };
+  session.abandon.addEventListener('abort', () => frontEnd.remote?.close());
   try {
     if (settings.mode === 'run') return EXIT_CODES[await run(session)];
     if (settings.mode === 'report') return EXIT_CODES[await (await import('./merge')).merge(session)];

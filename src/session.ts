@@ -7,6 +7,7 @@ import type { Log } from './log/log';
 import type { Remote } from './remote/model';
 import type { Report, Result } from './report/model';
 import type { Settings } from './settings';
+import type { Matrix } from './shard/matrix';
 
 export interface Publication {
   readonly result: Result;
@@ -17,8 +18,8 @@ export interface Publication {
   readonly folder: string;
   /** By task, in graph order. */
   readonly values?: ReadonlyMap<string, Values>;
-  /** From `plan`: each leg's `targets`. */
-  readonly legs?: readonly string[];
+  /** From `plan`. */
+  readonly matrix?: Matrix;
 }
 
 export interface FrontEnd {

@@ -8,7 +8,7 @@ import type { Publication } from '../session';
 import { writeFile } from '../state';
 
 export function publish(publication: Publication, summaryFile: string | undefined): void {
-  const { result, report, folder, legs } = publication;
+  const { result, report, folder, matrix } = publication;
   const values = [...(publication.values ?? [])];
   setOutput('result', result);
   setOutput('failed', report?.tasks.filter(({ status }) => status === 'failure').map(({ id }) => id) ?? []);
@@ -16,9 +16,9 @@ export function publish(publication: Publication, summaryFile: string | undefine
     .filter(([, own]) => Object.keys(own.outputs).length > 0)
     .map(([id, own]) => [id, own.outputs]);
   setOutput('outputs', Object.fromEntries(outputs));
-  if (legs) {
-    setOutput('matrix', { include: legs.map((targets, index) => ({ shard: index + 1, targets })) });
-    setOutput('count', legs.length);
+  if (matrix) {
+    setOutput('matrix', matrix);
+    setOutput('count', matrix.include.length);
   }
 
   const exported = mergeExports(values.map(([, own]) => own));

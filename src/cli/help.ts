@@ -24,8 +24,8 @@ Flags:
       --summary FILE         Write the summary, as Markdown
       --report FILE          Write the JSON report
       --trace FILE           Write a Chrome trace
-      --shards N             With plan: split the work for a job matrix
-      --plan MATRIX          With report: the matrix that the reports must cover
+      --shards N             With plan: split the work; the last line is the matrix, as JSON
+      --plan MATRIX          With report: the matrix to cover, as JSON or a file
   -h, --help
       --version
 

@@ -39,7 +39,11 @@ main(async (log, env) => {
     workspace: (log.github && env.GITHUB_WORKSPACE) || process.cwd(),
     stateDirectory,
     temporaryFolder: env.RUNNER_TEMP || os.tmpdir(),
-    publish: (publication: Publication) => writeFiles(options, publication),
+    publish(publication: Publication) {
+      writeFiles(options, publication);
+      // The last line, for a script to take.
+      if (publication.matrix && options.text('shards')) log.line(JSON.stringify(publication.matrix));
+    },
   };
   return perform(frontEnd, log);
 });

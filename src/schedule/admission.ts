@@ -105,10 +105,11 @@ export class Admission {
 
   private head(queue: Queue): Unit | undefined {
     const first = queue.first();
-    if (!first) return undefined;
+    // Slots that a heavy task is waiting for are not for a successor to take.
+    if (!first || !this.fits(first)) return first;
     let successor: Unit | undefined;
     for (const unit of this.successors) {
-      if (unit.queue !== queue || compareRank(unit, first) > 0) continue;
+      if (unit.queue !== queue || compareRank(unit, first) > 0 || !this.fits(unit)) continue;
       if (!successor || unit.position < successor.position) successor = unit;
     }
     return successor ?? first;

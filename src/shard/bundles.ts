@@ -1,0 +1,139 @@
+// The smallest pieces that a graph can be split into without changing what it does.
+import type { Graph } from '../graph/graph';
+import { append } from '../graph/lists';
+import { parentsOf, type Task } from '../graph/model';
+import { streamGroups } from '../graph/stream-groups';
+import { quoted } from '../graph/wording';
+
+/** Goes to one leg, with all that it needs. Only what it needs may be in other legs too. */
+export interface Bundle {
+  readonly tasks: readonly Task[];
+  /** What holds it together, in words. Absent for a task by itself. */
+  readonly tie?: string;
+}
+
+/** These tasks run in one leg only, and so does all that needs them. */
+interface Tie {
+  readonly tasks: readonly Task[];
+  readonly words: string;
+}
+
+/**
+ * In file order.
+ * @param wanted the tasks that some leg must have
+ * @param runs whether a task starts a process or ends another, in some leg
+ */
+export function bundlesOf(graph: Graph, wanted: readonly Task[], runs: (task: Task) => boolean): Bundle[] {
+  const { present, cancellers } = withCancellers(graph, wanted, runs);
+  const tasks = graph.tasks.filter(({ id }) => present.has(id));
+  const childrenOf = (task: Task): Task[] => graph.children(task.id).filter(({ id }) => present.has(id));
+  const last = new Set(tasks.filter((task) => childrenOf(task).length === 0));
+  const active = tasks.filter(runs);
+
+  const ties = [...poolTies(active), ...streamTies(active, childrenOf)];
+  for (const [victim, others] of cancellers) {
+    // An on-demand task runs only beside what needs it. Any other prerequisite can be repeated.
+    const bound = others.filter((other) => last.has(other) || other.onDemand);
+    ties.push({ tasks: [victim, ...bound], words: `The cancelling of ${quoted(victim.id)}` });
+  }
+
+  const clusters = new Clusters();
+  for (const { tasks: tied } of ties) clusters.unite(tied);
+  for (const task of graph.ordered) if (clusters.has(task)) clusters.unite([task, ...childrenOf(task)]);
+  for (const [victim, others] of cancellers)
+    clusters.unite([victim, ...others.filter((other) => clusters.has(other))]);
+
+  const members = new Map<Task, Task[]>();
+  for (const task of tasks) {
+    if (!last.has(task) && !clusters.has(task)) continue;
+    for (const member of [task, ...(cancellers.get(task) ?? [])])
+      append(members, clusters.leaderOf(task), member);
+  }
+  // The largest tie of a bundle comes last, and names it.
+  ties.sort((a, b) => a.tasks.length - b.tasks.length);
+  const words = new Map(
+    ties.flatMap(({ tasks: [task], words }) => (task ? [[clusters.leaderOf(task), words]] : [])),
+  );
+  return [...members].map(([leader, own]) => ({ tasks: [...new Set(own)], tie: words.get(leader) }));
+}
+
+/** A task is never without those that cancel it, or a watchdog would go off. */
+function withCancellers(
+  graph: Graph,
+  wanted: readonly Task[],
+  runs: (task: Task) => boolean,
+): { present: Set<string>; cancellers: Map<Task, Task[]> } {
+  const all = new Map<string, Task[]>();
+  for (const task of graph.tasks.filter(runs)) for (const id of task.cancels) append(all, id, task);
+
+  const present = new Set(wanted.map(({ id }) => id));
+  const cancellers = new Map<Task, Task[]>();
+  for (const id of present) {
+    const task = graph.get(id);
+    const others = runs(task) ? all.get(id) : undefined;
+    if (others) cancellers.set(task, others);
+    for (const other of others ?? []) present.add(other.id);
+    for (const parent of parentsOf(task)) present.add(parent);
+  }
+  return { present, cancellers };
+}
+
+/** A lock or a limit may guard something outside the machine, so it has to hold across all legs. */
+function poolTies(tasks: readonly Task[]): Tie[] {
+  const holders = new Map<string, Task[]>();
+  const sizes = new Map<string, number>();
+  for (const task of tasks) {
+    for (const lock of task.locks) append(holders, `The lock ${quoted(lock)}`, task);
+    for (const { name, size } of task.limits) {
+      const words = `The "max-parallel" of ${quoted(name)}`;
+      append(holders, words, task);
+      sizes.set(words, size);
+    }
+  }
+  return [...holders].flatMap(([words, all]) =>
+    // With room for all of them at once, it is enough that none is repeated.
+    all.length <= (sizes.get(words) ?? 1)
+      ? all.map((task) => ({ tasks: [task], words }))
+      : { tasks: all, words },
+  );
+}
+
+function streamTies(tasks: readonly Task[], childrenOf: (task: Task) => readonly Task[]): Tie[] {
+  return streamGroups(tasks).flatMap((group) => {
+    const inside = new Set(group);
+    const exits = group.filter((task) => {
+      const children = childrenOf(task);
+      return children.length === 0 || children.some((child) => !inside.has(child));
+    });
+    // Whoever needs a pipeline's only end gets all of it, so it can be repeated like any prerequisite.
+    const [first, second] = exits;
+    return first && second ? { tasks: group, words: `The stream of ${quoted(first.id)}` } : [];
+  });
+}
+
+/** Disjoint sets. */
+class Clusters {
+  private readonly above = new Map<Task, Task>();
+
+  has(task: Task): boolean {
+    return this.above.has(task);
+  }
+
+  unite(tasks: readonly Task[]): void {
+    let leader: Task | undefined;
+    for (const task of tasks) {
+      const own = this.leaderOf(task);
+      this.above.set(own, (leader ??= own));
+    }
+  }
+
+  leaderOf(task: Task): Task {
+    for (let at = task; ;) {
+      const parent = this.above.get(at) ?? at;
+      if (parent === at) return at;
+      const grandparent = this.above.get(parent) ?? parent;
+      this.above.set(at, grandparent);
+      at = grandparent;
+    }
+  }
+}

@@ -1,0 +1,87 @@
+// Splits the selected tasks into the legs of a job matrix.
+import type { Graph } from '../graph/graph';
+import { isJoin, type Task } from '../graph/model';
+import { quoted } from '../graph/wording';
+import { balance } from './balance';
+import { bottleneck } from './bottleneck';
+import { bundlesOf } from './bundles';
+import { Costs, type Outlook } from './costs';
+import { idleTasks } from './idle';
+
+export interface Leg {
+  /** All that it runs, in graph order. */
+  readonly tasks: readonly string[];
+  /** The fewest ids that select exactly those tasks. */
+  readonly targets: readonly string[];
+  /** Absent for a leg that was not weighed against others. */
+  readonly expectedMs?: number;
+}
+
+export interface Split {
+  /** None if there is nothing to run. */
+  readonly legs: readonly Leg[];
+  /** The selected tasks that are in no leg, and why. None of them would start a process. */
+  readonly leftOut: ReadonlyMap<string, string>;
+  readonly notices: readonly string[];
+  /** Why the legs would not do what a single run does, if they would not. */
+  readonly problem?: string;
+}
+
+export interface Request extends Outlook {
+  readonly shards: number;
+  /** The on-demand tasks that the plan's `targets` names. */
+  readonly woken: ReadonlySet<string>;
+}
+
+const SPREAD_JOIN = 'a join, and no leg has all that it needs';
+
+export function split(graph: Graph, request: Request): Split {
+  const { reasons: idle, calledOff } = idleTasks(graph, request.skipped);
+  const runs = ({ id }: Task): boolean => !idle.has(id);
+  const wanted = graph.tasks.filter((task) => runs(task) && !task.onDemand && !isJoin(task));
+  const { shares, notices } = shareOut(graph, wanted, runs, request);
+
+  const placed = new Set(shares.flatMap(({ ids }) => [...ids]));
+  const leftOut = new Map<string, string>();
+  for (const task of graph.ordered.filter(({ id }) => !placed.has(id))) {
+    const home =
+      runs(task) && task.delayMs === 0 && !task.onDemand
+        ? shares.find(({ ids }) => task.needs.every((id) => ids.has(id)))
+        : undefined;
+    if (home) home.ids.add(task.id);
+    else leftOut.set(task.id, idle.get(task.id) ?? SPREAD_JOIN);
+  }
+
+  const legs = shares.map(({ ids, expectedMs }) => {
+    const tasks = graph.ordered.map(({ id }) => id).filter((id) => ids.has(id));
+    const isLast = (id: string): boolean => !graph.children(id).some((child) => ids.has(child.id));
+    const targets = tasks.filter((id) => isLast(id) || (request.woken.has(id) && !idle.has(id)));
+    return { tasks, targets, expectedMs };
+  });
+  const stray = [...calledOff].find((id) => placed.has(id));
+  const problem =
+    stray &&
+    `${quoted(stray)} is ${idle.get(stray) ?? ''}, and in a leg it would run instead. Add ${quoted(`!${stray}`)} to "targets".`;
+  return { legs, leftOut, notices, problem };
+}
+
+function shareOut(
+  graph: Graph,
+  wanted: readonly Task[],
+  runs: (task: Task) => boolean,
+  request: Request,
+): { shares: { ids: Set<string>; expectedMs?: number }[]; notices: string[] } {
+  const bundles = bundlesOf(graph, wanted, runs);
+  if (bundles.length === 0) return { shares: [], notices: [] };
+  if (request.shards === 1) {
+    const ids = graph.withAncestors(bundles.flatMap(({ tasks }) => tasks.map(({ id }) => id)));
+    return { shares: [{ ids }], notices: [] };
+  }
+  const costs = new Costs(graph, request);
+  // No runner is started only to restore results.
+  const busy = bundles.filter(({ tasks }) => tasks.some((task) => costs.hasToRun(task))).length;
+  return {
+    shares: balance(graph, bundles, costs, Math.max(1, Math.min(request.shards, busy))),
+    notices: bottleneck(graph, bundles, costs, request.shards),
+  };
+}

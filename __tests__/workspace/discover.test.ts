@@ -175,6 +175,15 @@ describe('commands', () => {
     expect(argvs(workspace, 'build')).toEqual(['pnpm run build']);
   });
 
+  test('so is a change that an earlier task made to the manifest', async () => {
+    const project = new Project(workspaceOf({ app: { scripts: SCRIPTS } }));
+    const workspace = await discoverWorkspace(project.dir, home());
+    project.write(packages({ app: { version: '2.0.0', scripts: { build: 'tsc' } } }));
+    const [{ env }] = workspace.commands(workspace.packages.get('app'), 'build', home());
+    expect(env.npm_package_version).toBe('2.0.0');
+    expect(argvs(workspace, 'test')).toEqual(['npm run test']);
+  });
+
   test('credentials in .npmrc stay out of the environment', async () => {
     const npmrc = '//example.com/:_authToken=secret\n_auth=secret\nkey=secret\nmirror=plain\n';
     const workspace = await discover({ ...workspaceOf({ app: { scripts: SCRIPTS } }), '.npmrc': npmrc });

@@ -4,7 +4,7 @@ import { variablesOf } from './files';
 import { Links } from './links';
 import { findMembers, type NamedMember } from './members';
 import type { Package, Workspace } from './model';
-import { readProject, type Member, type Project } from './project';
+import { readProject, type Project } from './project';
 import { Scripts } from './scripts';
 import { prependPath } from './search-path';
 
@@ -23,11 +23,6 @@ export async function discoverWorkspace(root: string, env: Variables): Promise<W
 export function linkWorkspace(project: Project, members: readonly NamedMember[], env: Variables): Workspace {
   const links = new Links(project, members, env);
   const scripts = new Scripts(project);
-  const manifests = new Map(members.map(({ directory, manifest }) => [directory, manifest]));
-  const memberOf = ({ directory }: Package): Member => ({
-    directory,
-    manifest: manifests.get(directory) ?? {},
-  });
   const packageOf = (member: NamedMember): Package => ({
     name: member.name,
     directory: member.directory,
@@ -40,7 +35,7 @@ export function linkWorkspace(project: Project, members: readonly NamedMember[],
     rootDependencies: links
       .dependenciesOf({ directory: '.', manifest: project.manifest })
       .map(({ name }) => name),
-    withBins: (pkg, taskEnv) => prependPath(taskEnv, scripts.binFolders(memberOf(pkg))),
-    commands: (pkg, script, taskEnv) => scripts.commands(memberOf(pkg), script, taskEnv),
+    withBins: (pkg, taskEnv) => prependPath(taskEnv, scripts.binFolders(pkg.directory)),
+    commands: (pkg, script, taskEnv) => scripts.commands(pkg.directory, script, taskEnv),
   };
 }

@@ -34,7 +34,7 @@ export class Links {
   }
 
   dependenciesOf(member: Member): Dependency[] {
-    // A name listed twice is installed once, and the fields come in rising order of say.
+    // A name listed twice is installed once, and the later field wins.
     const wanted = new Map<string, { specifier: string; dev: boolean }>();
     for (const field of DEPENDENCY_FIELDS) {
       const dev = field === 'devDependencies' || field === 'peerDependencies';
@@ -72,7 +72,8 @@ export class Links {
 
     this.locked ??= readLockfile(this.project);
     const locked = this.locked(from.directory, name, override ?? written);
-    if (locked !== undefined) return locked === false ? undefined : this.byDirectory.get(locked);
+    if (locked === false) return undefined;
+    if (locked !== undefined && this.byDirectory.has(locked)) return this.byDirectory.get(locked);
     const { manager } = this.project;
     const followsProtocol = protocol === undefined || manager === 'pnpm' || manager === 'berry';
     return this.linksRanges && followsProtocol ? matching : undefined;

@@ -1,10 +1,10 @@
 // A package script as the processes that its package manager would start.
 import path from 'node:path';
 import type { Variables } from '../graph/model';
-import { variablesOf } from './files';
+import { readJson, variablesOf } from './files';
 import { needsManager } from './handover';
 import type { ScriptCommand } from './model';
-import { programOf, type Manager, type Member, type Project } from './project';
+import { programOf, type Manager, type Project } from './project';
 import { prependPath } from './search-path';
 import { readNpmrc, readSettings } from './settings';
 import { findTools, type Tools } from './tools';
@@ -15,11 +15,13 @@ export class Scripts {
 
   constructor(private readonly project: Project) {}
 
-  commands(member: Member, script: string, env: Variables): ScriptCommand[] {
+  commands(directory: string, script: string, env: Variables): ScriptCommand[] {
     const { project } = this;
+    // Read afresh, since an earlier task may have set the version.
+    const member = { directory, manifest: readJson(project.root, `${directory}/package.json`) ?? {} };
     const tools = this.tools(env);
     const steps = stepsOf(project.manager, variablesOf(member.manifest.scripts), script);
-    const bins = this.binFolders(member);
+    const bins = this.binFolders(directory);
     const npmrc = readNpmrc(project, env);
     const added = Object.assign(
       npmrcVariables(project, tools, npmrc, env),
@@ -27,7 +29,8 @@ export class Scripts {
     );
     const settings = readSettings(project, env, npmrc);
     const texts = steps.map(({ text }) => text);
-    if (needsManager({ project, member, tools, settings, texts, bins, env, added })) {
+    const gone = !steps.some(({ name }) => name === script);
+    if (gone || needsManager({ project, member, tools, settings, texts, bins, env, added })) {
       return [handOver(project.manager, script, env)];
     }
     return steps.map(({ name, text }) => {
@@ -37,7 +40,7 @@ export class Scripts {
   }
 
   /** npm looks in every folder above the package, and the others only in the package and the root. */
-  binFolders({ directory }: Member): string[] {
+  binFolders(directory: string): string[] {
     const { root, manager } = this.project;
     let folder = path.join(root, directory);
     const folders = [folder];

@@ -110,6 +110,19 @@ describe('advice', () => {
     expect(adviceOn(scheduled(tasks, used), slots)).toBe(line);
   });
 
+  test('names the slow stage of a stream, not the last', () => {
+    const tasks = [
+      timed('list', 100),
+      timed('check', 900, [], { stdin: ['list'] }),
+      timed('log', 150, [], { stdin: ['list'] }),
+      timed('count', 910, [], { stdin: ['check'] }),
+    ];
+    expect(facts(tasks).slack).toEqual({ list: 0, check: 0, log: 760, count: 0 });
+    expect(adviceOn(tasks)).toBe(
+      '💡 A shorter `check`, or a faster reader of its output, would help most, by up to 800ms.',
+    );
+  });
+
   test.each([
     [2000, '💡 A shorter `test` would help most, by up to 7s.'],
     [8500, '💡 A shorter `install` would help most, by up to 3s.'],

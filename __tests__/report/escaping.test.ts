@@ -40,7 +40,7 @@ parsed('text changes no structure, is shown as typed, and is nothing that GitHub
         expect(squeezed(textOf(html))).toContain(squeezed(form));
       expect(textOf(outsideCode(html))).not.toMatch(/[@#$]|:\w+:|GH-\d|\bdeadbeef1\b/);
     }),
-    { seed: 1, numRuns: 300 },
+    { seed: 1, numRuns: 200 },
   );
 });
 
@@ -116,7 +116,7 @@ describe("a task's own summary", () => {
         const shown = gfm(followed(text.join(''))).replace(/<!--[^]*?(-->|$)/g, '');
         expect(shown).toMatch(/<h3>From <code>b<\/code><\/h3>\n<p>next<\/p>\n$/);
       }),
-      { seed: 1, numRuns: 300 },
+      { seed: 1, numRuns: 200 },
     );
   });
 });

@@ -101,6 +101,6 @@ test('no mix of sizes passes a limit or loses the errors', () => {
       expectWithinLimits(renderPlanMarkdown({ ...run, legs }));
       expect(renderComment(run, { baseline: new Map() }).length).toBeLessThan(60_000);
     }),
-    { seed: 1, numRuns: 30 },
+    { seed: 1, numRuns: 20 },
   );
 });

@@ -139,7 +139,13 @@ describe('mergeReports', () => {
     expect(summary).toContain(
       '### Timeline of the slowest: Leg 2\n\n**Critical path, 10s:** `install` → `b`',
     );
+    expect(summary).toContain('The next slowest leg took 5s.');
     expect(summary).not.toContain('Slack');
+  });
+
+  test('an error says which leg has its output', () => {
+    const merged = merge([legOf('a'), legOf('b', FAILED)], planOf('a', 'b'));
+    expect(renderSummary(merged, NO_TEXTS)).toContain('**Why:** exit code 1 · ran for 1s · in leg 2\n');
   });
 
   test('a merged report can be stored and merged again, and stays failed', () => {

@@ -13,7 +13,8 @@ const BUSY = 0.75;
 const WORTH_SHORTENING = 0.05;
 
 /** One line on what would make the run shorter. */
-export function advise(run: Leg, { pathMs, waitedMs, bottleneck }: Analysis): string {
+export function advise(run: Leg, analysis: Analysis): string {
+  const { waitedMs } = analysis;
   const busy = busyShare(run);
   const usage = `${plural(run.cores, 'core')} ${run.cores === 1 ? 'was' : 'were'} ${percent(busy ?? 0)} busy`;
   const outOfCores = busy !== undefined && busy >= BUSY;
@@ -27,11 +28,18 @@ export function advise(run: Leg, { pathMs, waitedMs, bottleneck }: Analysis): st
       ? `💡 More cores, or a higher \`concurrency\`, ${gain}.`
       : `💡 A higher \`concurrency\` ${gain}: the ${usage}.`;
   }
-  const shorter =
-    bottleneck && bottleneck.gainMs > pathMs * WORTH_SHORTENING
-      ? `💡 A shorter ${code(bottleneck.id)} would help most, by up to ${formatDuration(bottleneck.gainMs)}.`
-      : '💡 Shortening any one task would gain little.';
+  const shorter = whatToShorten(run, analysis);
   return outOfCores ? `${shorter} More cores may help too: the ${usage}.` : shorter;
+}
+
+function whatToShorten({ tasks }: Leg, { bottleneck, pathMs }: Analysis): string {
+  if (!bottleneck || bottleneck.gainMs <= pathMs * WORTH_SHORTENING)
+    return '💡 Shortening any one task would gain little.';
+  // A slow consumer slows its producer, and the times cannot tell that from a slow producer.
+  const orReader = tasks.some(({ stdin }) => stdin?.includes(bottleneck.id))
+    ? ', or a faster reader of its output,'
+    : '';
+  return `💡 A shorter ${code(bottleneck.id)}${orReader} would help most, by up to ${formatDuration(bottleneck.gainMs)}.`;
 }
 
 /** Unknown unless nearly all of the work was measured. */

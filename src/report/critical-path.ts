@@ -28,6 +28,7 @@ interface Unit {
   after?: Step;
   unplaced: number;
   readyMs: number;
+  /** How much later it could start. */
   slackMs: number;
 }
 
@@ -35,8 +36,10 @@ interface Step {
   readonly task: TaskReport;
   readonly unit: Unit;
   readonly dependents: Unit[];
+  readonly producers: Step[];
   realEndMs: number;
   endMs: number;
+  slackMs: number;
 }
 
 export function criticalPath(tasks: readonly TaskReport[]): string[] {
@@ -51,20 +54,13 @@ export function analyse(tasks: readonly TaskReport[]): Analysis {
   const last = maxBy(started.toReversed(), ({ endMs }) => endMs);
   const pathMs = last?.endMs ?? 0;
 
-  for (const unit of units.toReversed()) {
-    for (const { endMs, dependents } of unit.steps) {
-      unit.slackMs = dependents.reduce(
-        (least, next) => Math.min(least, next.readyMs - endMs + next.slackMs),
-        Math.min(unit.slackMs, Math.max(0, pathMs - endMs)),
-      );
-    }
-  }
+  for (const unit of units.toReversed()) findSlack(unit, pathMs);
   const chain = chainTo(last);
   return {
     path: chain.map(({ task }) => task),
     pathMs,
     waitedMs: Math.max(0, (maxBy(started, ({ realEndMs }) => realEndMs)?.realEndMs ?? 0) - pathMs),
-    slackMs: new Map(started.map(({ task, unit }) => [task.id, unit.slackMs])),
+    slackMs: new Map(started.map(({ task, slackMs }) => [task.id, slackMs])),
     bottleneck: bottleneckOf(chain, started),
   };
 }
@@ -80,11 +76,23 @@ function link(tasks: readonly TaskReport[]): Step[] {
   const steps = new Map<string, Step>();
   for (const task of tasks) {
     const unit = shared.get(task.id) ?? newUnit();
-    const step: Step = { task, unit, dependents: [], realEndMs: 0, endMs: 0 };
+    const step: Step = {
+      task,
+      unit,
+      dependents: [],
+      producers: [],
+      realEndMs: 0,
+      endMs: 0,
+      slackMs: Infinity,
+    };
     unit.steps.push(step);
     steps.set(task.id, step);
   }
-  for (const { task, unit } of steps.values()) {
+  for (const { task, unit, producers } of steps.values()) {
+    for (const id of task.stdin ?? []) {
+      const producer = steps.get(id);
+      if (producer) producers.push(producer);
+    }
     for (const id of task.needs) {
       const need = steps.get(id);
       if (!need) continue;
@@ -116,30 +124,42 @@ function replay(steps: readonly Step[]): Unit[] {
   return units;
 }
 
+/** The unit's dependents have theirs already. Consumers go first, since a slower producer delays them too. */
+function findSlack(unit: Unit, pathMs: number): void {
+  for (const step of unit.steps.toReversed()) {
+    step.slackMs = step.dependents.reduce(
+      (least, next) => Math.min(least, next.readyMs - step.endMs + next.slackMs),
+      Math.min(step.slackMs, Math.max(0, pathMs - step.endMs)),
+    );
+    for (const producer of step.producers) producer.slackMs = Math.min(producer.slackMs, step.slackMs);
+    unit.slackMs = Math.min(unit.slackMs, step.slackMs);
+  }
+}
+
+function lastProducer({ producers }: Step): Step | undefined {
+  return maxBy(producers, ({ endMs }) => endMs);
+}
+
 function chainTo(last: Step | undefined): Step[] {
   const chain = new Set<Step>();
-  for (let end = last; end; end = end.unit.after) {
-    const connected = new Map(end.unit.steps.map((step) => [step.task.id, step]));
-    let step: Step | undefined = end;
-    while (step && !chain.has(step)) {
-      chain.add(step);
-      const producers: Step[] = (step.task.stdin ?? []).flatMap((id) => connected.get(id) ?? []);
-      step = maxBy(producers, ({ endMs }) => endMs);
-    }
-  }
+  for (let step = last; step && !chain.has(step); step = lastProducer(step) ?? step.unit.after)
+    chain.add(step);
   return [...chain].filter(({ task }) => hasStarted(task)).reverse();
 }
 
 function bottleneckOf(chain: readonly Step[], steps: readonly Step[]): Analysis['bottleneck'] {
-  const longest = chain.toSorted((a, b) => workMs(b.task) - workMs(a.task)).slice(0, MOST_CANDIDATES);
-  const gains = longest.map(({ task, unit, endMs }) => {
-    const startMs = endMs - workMs(task);
+  // A consumer answers only for the time after its input has ended.
+  const ownMs = (step: Step): number =>
+    Math.min(workMs(step.task), step.endMs - (lastProducer(step)?.endMs ?? 0));
+  const longest = chain.toSorted((a, b) => ownMs(b) - ownMs(a)).slice(0, MOST_CANDIDATES);
+  const gains = longest.map((step) => {
+    const startMs = step.endMs - ownMs(step);
     const beside = steps.filter(
-      (step) => step.endMs > startMs && step.unit.readyMs < endMs && step.unit !== unit,
+      ({ endMs, unit }) => endMs > startMs && unit.readyMs < step.endMs && unit !== step.unit,
     );
     return {
-      id: task.id,
-      gainMs: beside.reduce((most, step) => Math.min(most, step.unit.slackMs), workMs(task)),
+      id: step.task.id,
+      gainMs: beside.reduce((most, { slackMs }) => Math.min(most, slackMs), ownMs(step)),
     };
   });
   return maxBy(gains, ({ gainMs }) => gainMs);

@@ -1,9 +1,10 @@
 import { stripVTControlCharacters } from 'node:util';
 import { formatCount, formatDuration, joinParts, plural } from './format';
+import { legOf } from './legs';
 import { nameSome } from './level-table';
 import { groupBy, type Some } from './lists';
 import { andMore, blocks, code, details, fenced, prose, fitting, taskLabel } from './markdown';
-import type { TaskReport, TaskTexts } from './model';
+import type { Report, TaskReport, TaskTexts } from './model';
 import { hasStarted, iconOf, worstFirst } from './outcome';
 import { cutAtSpace, linesOf } from './text';
 
@@ -16,7 +17,8 @@ const BYTES_FOR_TAILS = 300_000;
 const BYTES_FOR_THE_REST = 150_000;
 
 /** Each failure with its cause, the end of its output and what it held up. */
-export function errorLog(tasks: readonly TaskReport[], tails: TaskTexts['tails']): string {
+export function errorLog(report: Report, tails: TaskTexts['tails']): string {
+  const { tasks } = report;
   const failed = worstFirst(tasks.filter(({ status }) => status === 'failure'));
   if (failed.length === 0) return '';
   const blocked = groupBy(tasks, ({ blockedBy }) => blockedBy);
@@ -31,7 +33,7 @@ export function errorLog(tasks: readonly TaskReport[], tails: TaskTexts['tails']
     const lines = lastLines(tails.get(group[0].id) ?? '', tailBytes);
     const output = lines.length > 0 && fenced('text', lines.join('\n'));
     return blocks(
-      cause(group),
+      cause(group, report),
       output && index >= MOST_UNFOLDED ? details('The end of its output', output) : output,
       consequences(blocked.get(group[0].id) ?? []),
     );
@@ -39,11 +41,12 @@ export function errorLog(tasks: readonly TaskReport[], tails: TaskTexts['tails']
   return blocks('### Errors', ...entries, theRest(groups.slice(MOST_ENTRIES).flat()));
 }
 
-function cause(group: Some<TaskReport>): string {
+function cause(group: Some<TaskReport>, report: Report): string {
   const [task] = group;
   const why = joinParts([
     prose(task.reason, 1000) || 'failed',
     hasStarted(task) && `ran for ${formatDuration(task.durationMs)}`,
+    group.length === 1 && legOf(task, report),
     task.attempts > 1 && plural(task.attempts, 'attempt'),
     task.tolerated && `allowed by ${code('continue-on-error')}`,
   ]);

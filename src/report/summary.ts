@@ -2,7 +2,7 @@ import { type Analysis, analyse } from './critical-path';
 import { errorLog } from './error-log';
 import { flowchart, type Look } from './flowchart';
 import { formatCount, formatDuration, joinParts, listSome, plural } from './format';
-import { legName, runsOf, slowestOf } from './legs';
+import { legName, legOf, runsOf, slowestOf } from './legs';
 import { LevelTable, nameSome } from './level-table';
 import { groupBy, maxBy, type Some, sum } from './lists';
 import { blocks, code, noticeList, prose, Room, type Row, table } from './markdown';
@@ -23,17 +23,15 @@ export function renderSummary(report: Report, texts: TaskTexts): string {
   // Slack is measured against one machine's critical path, so it means nothing across legs.
   const slackMs = runs.length === 1 && tasks.length > 1 ? analysis.slackMs : new Map<string, number>();
   const levels = new LevelTable(tasks, (group) => cellsOf(group, slackMs, report));
-  const timelineHeading =
-    runs.length > 1 ? `Timeline of the slowest: ${legName(slowest, runs.indexOf(slowest))}` : 'Timeline';
 
   // The parts take their room in order of importance.
   const room = new Room();
   const top = room.take(blocks(verdict(report, '##'), noticeList(report.notices)));
-  const errors = room.take(errorLog(report.tasks, texts.tails));
+  const errors = room.take(errorLog(report, texts.tails));
   const overview = room.take(levels.overview());
   const graph = room.take(flowchart(tasks, { box: lookOf, stream: linesOut }));
   const legs = room.take(legTable(report));
-  const time = room.take(timeline(slowest, analysis, timelineHeading));
+  const time = room.take(timeline(slowest, analysis, runs));
   const misses = room.take(levels.isFolded ? cacheMisses(tasks) : '');
   const own = ownSummaries(tasks, texts.summaries, room);
   const everyTask = levels.everyTask(worstFirst(tasks), room.bytes);
@@ -69,9 +67,7 @@ function unbroken(words: string): string {
 }
 
 function notesOn(task: TaskReport, report: Report): string {
-  const { cache, stream, queuedMs = 0, leg = -1 } = task;
-  const runs = runsOf(report);
-  const ranOn = runs.length > 1 && runs[leg];
+  const { cache, stream, queuedMs = 0 } = task;
   return joinParts([
     shortReason(task),
     task.attempts > 1 && plural(task.attempts, 'attempt'),
@@ -82,7 +78,7 @@ function notesOn(task: TaskReport, report: Report): string {
     stream?.batches !== undefined && plural(stream.batches, 'batch'),
     stream?.linesOut !== undefined && `${linesOut(task)} out`,
     queuedMs > Math.max(100, report.durationMs / 50) && `waited ${formatDuration(queuedMs)}`,
-    ranOn && legName(ranOn, leg).toLowerCase(),
+    legOf(task, report),
   ]);
 }
 

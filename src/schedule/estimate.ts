@@ -1,0 +1,25 @@
+// How long a run will take, for `plan`.
+import type { Graph } from '../graph/graph';
+import type { Timings } from '../history/model';
+import type { Plan } from '../report/model';
+import type { Policy } from './model';
+import { type Concurrency, type Machine, makePolicy } from './policy';
+import { simulate } from './simulate';
+
+/** Undefined until some task has been measured. */
+export function estimateRun(
+  graph: Graph,
+  timings: Timings,
+  concurrency: Concurrency,
+  machine: Machine,
+  skipped?: ReadonlySet<string>,
+): Plan['estimate'] {
+  if (!graph.tasks.some(({ id }) => timings.has(id))) return undefined;
+  const policy = makePolicy(graph, timings, concurrency, machine, skipped);
+  const timeUnder = (rules: Policy): number =>
+    Math.round(simulate(graph, rules, policy.forecast.durationOf, skipped).durationMs);
+  const onSlotsMs = timeUnder(policy);
+  const unlimitedMs = timeUnder({ ...policy, slots: Infinity, seats: Infinity, memory: Infinity });
+  // With locks, more slots can make for a worse order.
+  return { shortestMs: Math.min(unlimitedMs, onSlotsMs), slots: policy.slots, onSlotsMs };
+}

@@ -127,6 +127,8 @@ test('every key reaches the task', async () => {
 test.each([
   ['retry: 2', { retry: { count: 2, delayMs: 0, backoff: 1 } }],
   ['retry: 0', {}],
+  ["name: '', working-directory: ", {}],
+  ['weight: 2.0', { weight: 2 }],
   ['cache: true', { cache: { upstream: 'sources', ignoreEnv: [], values: false } }],
   ['cache: false, service: False', {}],
   ['priority: low', { priority: -1 }],

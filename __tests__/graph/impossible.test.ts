@@ -26,6 +26,10 @@ describe('needs', () => {
 describe('expressions', () => {
   refuses([
     [
+      'a: { run: x, env: { T: { from: github.token } } }',
+      '1:32 "github.token" is not passed to dagrun. Pass it in the "env" of the workflow step, and read it as env.NAME.',
+    ],
+    [
       'a: ./pack.sh ${{ needs.meta.outputs.version }}',
       '1:4 ${{ }} is not replaced here. Write env: { VERSION: { from: needs.meta.outputs.version } } and use "$VERSION" in the script.',
     ],

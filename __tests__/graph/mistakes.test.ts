@@ -68,6 +68,10 @@ describe('text that YAML misreads', () => {
       'a: |\necho x',
       '2:1 Expected "key: value" here. If this line belongs to a script, indent it under "|".',
     ],
+    ['a:\n  run:\u00A0x', '2:3 A no-break or wide space follows the ":" of this key. Use an ordinary space.'],
+    ['a:\n  run：x', '2:3 This is a full-width colon. A key ends with ":" and a space.'],
+    ['// tasks\na: x', '1:1 A comment starts with "#".'],
+    ['```yaml\na: x', '1:1 This is a Markdown fence. Remove the line.'],
     ['a:\n  run:echo', '2:3 A space must follow the ":" of a key.'],
     ['a:\n  needs: b\n  run:x\nb: x', '3:3 A space must follow the ":" of a key.'],
     [

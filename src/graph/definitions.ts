@@ -3,7 +3,7 @@ import { isKey, taskFields, type Key, type Spec } from './fields';
 import { isBlank, repeated, type Entry, type Mapping, type Text, type Value } from './parse';
 import { script } from './readers';
 import type { Source, Span } from './source';
-import { lacksSpace, SPACE_AFTER_KEY } from './syntax';
+import { nearMiss } from './syntax';
 import { quoted } from './wording';
 
 /** A task as written, before any expansion. */
@@ -59,7 +59,7 @@ class DefinitionReader {
     if (value.kind === 'mapping')
       return [...value.entries.values()].flatMap((entry) => this.keyed(entry) ?? []);
     if (!isBlank(value)) {
-      const advice = lacksSpace(value.text) ? SPACE_AFTER_KEY : 'Write each as "id: script".';
+      const advice = nearMiss(value.text) ?? 'Write each as "id: script".';
       this.source.report(value, `Expected tasks, not the text ${quoted(value.text)}. ${advice}`);
     }
     return [];
@@ -109,9 +109,10 @@ class DefinitionReader {
       return { ...bare, flawed: true };
     }
     if (value.kind === 'mapping') return taskFields.read(value, id.text, this.source) ?? bare;
-    if (value.kind === 'text' && value.plain && isKey(/^([\w-]+):\S/.exec(value.text)?.[1] ?? '')) {
-      this.source.report(value, SPACE_AFTER_KEY);
-    }
+    const startsWithKey =
+      value.kind === 'text' && value.plain && isKey(/^([\w-]+)[:\uFF1A]/.exec(value.text)?.[1] ?? '');
+    const slip = startsWithKey && nearMiss(value.text);
+    if (slip) this.source.report(value, slip);
     const run = script.read(value, id.text, this.source);
     return { ...bare, run, flawed: run === undefined };
   }

@@ -59,7 +59,7 @@ export function expand(
     } else if (spec.matrix) all = matrixMembers(definition, spec.matrix, inherit(outer, definition));
     else
       all = [
-        draft({ id: id.text, name: spec.name ?? id.text, definition, settings: inherit(outer, definition) }),
+        draft({ id: id.text, name: spec.name || id.text, definition, settings: inherit(outer, definition) }),
       ];
 
     count += all.length;

@@ -11,6 +11,7 @@ import {
   located,
   mapped,
   number,
+  optionalText,
   record,
   reportMismatch,
   SCALAR,
@@ -89,11 +90,7 @@ export const condition: Reader<Text> = {
 export const env = dictionary(
   'a mapping such as { NAME: value }',
   shortOrLong(
-    scalar(
-      'a text or { from: expression }',
-      { type: ['string', 'number', 'boolean', 'null'] },
-      ({ text }) => text,
-    ),
+    optionalText('a text or { from: expression }'),
     checked(
       record('a mapping', {
         from: described('An expression that gives the value.', located('an expression')),

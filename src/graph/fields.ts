@@ -27,6 +27,7 @@ import {
   list,
   located,
   mapped,
+  optionalText,
   record,
   script,
   text,
@@ -46,7 +47,7 @@ const FIELDS = {
   run: described('The script. A task without one only joins what it needs.', script),
   name: described(
     'The name shown in logs and summaries.',
-    mapped(text('a text'), (name) => name.trim().replace(/\s*\n\s*/g, ' ')),
+    mapped(optionalText('a text'), (name) => name.trim().replace(/\s+/g, ' ')),
   ),
   needs: described(
     'Tasks that must finish first. "*" matches any text; "^id" is that task in workspace dependencies.',
@@ -54,7 +55,10 @@ const FIELDS = {
   ),
   env: described('Variables for the script: a text, or { from: expression }.', env),
   shell: described('The shell, as in a workflow step.', shell),
-  'working-directory': described('The folder that the script runs in.', text('a folder')),
+  'working-directory': described(
+    'The folder that the script runs in.',
+    mapped(optionalText('a folder'), (folder) => folder || '.'),
+  ),
   priority: described('Among ready tasks, a higher priority starts first.', priority),
   timeout: described('The longest that one attempt may take, such as 5m.', positiveDuration),
   'timeout-minutes': described('The timeout, in minutes.', minutes),

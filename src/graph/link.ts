@@ -4,13 +4,19 @@ import type { Expansion } from './expand';
 import { grouped, LIMITS } from './limits';
 import { isPattern, type Names } from './names';
 import type { Text } from './parse';
-import type { Source } from './source';
+import type { Source, Span } from './source';
 import { quoted } from './wording';
 
 /** An edge whose end may be a member that is left out. `upstream` names the task that `^` looks for beyond it. */
 interface Step extends Edge {
   readonly to: Draft;
   readonly upstream?: string;
+}
+
+/** Steps still to be taken, and the task's own need that led to them. */
+interface Way {
+  readonly steps: readonly Step[];
+  readonly at?: Span;
 }
 
 /** What an id stands for in `from`: between package tasks, the same package's member. */
@@ -26,6 +32,7 @@ export function link({ drafts, names }: Expansion, source: Source): void {
 
 class Linker {
   private readonly passedOn = new Map<Draft, readonly Step[]>();
+  private readonly passedOnUpstream = new Map<Draft, readonly Step[]>();
   private readonly patternSteps = new Map<Need, readonly Step[]>();
   private edges = 0;
 
@@ -61,37 +68,36 @@ class Linker {
   /** Follows members that are left out. Dev edges go last, so that an edge is a dev edge only if every way to it is. */
   private linkNeeds(draft: Draft): void {
     const direct = this.steps(draft);
-    if (direct.every(({ to, dev }) => !to.leftOut && !dev)) {
-      for (const step of direct) if (!draft.needs.has(step.to)) draft.needs.set(step.to, step);
-      return;
-    }
-    const [firm, loose] = [direct.filter(({ dev }) => !dev), direct.filter(({ dev }) => dev)];
-    const [visited, searched] = [new Set<Draft>(), new Set<Draft>()];
-    for (const queue of [firm, loose]) {
-      for (const step of queue) {
-        const { to, at, upstream } = step;
-        if (!to.leftOut) {
-          // Coming back to itself through packages that run nothing puts nothing out of order.
-          if (!draft.needs.has(to) && (to !== draft || direct.includes(step))) draft.needs.set(to, step);
-          continue;
-        }
-        const onward = [
-          ...(visited.has(to) ? [] : this.passedOnBy(to)),
-          ...(upstream === undefined || searched.has(to) ? [] : this.upstream(to, upstream, at)),
-        ];
-        visited.add(to);
-        if (upstream !== undefined) searched.add(to);
-        for (const next of onward) {
-          const dev = step.dev || next.dev;
-          (dev ? loose : firm).push({ to: next.to, upstream: next.upstream, at, dev });
+    const followed = new Set<readonly Step[]>();
+    const deferred: Way[] = [];
+    const follow = (ways: Way[], dev: boolean): void => {
+      for (const way of ways) {
+        for (const step of way.steps) {
+          const at = way.at ?? step.at;
+          if (step.dev && !dev) deferred.push({ steps: [step], at });
+          else if (step.to.leftOut) {
+            const steps = this.onward(step);
+            if (!followed.has(steps)) ways.push({ steps, at });
+            followed.add(steps);
+          } else if (!draft.needs.has(step.to) && (step.to !== draft || direct.includes(step))) {
+            // Coming back to itself through packages that run nothing puts nothing out of order, so it is no edge.
+            draft.needs.set(step.to, { at, dev });
+          }
         }
       }
-    }
+    };
+    follow([{ steps: direct }], false);
+    follow(deferred, true);
   }
 
-  private passedOnBy(draft: Draft): readonly Step[] {
-    const steps = this.passedOn.get(draft) ?? this.steps(draft);
-    this.passedOn.set(draft, steps);
+  /** Where a step to a member that is left out leads. The same list each time, so it can be marked as followed. */
+  private onward({ to, at, upstream }: Step): readonly Step[] {
+    const known = upstream === undefined ? this.passedOn : this.passedOnUpstream;
+    const steps = known.get(to) ?? [
+      ...this.steps(to),
+      ...(upstream === undefined ? [] : this.upstream(to, upstream, at)),
+    ];
+    known.set(to, steps);
     return steps;
   }
 
@@ -146,7 +152,7 @@ class Linker {
     return families.flatMap((family) => this.upstream(draft, family, name));
   }
 
-  private upstream(draft: Draft, family: string, at: Edge['at']): Step[] {
+  private upstream(draft: Draft, family: string, at: Span): Step[] {
     const members = this.names.packageTasks.get(family);
     return (draft.package?.dependencies ?? []).flatMap(({ name, dev }) => {
       const to = members?.get(name);

@@ -63,7 +63,7 @@ export class PackageTasks {
       const id = `${pkg.name}#${family}`;
       const member = draft({
         id,
-        name: override?.spec.name ?? (name ? `${name} (${pkg.name})` : id),
+        name: override?.spec.name || (name ? `${name} (${pkg.name})` : id),
         definition: own,
         settings: inherit(outer, own),
         family,

@@ -1,7 +1,7 @@
 // A reader checks one kind of value, gives it a type, and describes it as JSON Schema.
 import { isBlank, type Mapping, type Text, type Value } from './parse';
 import type { Source } from './source';
-import { lacksSpace, QUOTE_IT, SPACE_AFTER_KEY } from './syntax';
+import { nearMiss, QUOTE_IT } from './syntax';
 import { didYouMean, listed, placeholderAdvice, quoted } from './wording';
 
 export type Schema = Readonly<Record<string, unknown>>;
@@ -57,6 +57,11 @@ export function text(expected: string): Reader<string> {
   return mapped(located(expected), (value) => value.text);
 }
 
+/** A text that may be blank, as one that a workflow expression filled in often is. */
+export function optionalText(expected: string): Reader<string> {
+  return scalar(expected, { type: ['string', 'number', 'boolean', 'null'] }, (value) => value.text);
+}
+
 const shellText = text('a script');
 export const script: Reader<string> = {
   schema: SCALAR,
@@ -83,7 +88,7 @@ export function number(
   expected: string,
   schema: { type: 'integer' | 'number'; minimum: number; maximum?: number },
 ): Reader<number> {
-  const form = schema.type === 'integer' ? /^\d+$/ : /^\d*\.?\d+$/;
+  const form = schema.type === 'integer' ? /^\d+(\.0+)?$/ : /^\d*\.?\d+$/;
   const { minimum, maximum = Number.MAX_SAFE_INTEGER } = schema;
   return scalar(expected, { ...schema, type: [schema.type, 'string'], pattern: form.source }, ({ text }) =>
     form.test(text) && Number(text) >= minimum && Number(text) <= maximum ? Number(text) : undefined,
@@ -196,8 +201,7 @@ export function record<S extends Shape>(
   const properties = Object.fromEntries([...readers].map(([key, { schema }]) => [key, schema]));
 
   function advice(name: string, value: Value): string {
-    if (lacksSpace(name)) return ` ${SPACE_AFTER_KEY}`;
-    const known = adviceFor?.(name);
+    const known = nearMiss(name) ?? adviceFor?.(name);
     if (known) return ` ${known}`;
     if (
       value.start === value.end &&

@@ -4,7 +4,6 @@ import type { Source, Span } from './source';
 import { placeholderAdvice } from './wording';
 
 export const QUOTE_IT = 'Put the whole value in quotes, or on its own line under "|".';
-export const SPACE_AFTER_KEY = 'A space must follow the ":" of a key.';
 
 const MEANINGS = new Map([
   ['!', 'a tag'],
@@ -21,8 +20,13 @@ export function misread(character: string): string {
   return `YAML reads a leading "${character}" as ${MEANINGS.get(character) ?? 'syntax'}. Put the whole value in quotes.`;
 }
 
-export function lacksSpace(text: string): boolean {
-  return /^[\w-]+:\S/.test(text);
+/** For a text that was meant as `key: value`, or as a comment, says why YAML does not see one. */
+export function nearMiss(text: string): string | undefined {
+  if (text.startsWith('//')) return 'A comment starts with "#".';
+  if (/^[^\s:]+\uFF1A/.test(text)) return 'This is a full-width colon. A key ends with ":" and a space.';
+  if (/^[^\s:]+:[^\S \t\n]/.test(text))
+    return 'A no-break or wide space follows the ":" of this key. Use an ordinary space.';
+  return /^[^\s:]+:\S/.test(text) ? 'A space must follow the ":" of a key.' : undefined;
 }
 
 /** One slip sets off errors up to the end of its top-level entry, so only the first of those is reported. */
@@ -58,6 +62,7 @@ function explain(error: YAMLError, source: Source): Explanation {
   if (code === 'TAB_AS_INDENT' || written.startsWith('\t'))
     return ['YAML does not allow tabs as indentation. Use spaces.'];
   if (/^(<{7}|={7}|>{7})/.test(written)) return ['This is left over from a merge conflict.', line];
+  if (written.startsWith('```')) return ['This is a Markdown fence. Remove the line.', line];
   if (code === 'BAD_ALIAS') return [misread(first)];
   if (code === 'BAD_SCALAR_START')
     return [`A YAML value cannot start with "${first}". Put the whole value in quotes.`];
@@ -91,10 +96,11 @@ function explain(error: YAMLError, source: Source): Explanation {
 function explainLine(content: string): string {
   if (content.startsWith('- '))
     return 'This list item stands among keys, or does not line up with the items above it.';
-  if (/^[^\s:]+:(\s|$)/.test(content))
+  if (/^[^\s:]+:([ \t]|$)/.test(content))
     return 'This line does not line up with the entries above it. Check its indentation.';
-  if (lacksSpace(content)) return SPACE_AFTER_KEY;
-  return 'Expected "key: value" here. If this line belongs to a script, indent it under "|".';
+  return (
+    nearMiss(content) ?? 'Expected "key: value" here. If this line belongs to a script, indent it under "|".'
+  );
 }
 
 function explainValue(line: string, unexpected: string): string | undefined {

@@ -39,7 +39,7 @@ function slips(typed: string, name: string): number {
 
 /** What to write in place of the first `${{ }}` in a text. */
 export function placeholderAdvice(text: string): string {
-  const inner = /\$\{\{(.*?)\}\}/.exec(text)?.[1]?.trim() ?? 'github.sha';
+  const inner = /\$\{\{(.{0,500}?)\}\}/.exec(text)?.[1]?.trim() ?? 'github.sha';
   const [, context, key = ''] = /^(matrix|secrets|vars|inputs|env)\.([\w-]+)$/.exec(inner) ?? [];
   const start = '${{ }} is not replaced here.';
   if (context === 'matrix') return `${start} A script reads this value as "$${matrixVariable(key)}".`;

@@ -22,6 +22,8 @@ interface Output {
   readonly glob: string;
   /** The text before its first wildcard. Two globs can only overlap if one's prefix starts the other's. */
   readonly prefix: string;
+  /** The ending, such as `.d.ts`, that follows its last wildcard, if there is one. */
+  readonly extension: string;
 }
 
 export function checkFiles(drafts: readonly Draft[], source: Source): void {
@@ -61,7 +63,16 @@ function outputsOf(draft: Draft, texts: readonly Text[], source: Source): Output
       );
       return [];
     }
-    return [{ draft, written, globs, glob, prefix: glob.replace(/([?*+@!]?\(|[*?[{\\])[^]*/, '') }];
+    return [
+      {
+        draft,
+        written,
+        globs,
+        glob,
+        extension: /\*(\.[\w.-]+)$/.exec(glob)?.[1] ?? '',
+        prefix: glob.replace(/([?*+@!]?\(|[*?[{\\])[^]*/, ''),
+      },
+    ];
   });
 }
 
@@ -105,6 +116,7 @@ function shown({ draft, glob }: Output): string {
 
 /** Looks for a file that both tasks would claim, so that no graph is refused on a mere suspicion. */
 function overlap(inner: Output, outer: Output): boolean {
+  if (!inner.extension.endsWith(outer.extension) && !outer.extension.endsWith(inner.extension)) return false;
   const [ours, theirs] = [examples(inner.glob), examples(outer.glob)];
   // As in `dist/esm/**` against `dist/**/*.js`. A name with an extension is not taken for a folder.
   const folder = inner.prefix.replace(/\/$/, '');

@@ -12,7 +12,7 @@ import type { Source } from '../source';
 import type { Compile } from '../task';
 import { didYouMean, quoted } from '../wording';
 import { evaluate, fromJson, toText, type Bindings } from './evaluate';
-import { parseExpression, type Access, type Parsed } from './syntax';
+import { FROM_STEP, parseExpression, type Access, type Parsed } from './syntax';
 
 interface Setup {
   readonly names: Names;
@@ -64,6 +64,8 @@ class Compiler {
 
   private problem([context, key, field]: Access, draft: Draft): string | undefined {
     if (context === 'matrix') return this.matrixProblem(key, draft);
+    if (context === 'github' && key === 'token')
+      return `"github.token" is not passed to dagrun. ${FROM_STEP}`;
     if (context !== 'needs') return undefined;
     const unreadable = key === undefined ? undefined : this.needProblem(key, draft);
     if (unreadable !== undefined || field === undefined || /^(result|outputs)$/i.test(field))

@@ -18,6 +18,8 @@ const CONTEXTS = ['needs', 'matrix', 'env', 'github', 'runner'];
 export const STATUS_FUNCTIONS = ['success', 'failure', 'cancelled', 'always'] as const;
 const FUNCTIONS = [...STATUS_FUNCTIONS, ...Object.values(wellKnownFunctions).map(({ name }) => name)];
 
+export const FROM_STEP = 'Pass it in the "env" of the workflow step, and read it as env.NAME.';
+
 /** A context and the keys looked up in it. A key is undefined where it is `*` or computed. */
 export type Access = readonly [context: string, ...keys: (string | undefined)[]];
 
@@ -77,8 +79,7 @@ function advice(code: string, cause: string): string {
   if (code.includes('${{')) return ' Write the whole expression without ${{ }}.';
   if (kind === 'function') return didYouMean(name, FUNCTIONS);
   if (name === 'steps' || name === 'tasks') return " Another task's values are under needs.<id>.outputs.";
-  if (['secrets', 'vars', 'inputs'].includes(name))
-    return ' Pass it in the "env" of the workflow step, and read it as env.NAME.';
+  if (['secrets', 'vars', 'inputs'].includes(name)) return ` ${FROM_STEP}`;
   if (STATUS_FUNCTIONS.some((known) => known === name)) return ` Write ${name}(), or '${name}' for the text.`;
   if (kind)
     return (

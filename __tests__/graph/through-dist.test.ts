@@ -1,0 +1,69 @@
+import { Project } from '../support/project';
+
+test('every mistake is shown with its place, and nothing runs', async () => {
+  const project = new Project('first: touch ran\r\na: { needs: b }\r\nb: { needs: a, timeot: 1m }\r\n');
+  const { code, stdout, stderr } = await project.cli(['run']);
+  expect(code).toBe(2);
+  expect(stdout + stderr).toContain(
+    'dagrun.yml:2:13: These tasks form a cycle, in which each needs the next: a → b → a.',
+  );
+  expect(stdout + stderr).toContain('dagrun.yml:3:16: Unknown key "timeot". Did you mean "timeout"?');
+  expect(project.exists('ran')).toBe(false);
+});
+
+test('a file saved as UTF-16 is refused by name', async () => {
+  const project = new Project({ 'dagrun.yml': Buffer.from('\uFEFFa: echo a\n', 'utf16le') });
+  const { code, stdout, stderr } = await project.cli(['plan']);
+  expect([code, stdout + stderr]).toEqual([
+    2,
+    expect.stringContaining('it looks like UTF-16. Save it as UTF-8.'),
+  ]);
+});
+
+test("the YAML library's debugging variables print nothing, and still reach tasks", async () => {
+  const project = new Project('a: echo "$LOG_STREAM" > seen');
+  const { stdout } = await project.cli(['run'], { env: { LOG_STREAM: 'ci', LOG_TOKENS: '1' } });
+  expect(stdout).not.toMatch(/block-map|<DOC>/);
+  expect(project.read('seen')).toBe('ci\n');
+});
+
+test('a group, a matrix, conditions and values work together', async () => {
+  const project = new Project(`
+ci:
+  env: { LOG: log }
+  serial:
+    __proto__: echo 'Text=$(a) "b"' >> "$GITHUB_OUTPUT"
+    test:
+      matrix: { python: [3.9, 3.10], include: [{ python: 3.10, extra: true }] }
+      max-parallel: 1
+      if: matrix.extra
+      env: { TEXT: { from: "needs['__proto__'].outputs.text" } }
+      run: echo "$DAGRUN_TASK $MATRIX_PYTHON $TEXT" >> "$LOG"
+report:
+  needs: ci
+  if: '!cancelled()'
+  env: { RESULT: { from: needs.test.result } }
+  run: echo "$RESULT" >> log
+other: exit 1`);
+  const { code, tasks } = await project.run(['report']);
+  expect([code, tasks['test/3.9'].status, tasks.other]).toEqual([0, 'skipped', undefined]);
+  expect(project.lines('log')).toEqual(['test/3.10 3.10 $(a) "b"', 'success']);
+});
+
+test('package tasks run in the order of their dependencies, with a dev loop cut', async () => {
+  const manifest = (name, more) => ({
+    name,
+    version: '1.0.0',
+    scripts: { build: `echo ${name} >> ../../log` },
+    ...more,
+  });
+  const project = new Project({
+    'dagrun.yml': "build: { packages: '*', needs: ^build }",
+    'package.json': { workspaces: ['packages/*'] },
+    'packages/app/package.json': manifest('app', { dependencies: { lib: '*' } }),
+    'packages/lib/package.json': manifest('lib', { devDependencies: { app: '*' } }),
+  });
+  const { code, stdout, stderr } = await project.run();
+  expect([code, project.lines('log')]).toEqual([0, ['lib', 'app']]);
+  expect(stdout + stderr).toContain('lib#build does not wait for app#build');
+});

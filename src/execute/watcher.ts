@@ -1,10 +1,12 @@
 // Keeps an eye on tasks' process groups: what the running ones use, and which ended ones left something behind.
+import { Meter, type Reading } from './meter';
 import { ProcessTable } from './process-table';
 import { signal } from './reaper';
 import { WINDOWS } from './windows';
 
 export interface Usage {
   cpuMs?: number;
+  cpuWaitMs?: number;
   peakMemoryBytes?: number;
 }
 
@@ -14,18 +16,19 @@ const MAX_LOAD = 0.01;
 
 export class Watcher {
   readonly leftovers = new Set<number>();
-  private readonly running = new Map<number, Usage>();
+  private readonly running = new Map<number, Meter>();
   private timer = setTimeout(() => this.sample(), SAMPLE_MS);
 
-  /** The usage is filled in as the group runs. */
-  watch(group: number): Usage {
-    const usage = {};
-    this.running.set(group, usage);
-    return usage;
+  /** The reading is filled in as the group runs. */
+  watch(group: number): Reading {
+    const meter = new Meter(performance.now());
+    this.running.set(group, meter);
+    return meter.reading;
   }
 
   /** Whether the group lives on after its first process. */
   leave(group: number): boolean {
+    this.running.get(group)?.end(performance.now());
     this.running.delete(group);
     const lives = !WINDOWS && signal(-group, 0);
     if (lives) this.leftovers.add(group);
@@ -41,15 +44,24 @@ export class Watcher {
     // Forgotten soon, because the number of a group that has ended may go to a stranger.
     for (const group of this.leftovers) if (!signal(-group, 0)) this.leftovers.delete(group);
     const table = new ProcessTable();
-    for (const [group, usage] of this.running) {
-      const members = table.members({ groups: [group] });
-      if (members.length === 0) continue;
-      const total = (key: 'cpuMs' | 'memoryBytes'): number =>
-        members.reduce((sum, member) => sum + member[key], 0);
-      usage.cpuMs = Math.max(usage.cpuMs ?? 0, total('cpuMs'));
-      usage.peakMemoryBytes = Math.max(usage.peakMemoryBytes ?? 0, total('memoryBytes'));
+    for (const [group, meter] of this.running) {
+      meter.sample(table.members({ groups: [group] }), performance.now());
     }
     const { user, system } = process.cpuUsage(before);
     this.timer = setTimeout(() => this.sample(), Math.max(SAMPLE_MS, (user + system) / 1000 / MAX_LOAD));
   }
+}
+
+/**
+ * Adds one ended command to its attempt's usage.
+ * @param exactCpuMs as its parent counted it, which leaves out processes that nobody waited for
+ */
+export function addUsage(usage: Usage, sampled: Reading, exactCpuMs: number | undefined): void {
+  const { peakMemoryBytes, waitRatio = 0 } = sampled;
+  if (peakMemoryBytes) usage.peakMemoryBytes = Math.max(usage.peakMemoryBytes ?? 0, peakMemoryBytes);
+  if (exactCpuMs === undefined && sampled.cpuMs === undefined) return;
+  const cpuMs = Math.max(exactCpuMs ?? 0, sampled.cpuMs ?? 0);
+  usage.cpuMs = (usage.cpuMs ?? 0) + cpuMs;
+  // Threads that came and went between samples are taken to have waited as the others did.
+  if (waitRatio > 0) usage.cpuWaitMs = (usage.cpuWaitMs ?? 0) + Math.round(cpuMs * waitRatio);
 }

@@ -38,13 +38,14 @@ export function capacityFor(
   const auto = concurrency === 'auto';
   const slots = auto ? Math.max(MIN_AUTO_SLOTS, cores) : concurrency;
   const peakOf = expected(graph, timings, 'peakMemoryBytes');
+  const producers = new Set(graph.tasks.flatMap(({ stdin }) => stdin));
 
   function measuredSlots(task: Task): number {
     const timing = timings.get(task.id);
     // A service's figure covers its whole life, but it holds a slot only while it starts.
     if (timing?.cores === undefined || timing.durationMs < MEASURABLE_MS || task.service) return 1;
     // A stream's tasks share one demand, and their batches borrow slots beside it.
-    const streams = isInStream(graph, task);
+    const streams = task.stdin.length > 0 || producers.has(task.id);
     if (timing.cores <= WAITING_CORES && !streams) return 0;
     const busy = Math.min(timing.cores, Math.max(1, cores * MAX_CORE_SHARE));
     return Math.max(streams ? 1 : 1 / MAX_TASKS_PER_SLOT, slots / (cores / busy + OVERHANG));
@@ -59,8 +60,4 @@ export function capacityFor(
       memory: task.memory ?? Math.round((peakOf(task) ?? 0) * MEMORY_MARGIN),
     }),
   };
-}
-
-function isInStream(graph: Graph, { id, stdin }: Task): boolean {
-  return stdin.length > 0 || graph.children(id).some((child) => child.stdin.includes(id));
 }

@@ -41,8 +41,8 @@ export class Forecast {
   /** For each step, the longest path from its start to the end of the run. */
   readonly paths = new Map<string, number>();
   readonly durationOf: (task: Task) => number;
-  /** By task: the tasks that streams connect it to, itself included. The first gives the step its id. */
-  private readonly groups = new Map<string, readonly Task[]>();
+  /** For each task in a stream: the slowest of those connected, which stands for them all. */
+  private readonly slowest = new Map<string, Task | undefined>();
   private readonly cancellable: ReadonlySet<string>;
 
   constructor(
@@ -53,8 +53,11 @@ export class Forecast {
     this.measured = graph.tasks.some(({ id }) => timings.has(id));
     this.durationOf = expectedDurations(graph, timings);
     this.cancellable = new Set(graph.tasks.flatMap(({ cancels }) => cancels));
-    for (const group of streamGroups(graph.tasks)) for (const { id } of group) this.groups.set(id, group);
-    this.steps = this.groups.size === 0 ? graph : this.fuseStreams();
+    for (const group of streamGroups(graph.tasks)) {
+      const slowest = maxBy(group, this.durationOf);
+      for (const { id } of group) this.slowest.set(id, slowest);
+    }
+    this.steps = this.slowest.size === 0 ? graph : this.fuseStreams();
 
     for (const step of this.steps.ordered.toReversed()) {
       let ahead = 0;
@@ -66,17 +69,11 @@ export class Forecast {
   }
 
   stepId(id: string): string {
-    return this.groups.get(id)?.[0]?.id ?? id;
-  }
-
-  /** The task that a step lasts as long as. */
-  slowestOf(step: Task): Task {
-    const group = this.groups.get(step.id);
-    return (group && maxBy(group, this.durationOf)) ?? step;
+    return this.slowest.get(id)?.id ?? id;
   }
 
   stepMs(step: Task): number {
-    return this.willRun(step) ? this.durationOf(this.slowestOf(step)) : 0;
+    return this.willRun(step) ? this.durationOf(step) : 0;
   }
 
   delayMs(step: Task): number {
@@ -98,17 +95,14 @@ export class Forecast {
   }
 
   private fuseStreams(): Graph {
-    const firsts = this.graph.tasks.filter(({ id }) => this.stepId(id) === id);
+    const steps = [...groupBy(this.graph.tasks, ({ id }) => this.stepId(id))];
     return new Graph(
-      firsts.map((first) => {
-        const members = this.groups.get(first.id) ?? [first];
-        return {
-          ...first,
-          needs: [...new Set(members.flatMap(({ needs }) => needs.map((id) => this.stepId(id))))],
-          stdin: [],
-          delayMs: members.reduce((ms, { delayMs }) => Math.max(ms, delayMs), 0),
-        };
-      }),
+      steps.map(([id, members]) => ({
+        ...this.graph.get(id),
+        needs: [...new Set(members.flatMap(({ needs }) => needs.map((need) => this.stepId(need))))],
+        stdin: [],
+        delayMs: members.reduce((ms, { delayMs }) => Math.max(ms, delayMs), 0),
+      })),
     );
   }
 }

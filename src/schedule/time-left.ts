@@ -29,7 +29,7 @@ export class TimeLeft implements Listener {
     if (this.pending.delete(step)) this.pendingWork.add(step, -forecast.stepMs(step));
     if (event.type === 'task-started') this.startMs.set(step, event.atMs);
     else if (event.type === 'task-delayed' && forecast.willRun(step)) this.startMs.set(step, event.untilMs);
-    else if (event.id === forecast.slowestOf(step).id) this.startMs.delete(step);
+    else if (event.id === step.id) this.startMs.delete(step);
   }
 
   /** Undefined without timings, and once the run has outlasted them. */

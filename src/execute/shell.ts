@@ -47,8 +47,10 @@ export function scriptCommand(script: string, line: string | undefined, desk: De
   const args =
     custom.length > 0 ? custom : plainBash && line === undefined ? ['-e', '{0}'] : (shell?.args ?? []);
 
+  // `$!` is the one thing that a forked bash remembers of its parent.
+  const forkable = plainBash && !/\$\{?!/.test(script);
   // On the first line, so that line numbers in messages stay right.
-  const options = plainBash ? (line === undefined ? 'set -e; ' : 'set -eo pipefail; ') : '';
+  const options = forkable ? (line === undefined ? 'set -e; ' : 'set -eo pipefail; ') : '';
   const text = scriptText(`${options}${shell?.before ?? ''}${script}${shell?.after ?? ''}`);
   const file = desk.write(`script${shell?.extension ?? ''}`, text);
 
@@ -58,7 +60,7 @@ export function scriptCommand(script: string, line: string | undefined, desk: De
     argv: [program, ...args.map((arg) => arg.replaceAll('{0}', () => quoted))],
     env,
     verbatim: name === 'cmd' && custom.length === 0,
-    bashScript: plainBash ? file : undefined,
+    bashScript: forkable ? file : undefined,
   };
 }
 

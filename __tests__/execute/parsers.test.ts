@@ -1,0 +1,94 @@
+import fc from 'fast-check';
+import { outputsOf, parsePairs } from '../../src/execute/file-commands';
+import {
+  commandFileText,
+  programFiles,
+  scriptPath,
+  scriptText,
+  variableName,
+} from '../../src/execute/windows';
+
+const SEEDED = { seed: 3, numRuns: 1000 };
+const text = fc.string({ unit: fc.constantFrom('a', 'B', '=', '<', '<<', '\n', '\r', ' ', 'EOF', '日') });
+
+test.each([
+  [
+    'a=1\n\nb= 2 \r\n',
+    [
+      ['a', '1'],
+      ['b', ' 2 \r'],
+    ],
+  ],
+  ['a=x<<y', [['a', 'x<<y']]],
+  ['a<<x=y\n1\n\n2\nx=y', [['a', '1\n\n2']]],
+  ['a<< E\nE\n E\n', [['a', 'E']]],
+  ['a<<E\nE\n', [['a', '']]],
+])('%j is read as the runner reads it', (file, pairs) => {
+  expect(parsePairs(file)).toEqual({ pairs });
+});
+
+test.each([
+  ['a=1\n  \n', /^line 2 is neither/],
+  ['a=1\nb<<E\nvalueE\n', /^line 2 opens a value that no line closes/],
+  ['a=1\nb<<\n', /^line 2 has no delimiter/],
+  ['a=1\n=2', /^line 2 has no name/],
+])('%j is a mistake, and what came before it counts', (file, mistake) => {
+  expect(parsePairs(file)).toEqual({ pairs: [['a', '1']], mistake: expect.stringMatching(mistake) });
+});
+
+test('any value survives a delimiter that it does not hold', () => {
+  const pairs = fc.array(fc.tuple(fc.stringMatching(/^\w+$/), text));
+  const write = ([name, value]) => `${name}<<END\n${value}\nEND\n`;
+  fc.assert(
+    fc.property(pairs, (list) => void expect(parsePairs(list.map(write).join(''))).toEqual({ pairs: list })),
+    SEEDED,
+  );
+});
+
+test('a mistake in any text is the first, at a line that exists', () => {
+  const property = fc.property(text, (file) => {
+    const { pairs, mistake } = parsePairs(file);
+    const line = mistake ? Number(/\d+/.exec(mistake)[0]) : Infinity;
+    expect(
+      parsePairs(
+        file
+          .split('\n')
+          .slice(0, line - 1)
+          .join('\n'),
+      ),
+    ).toEqual({ pairs });
+  });
+  fc.assert(property, SEEDED);
+});
+
+test('output names ignore case, and any name is only a name', () => {
+  expect(
+    Object.entries(
+      outputsOf([
+        ['V', '1'],
+        ['v', '2'],
+        ['__proto__', 'x'],
+      ]),
+    ),
+  ).toEqual([
+    ['v', '2'],
+    ['__proto__', 'x'],
+  ]);
+});
+
+test('the rules for Windows', () => {
+  expect([variableName({ Path: 'x' }, 'PATH', true), variableName({ Path: 'x' }, 'PATH', false)]).toEqual([
+    'Path',
+    'PATH',
+  ]);
+  expect(programFiles('C:\\bin\\pwsh', { PathExt: '.EXE;.CMD' }, true)).toEqual([
+    'C:\\bin\\pwsh.exe',
+    'C:\\bin\\pwsh.cmd',
+  ]);
+  expect(scriptText('a\nb\r\n', true)).toBe('a\r\nb\r\n');
+  expect([scriptPath('D:\\a\\s.sh', 'bash', true), scriptPath('D:\\s.cmd', 'cmd', true)]).toEqual([
+    'D:/a/s.sh',
+    'D:\\s.cmd',
+  ]);
+  expect(commandFileText(Buffer.from('\ufeffv=é\r\n', 'utf16le'), true)).toBe('v=é\n');
+});

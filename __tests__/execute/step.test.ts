@@ -1,0 +1,206 @@
+// A task behaves as a `run:` step does.
+import { execFileSync } from 'node:child_process';
+import { waitFor } from '../support/processes';
+import { CLEAN_ENV, Project } from '../support/project';
+import { testWith } from '../support/tools';
+
+// With BASH_ENV set, every task is a plain child of Node, as on macOS.
+const LAUNCHERS = [
+  ['forked from a resident shell', {}],
+  ['started by Node', { BASH_ENV: '/dev/null' }],
+];
+
+describe.each(LAUNCHERS)('a task %s', (_, env) => {
+  test('runs beside the others, and after its needs', async () => {
+    const project = new Project(`
+      a: touch a.on; ${waitFor('b.on')}; echo a >> order
+      b: touch b.on; ${waitFor('a.on')}; echo b >> order
+      c: { needs: [a, b], run: echo c >> order }`);
+    const { code } = await project.run([], { env });
+    expect([code, project.lines('order').length, project.lines('order').at(-1)]).toEqual([0, 3, 'c']);
+  });
+
+  test('stops at an error, with pipefail only where bash is named', async () => {
+    const project = new Project(`
+      errexit: "false\\ntouch reached"
+      plain: false | true
+      named: { shell: bash, run: false | true }
+      code: exit 3`);
+    const { code, tasks } = await project.run([], { env });
+    expect([code, project.exists('reached'), tasks.plain.status, tasks.named.status]).toEqual([
+      1,
+      false,
+      'success',
+      'failure',
+    ]);
+    expect(tasks.code).toMatchObject({ status: 'failure', reason: 'exit code 3', exitCode: 3, attempts: 1 });
+  });
+
+  test('has real pipes in order, and no input', async () => {
+    const project = new Project(
+      `a: echo 1; echo 2 > /dev/stderr; echo 3 | tee /dev/stdout; cat; [ -p /dev/stdout ]; printf 4`,
+    );
+    const { code, stdout } = await project.run([], { env, input: 'not for tasks' });
+    expect(code).toBe(0);
+    expect(stdout).toContain('\n1\n2\n3\n3\n4\n');
+  });
+
+  test('that is killed by a signal fails and names it, and harms no other', async () => {
+    const project = new Project(`
+      self: kill -KILL $$
+      group: touch killing; kill -TERM 0
+      fine: ${waitFor('killing')}`);
+    const { code, tasks } = await project.run([], { env });
+    expect([code, tasks.self.status, tasks.fine.status]).toEqual([1, 'failure', 'success']);
+    expect([tasks.self.reason, tasks.group.reason]).toEqual([
+      expect.stringContaining('SIGKILL'),
+      expect.stringContaining('SIGTERM'),
+    ]);
+  });
+
+  test('leaves nothing behind for the next one in its slot', async () => {
+    const project = new Project(`
+      a: { env: { MINE: x }, run: 'export LEAK=1; f() { :; }; umask 077; cd /; ulimit -n 50; echo "$GITHUB_OUTPUT" > "$OLDPWD/first"' }
+      b: { needs: a, run: 'echo "$MINE$LEAK$(type -t f) $(umask) $PWD"; [ $(ulimit -n) != 50 ]; [ "$(cat first)" != "$GITHUB_OUTPUT" ]' }`);
+    const { code, stdout } = await project.run(['-j1'], { env });
+    expect(code).toBe(0);
+    expect(stdout).toContain(
+      `\n ${execFileSync('sh', ['-c', 'umask'], { encoding: 'utf8' }).trim()} ${project.dir}\n`,
+    );
+  });
+
+  test('gets any value and folder name unchanged', async () => {
+    const value = `it's "$(touch ran)" \`touch ran\` \\n\n\t日本語 🎉 !! %s`;
+    const folder = `it's $(touch ran) 目录`;
+    const task = {
+      'working-directory': folder,
+      env: { V: value, 'ODD-NAME': 'x', UID: '7' },
+      run: 'node -p "JSON.stringify(process.env)" > env',
+    };
+    const plain = { ...task, env: { V: value }, run: 'printf %s "$V" > value' };
+    const project = new Project({ 'dagrun.yml': { odd: task, plain }, [`${folder}/.keep`]: '' });
+    await project.run([], { env });
+    expect(project.read(`${folder}/value`)).toBe(value);
+    expect(JSON.parse(project.read(`${folder}/env`))).toMatchObject({
+      V: value,
+      'ODD-NAME': 'x',
+      DAGRUN_TASK: 'odd',
+    });
+    expect([project.exists('ran'), project.exists(`${folder}/ran`)]).toEqual([false, false]);
+  });
+
+  test('fails alone, naming the cause, if its shell or folder is missing', async () => {
+    const project = new Project(`
+      shell: { shell: "no-such-shell {0}", run: x }
+      folder: { working-directory: nowhere, run: x }
+      fine: "true"`);
+    const { tasks } = await project.run([], { env });
+    expect([tasks.shell.reason, tasks.folder.reason, tasks.fine.status]).toEqual([
+      'it could not run: "no-such-shell" is not on its PATH',
+      `it could not run: its working directory does not exist: ${project.path('nowhere')}`,
+      'success',
+    ]);
+  });
+});
+
+test.each([
+  [undefined, ['-e']],
+  ['bash', ['--noprofile', '--norc', '-e', '-o', 'pipefail']],
+])('with shell %s, a script cannot tell that bash was not started afresh', async (shell, args) => {
+  const script = `#!/bin/false
+    echo "$- $# $LINENO $BASH_SUBSHELL $SHLVL $SECONDS \${OLDPWD-none}  $(( $$ == BASHPID ))"
+    [ "$0" = "\${BASH_SOURCE[0]}" ]
+    set -o; shopt; trap; declare -F; jobs; hash; umask; compgen -v | grep -v '^GITHUB_\\|^DAGRUN_'
+    env | grep -v '^GITHUB_\\|^DAGRUN_' | sort
+    grep '^Sig[IB]' /proc/self/status || true
+    ls /dev/fd
+    (trap 'echo trapped' EXIT; sleep 0 & wait)
+    trap 'echo interrupted' INT; kill -INT $$`;
+  const env = { ...CLEAN_ENV, 'WITH-DASH': 'kept', GONE: 'x' };
+  const project = new Project({
+    'script.sh': script,
+    'dagrun.yml': {
+      first: 'sleep 1.1; echo $RANDOM$RANDOM > r1',
+      probe: { needs: 'first', shell, run: script },
+      last: { needs: 'probe', run: 'echo $RANDOM$RANDOM > r2' },
+    },
+  });
+  const { stdout } = await project.run(['-j1', '--secrets', 'GONE'], {
+    env: { ...env, GONE: 'a-secret-value' },
+  });
+  delete env.GONE;
+  const real = execFileSync('bash', [...args, 'script.sh'], { cwd: project.dir, env, encoding: 'utf8' });
+  expect(stdout.slice(stdout.indexOf('\n', stdout.indexOf('✓ probe')) + 1, stdout.indexOf('✓ last'))).toBe(
+    real,
+  );
+  expect(project.read('r1')).not.toBe(project.read('r2'));
+});
+
+test('a script does not see the job of the task before it', async () => {
+  const project = new Project(`
+    a: "true"
+    b: { needs: a, run: '[ -z "$!" ]' }`);
+  expect((await project.run(['-j1'])).code).toBe(0);
+});
+
+test('sh, a custom shell and the default shell setting', async () => {
+  const project = new Project(`
+    plain: { shell: sh, run: 'echo "$-" > flags' }
+    custom: { shell: 'node --title "a b" {0}', run: "require('fs').writeFileSync('title', process.title)" }
+    default: false | true`);
+  const { tasks } = await project.run(['--shell', 'bash']);
+  expect([project.read('flags'), project.read('title'), tasks.default.status]).toEqual([
+    expect.stringContaining('e'),
+    'a b',
+    'failure',
+  ]);
+});
+
+testWith('python3')('python', async () => {
+  const project = new Project(
+    `a: { shell: python, run: "import sys; print(sys.argv[0][-3:]); sys.exit(4)" }`,
+  );
+  const python = execFileSync('python3', ['-c', 'import sys; print(sys.executable)'], {
+    encoding: 'utf8',
+  }).trim();
+  execFileSync('ln', ['-s', python, project.path('python')]);
+  const { stdout, tasks } = await project.run([], { env: { PATH: `${project.dir}:${process.env.PATH}` } });
+  expect([stdout.includes('\n.py\n'), tasks.a.exitCode]).toEqual([true, 4]);
+});
+
+testWith('pwsh')('pwsh stops at an error, and fails with a native command', async () => {
+  const project = new Project(`
+    fine: { shell: pwsh, run: '"v=1" >> $env:GITHUB_OUTPUT' }
+    error: { shell: pwsh, run: "Get-Item nowhere\\nNew-Item reached" }
+    native: { shell: pwsh, run: sh -c 'exit 5' }`);
+  const { tasks, outputs } = await project.action(
+    {},
+    { env: { POWERSHELL_TELEMETRY_OPTOUT: '1', POWERSHELL_UPDATECHECK: 'Off' } },
+  );
+  expect([tasks.error.status, tasks.native.status, project.exists('reached')]).toEqual([
+    'failure',
+    'failure',
+    false,
+  ]);
+  expect(JSON.parse(outputs.outputs)).toEqual({ fine: { v: '1' } });
+});
+
+test("a task sees neither the Action's inputs nor the runner's cache credentials", async () => {
+  const project = new Project();
+  const env = { ACTIONS_RUNTIME_TOKEN: 'hush', STATE_x: 'hush', ACTIONS_ID_TOKEN_REQUEST_URL: 'kept' };
+  await project.action(
+    { tasks: 'a: env > env; cat /proc/$$/environ >> env || true', token: 'hush' },
+    { env },
+  );
+  expect(project.read('env')).not.toMatch(/hush|INPUT_/);
+  expect(project.lines('env')).toEqual(
+    expect.arrayContaining(['ACTIONS_ID_TOKEN_REQUEST_URL=kept', 'GITHUB_ACTIONS=true']),
+  );
+});
+
+test('output that trails the shell is kept', async () => {
+  const project = new Project(`
+    a: exec > >(${waitFor('go')}; cat; touch gone); echo late
+    b: { needs: a, run: "touch go; ${waitFor('gone')}" }`);
+  expect((await project.run()).stdout).toContain('a (in the background)\nlate\n');
+});

@@ -1,0 +1,93 @@
+import { PassThrough } from 'node:stream';
+import fc from 'fast-check';
+import { disarm, formatCommand, parseCommand } from '../../src/log/commands';
+import { Log } from '../../src/log/log';
+import { Masks } from '../../src/log/masks';
+import { TaskOutput } from '../../src/log/output';
+import { Spool } from '../../src/log/spool';
+import { Translator } from '../../src/log/translator';
+
+const SEEDED = { seed: 11, numRuns: 2000 };
+const BITS = [
+  '::',
+  ':',
+  '##[',
+  '#',
+  ']',
+  '%',
+  '%0A',
+  '%25',
+  ',',
+  ';',
+  '=',
+  ' ',
+  '\t',
+  '\x85',
+  '\n',
+  '\r',
+  'x',
+  '日',
+  '🎉',
+];
+const WORDS = ['error', 'group', 'endgroup', 'set-env', 'add-path', 'stop-commands', 'echo', 'save-state'];
+const text = fc.string({ unit: fc.constantFrom(...BITS, ...WORDS), maxLength: 30, size: 'max' });
+const commandsIn = (log) => log.split(/[\r\n]/).flatMap((line) => parseCommand(line) ?? []);
+
+function translate(bytes, cuts, prefix) {
+  const log = new Log(new PassThrough(), { GITHUB_ACTIONS: 'true' });
+  const spool = new Spool('');
+  const output = new TaskOutput({ masks: log.masks, spool, arrived() {}, setOutput() {} });
+  const inlet = output.inlet();
+  const ends = [...cuts.map((cut) => cut % (bytes.length + 1)).sort((a, b) => a - b), bytes.length];
+  ends.forEach((end, index) => inlet.write(bytes.subarray(ends[index - 1] ?? 0, end)));
+  inlet.flush();
+  const translator = Object.assign(new Translator(log, { directory: '/', workspace: '/' }), { prefix });
+  return output
+    .take()
+    .map((piece) => translator.translate(spool.take(piece)))
+    .join('');
+}
+
+test('a command reads back as it was written, on one line', () => {
+  const property = fc.property(text, text.filter(Boolean), (data, title) => {
+    expect(commandsIn(formatCommand('error', data, { title }))).toEqual([
+      { name: 'error', properties: { title }, data },
+    ]);
+  });
+  fc.assert(property, SEEDED);
+});
+
+test('disarmed text holds no command, and looks the same', () => {
+  const property = fc.property(text, (original) => {
+    expect([commandsIn(disarm(original)), disarm(original).replaceAll('\u200b', '')]).toEqual([[], original]);
+  });
+  fc.assert(property, SEEDED);
+});
+
+test('whatever a task prints, and however reads cut it, only annotations reach the runner', () => {
+  const property = fc.property(
+    text,
+    fc.array(fc.nat()),
+    fc.constantFrom('', '[a] '),
+    (printed, cuts, prefix) => {
+      const bytes = Buffer.from(printed);
+      const translated = translate(bytes, cuts, prefix);
+      expect(translated).toBe(translate(bytes, [], prefix));
+      expect(commandsIn(translated).filter(({ name }) => name !== 'error')).toEqual([]);
+    },
+  );
+  fc.assert(property, SEEDED);
+});
+
+test('no part of a secret shows, even where secrets overlap', () => {
+  const word = fc.string({ unit: fc.constantFrom('a', 'b'), minLength: 2, maxLength: 4 });
+  const property = fc.property(fc.array(word, { minLength: 1 }), fc.array(word), (secrets, words) => {
+    const masks = new Masks(() => {});
+    secrets.forEach((secret) => masks.add(secret));
+    expect(masks.holds(masks.apply(words.join('')))).toBe(false);
+  });
+  fc.assert(property, SEEDED);
+  const masks = new Masks(() => {});
+  ['abcd', 'cdef'].forEach((secret) => masks.add(secret));
+  expect(masks.apply('-abcdef-')).toBe('-***-');
+});

@@ -215,6 +215,10 @@ describe('streams', () => {
 describe('packages', () => {
   refuses([
     [
+      "list: { packages: lib, run: x }\ncheck: { packages: '*', stdin: list, run: x }",
+      '2:32 "web#check" has nothing to read: "list" does not run in the package.',
+    ],
+    [
       'build: { packages: [wbe] }',
       '1:21 No workspace package has the name or folder "wbe". Did you mean "web"?',
     ],

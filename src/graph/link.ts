@@ -19,7 +19,7 @@ interface Way {
   readonly at?: Span;
 }
 
-/** What an id stands for in `from`: between package tasks, the same package's member. */
+/** What an id stands for when the task `from` names it: between package tasks, the same package's member. */
 export function membersFor(from: Draft, id: string, names: Names): readonly Draft[] {
   const own = from.package && names.packageTasks.get(id)?.get(from.package.name);
   return own ? [own] : names.get(id);
@@ -42,26 +42,40 @@ class Linker {
   ) {}
 
   link(draft: Draft): void {
-    const { id, spec } = draft.definition;
     this.linkNeeds(draft);
-    for (const name of spec.stdin ?? []) {
-      for (const { to } of this.resolve(draft, name, 'stdin', this.names.get(id.text))) {
-        if (!to.leftOut) draft.stdin.set(to, { at: name, dev: false });
-      }
-    }
-    const cancelled = spec.cancels?.flatMap((name) => {
-      const found = this.resolve(draft, name, 'cancels', [draft]).map(({ to }) => to);
-      if (found.length === 1 && found[0] === draft) this.source.report(name, 'A task cannot cancel itself.');
-      return found.filter((other) => other !== draft && !other.leftOut);
-    });
-    if (cancelled) for (const other of new Set(cancelled)) draft.cancels.push(other);
-
+    this.linkStdin(draft);
+    this.linkCancels(draft);
     this.edges += draft.needs.size + draft.stdin.size + draft.cancels.length;
     if (this.edges > LIMITS.edges) {
       this.source.abort(
-        id,
+        draft.definition.id,
         `The graph has more than the limit of ${grouped(LIMITS.edges)} edges. Between two large sets of tasks, put one task that only has "needs".`,
       );
+    }
+  }
+
+  private linkStdin(draft: Draft): void {
+    const { id, spec } = draft.definition;
+    for (const name of spec.stdin ?? []) {
+      const found = this.resolve(draft, name, 'stdin', this.names.get(id.text)).map(({ to }) => to);
+      for (const producer of found)
+        if (!producer.leftOut) draft.stdin.set(producer, { at: name, dev: false });
+      if (found.length > 0 && found.every(({ leftOut }) => leftOut)) {
+        this.source.report(
+          name,
+          `${quoted(draft.id)} has nothing to read: ${quoted(name.text)} does not run in the package.`,
+        );
+      }
+    }
+  }
+
+  private linkCancels(draft: Draft): void {
+    for (const name of draft.definition.spec.cancels ?? []) {
+      const found = this.resolve(draft, name, 'cancels', [draft]).map(({ to }) => to);
+      if (found.length === 1 && found[0] === draft) this.source.report(name, 'A task cannot cancel itself.');
+      for (const other of found) {
+        if (other !== draft && !other.leftOut) draft.cancels.push(other);
+      }
     }
   }
 

@@ -44,7 +44,7 @@ export function toTask(draft: Draft, compile: Compile | undefined): Task {
     condition: settings.conditions.length > 0 ? compile?.(settings.conditions, draft) : undefined,
     retry: spec.retry?.count ? spec.retry : undefined,
     delayMs: spec.delay ?? 0,
-    cancels: draft.cancels.map(idOf),
+    cancels: [...new Set(draft.cancels.map(idOf))],
     weight: spec.weight,
     memory: spec.memory,
     locks: spec.lock ? [...new Set(spec.lock.map(textOf))] : [],

@@ -66,7 +66,8 @@ function checkTask(definition: Definition, source: Source): void {
   }
   if (spec.flawed) return;
   for (const [key, companions, message] of COMPANIONS) {
-    if (spec[key] && !companions.some((other) => spec[other])) report(key, message);
+    if (spec[key] && !companions.some((other) => (other === 'stdin' ? spec.stdin?.length : spec[other])))
+      report(key, message);
   }
   if (spec.run !== undefined || spec.packages || spec.script) return;
   const needsScript = (['service', 'stdin', 'cache'] as const).find((key) => spec[key]);

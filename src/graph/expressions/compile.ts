@@ -59,7 +59,7 @@ class Compiler {
         ? [parsed]
         : parsed.accesses.flatMap((access) => this.problem(access, draft) ?? []);
     for (const problem of problems) this.setup.source.report(text, problem);
-    return typeof parsed === 'string' ? undefined : parsed;
+    return typeof parsed === 'string' || problems.length > 0 ? undefined : parsed;
   }
 
   private problem([context, key, field]: Access, draft: Draft): string | undefined {

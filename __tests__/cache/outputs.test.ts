@@ -117,7 +117,6 @@ describe("other people's files", () => {
 
 test.each([
   ['match nothing', { run: 'mkdir -p dist' }, 'its "outputs" match no file'],
-  ['lie outside the root', { outputs: '../elsewhere/**' }, 'its "outputs" reach outside'],
   [
     'are behind a link',
     { run: 'mkdir real.log; ln -s real.log dist; : > dist/x' },
@@ -130,6 +129,16 @@ test.each([
   const result = await project.run();
   expect([result.code, stored(project, 'entries')]).toEqual([0, []]);
   expect(printed(result)).toContain(warning);
+});
+
+test('a task whose folder is a link out of the root runs uncached, and nothing there is deleted', async () => {
+  const outside = new Project({ 'dist/old': '' });
+  const project = repository({
+    a: { run: 'true', 'working-directory': 'out', outputs: 'dist', cache: true },
+  });
+  fs.symlinkSync(outside.dir, project.path('out'));
+  expect((await verdicts(project)).a).toContain('its "outputs" reach outside');
+  expect(outside.exists('dist/old')).toBe(true);
 });
 
 test('a retry does not store what the failed attempt left', async () => {

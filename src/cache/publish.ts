@@ -114,7 +114,7 @@ async function uploadBundles(used: readonly Used[], publishing: Publishing): Pro
     if (span && spanHolds(span, holdsSecret)) keepBack(entry.task, 'its outputs hold a masked value');
     else if (span) bundles.set(bundleName(entry), span);
   });
-  for (const pack of intoPacks([...bundles])) await uploadPack(pack, shared, places);
+  await Promise.all(intoPacks([...bundles]).map((pack) => uploadPack(pack, shared, places)));
 
   const usedAtMs = Date.now();
   return used

@@ -1,0 +1,106 @@
+// The Action against a cache service on loopback. Each job starts from a fresh checkout.
+import { CacheServer } from '../support/cache-server';
+import { Project } from '../support/project';
+import { hostedPullRequest, hostedPush } from './hosted';
+import { FIRST, verdictsOf } from './support';
+
+const copy = (id) => ({
+  run: `mkdir -p dist; cp ${id}.txt dist`,
+  inputs: `${id}.txt`,
+  outputs: `dist/${id}.txt`,
+  cache: true,
+});
+const GRAPH = { a: copy('a'), b: copy('b') };
+const FILES = { 'a.txt': 'a1', 'b.txt': 'b1' };
+const HITS = { a: 'hit', b: 'hit' };
+
+async function job(server, { graph = GRAPH, files, inputs, env, code, ...scope } = {}) {
+  const project = new Project({ 'dagrun.yml': graph, '.gitignore': 'dist', ...FILES, ...files });
+  const count = () => server.count('reserve', 'dagrun-v1');
+  const before = count();
+  const result = await project.action(inputs, { env: { ...server.env(scope), ...env } });
+  const warnings = result.stdout.match(/^::warning.*/gm) ?? [];
+  return { project, warnings, verdicts: verdictsOf(result, code), uploads: count() - before };
+}
+
+test.each(['v1', 'v2'])('%s: a later job restores everything and uploads no result', async (protocol) => {
+  const server = await CacheServer.start(protocol);
+  expect(await job(server)).toMatchObject({ verdicts: { a: FIRST, b: FIRST }, uploads: 2, warnings: [] });
+  const later = await job(server);
+  expect(later).toMatchObject({ verdicts: HITS, uploads: 0, warnings: [] });
+  expect(later.project.read('dist/b.txt')).toBe('b1');
+});
+
+test('hosted runners that differ in machine, job, workflow, event and ref share results, until the image changes', async () => {
+  const server = await CacheServer.start();
+  await job(server, { env: hostedPush() });
+  const other = { pullRequest: 7, job: 'checks', workflow: 'review', env: hostedPullRequest() };
+  expect((await job(server, other)).verdicts).toEqual(HITS);
+  const updated = await job(server, { env: { ...hostedPush(), ImageVersion: '20261108.371.1' } });
+  expect(updated.verdicts.a).toBe('the variable ImageVersion changed');
+});
+
+test("a pull request gets its own results and main's newer ones, and main gets none of its", async () => {
+  const server = await CacheServer.start();
+  await job(server);
+  const first = await job(server, { pullRequest: 7, files: { 'a.txt': 'a2' } });
+  expect(first.verdicts).toEqual({ a: 'a.txt changed', b: 'hit' });
+  await job(server, { files: { 'b.txt': 'b2' } });
+  const files = { 'a.txt': 'a2', 'b.txt': 'b2' };
+  expect(await job(server, { pullRequest: 7, files })).toMatchObject({ verdicts: HITS, uploads: 0 });
+  expect((await job(server, { files })).verdicts).toEqual({ a: 'a.txt changed', b: 'hit' });
+});
+
+test('a job gets the results of every job before it, even one that failed', async () => {
+  const server = await CacheServer.start();
+  const graph = { ...GRAPH, broken: 'false' };
+  await job(server, { graph, job: 'one', inputs: { targets: 'a broken' }, code: 1 });
+  await job(server, { graph, job: 'two', inputs: { targets: 'b' } });
+  expect((await job(server, { graph, job: 'three', inputs: { targets: 'a b' } })).verdicts).toEqual(HITS);
+});
+
+test.each([
+  ['the input', { inputs: { cache: 'read-only' } }, 0],
+  ["the job's mode", { env: { ACTIONS_CACHE_MODE: 'read' } }, 0],
+  ['the service', { deny: 'write' }, 1],
+])('a cache that %s makes read-only still gives results', async (_, options, warnings) => {
+  const server = await CacheServer.start();
+  await job(server);
+  const { length } = server.entries;
+  const later = await job(server, { ...options, files: { 'a.txt': 'a2' } });
+  expect([later.verdicts.b, later.warnings.length, server.entries.length]).toEqual(['hit', warnings, length]);
+});
+
+test.each([
+  [429, undefined],
+  [429, 'reserve'],
+  [503, undefined],
+  ['hang', undefined],
+])('the fault %s (at %s) costs one warning, and the run passes', async (fault, step) => {
+  const server = await CacheServer.start();
+  server.fail(fault, { step });
+  const { project, warnings } = await job(server);
+  expect([project.read('dist/a.txt'), warnings.length]).toEqual(['a1', 1]);
+});
+
+test('outputs that were evicted are built and uploaded again', async () => {
+  const server = await CacheServer.start();
+  await job(server);
+  server.entries.find(({ key }) => key.includes('-pack-')).committed = false;
+  expect((await job(server)).verdicts.a).toBe('its outputs are no longer in the cache');
+  expect((await job(server)).verdicts).toEqual(HITS);
+});
+
+test('500 tasks take two uploads, and two downloads', async () => {
+  const server = await CacheServer.start();
+  const graph = Object.fromEntries(
+    Array.from({ length: 500 }, (_, n) => [
+      `t${n}`,
+      { run: `echo ${n} > dist/${n}`, inputs: [], outputs: `dist/${n}`, cache: true },
+    ]),
+  );
+  const options = { graph, files: { 'dist/.keep': '' } };
+  expect((await job(server, options)).uploads).toBe(2);
+  expect(new Set(Object.values((await job(server, options)).verdicts))).toEqual(new Set(['hit']));
+  expect(server.count('download', 'dagrun-v1')).toBe(2);
+});

@@ -12,7 +12,9 @@ import { installPeer } from './peers.mjs';
 const UNSHARE = ['unshare', process.getuid?.() === 0 ? '-n' : '-rn'];
 const ISOLATED = [...UNSHARE, 'sh', '-c', 'ip link set lo up && exec "$@"', 'sh'];
 
-const passes = ([program, ...args], stdio) => spawnSync(program, args, { stdio }).status === 0;
+// Extra certificates are no use offline, and slow each start of Node for the peers that pass the variable on.
+const env = { ...process.env, NODE_EXTRA_CA_CERTS: undefined };
+const passes = ([program, ...args], stdio) => spawnSync(program, args, { env, stdio }).status === 0;
 
 async function findSuites() {
   const suites = new Map();

@@ -119,6 +119,21 @@ test('an edit of the same size misses, though its time is set back', async () =>
   expect(await verdicts(project)).toEqual({ a: 'a.txt changed' });
 });
 
+test('exclusions alone narrow the default inputs, and globs that match nothing are no key', async () => {
+  const project = repository(
+    { a: { ...CHECK, inputs: '!*.md' }, typo: { ...CHECK, inputs: 'scr/**' } },
+    { 'src/a': '1' },
+  );
+  await verdicts(project);
+  project.write({ 'notes.md': '' });
+  expect(await verdicts(project)).toEqual({
+    a: 'hit',
+    typo: expect.stringContaining('its "inputs" match no file'),
+  });
+  project.write({ 'src/a': '2' });
+  expect((await verdicts(project)).a).toBe('src/a changed');
+});
+
 test('what a link points at is an input', async () => {
   const files = { 'app/main.txt': '', 'shared/a.txt': '1', 'b.txt': '1' };
   const app = { ...CHECK, 'working-directory': 'app' };
@@ -236,6 +251,19 @@ describe('ancestors', () => {
     expect(project.read('dist/gen.txt')).toBe('2');
   });
 
+  test('one that fails gives its outputs as well as its key', async () => {
+    const lint = {
+      run: 'mkdir -p dist; cp found.log dist; false',
+      inputs: [],
+      outputs: 'dist',
+      'continue-on-error': true,
+    };
+    const project = repository({ lint, test: after('lint') }, { 'found.log': '1' });
+    await verdicts(project);
+    project.write({ 'found.log': '2' });
+    expect((await verdicts(project)).test).toBe('dist/found.log changed, in the ancestor lint');
+  });
+
   test('one that `skip` names counts by its inputs', async () => {
     const project = repository(
       { setup: { run: 'false', inputs: 'lock' }, test: after('setup') },
@@ -278,6 +306,19 @@ describe('on-demand', () => {
     expect(project.exists('node_modules')).toBe(false);
     project.write({ 'src/a': '2' });
     expect(await verdicts(project)).toEqual({ install: 'hit', build: 'src/a changed' });
+  });
+
+  test('its inputs leave out what its descendants build', async () => {
+    const other = { needs: ['install', 'build'], run: 'true', inputs: 'spec', cache: true };
+    const project = repository(
+      { install: { ...install, inputs: '**/lock' }, build, other },
+      { lock: '1', 'src/lock': '1', spec: '1' },
+    );
+    await verdicts(project);
+    expect(await verdicts(project)).toEqual({ install: 'on-demand', build: 'hit', other: 'hit' });
+    remove(project, 'dist');
+    project.write({ spec: '2' });
+    expect(await verdicts(project)).toEqual({ install: 'success', build: 'hit', other: 'spec changed' });
   });
 
   test('nothing is stored below one whose inputs change while it runs', async () => {

@@ -104,6 +104,25 @@ describe("other people's files", () => {
     expect(['dist/made', 'dist/.keep', '.env'].map((name) => project.read(name))).toEqual(['2', '', 'A=1']);
   });
 
+  test('nor what another task has just written there without saying so', async () => {
+    const assets = { run: 'mkdir -p dist; cp logo.log dist/logo', inputs: [] };
+    const project = repository(
+      { assets, a: { ...COPY, needs: 'assets', run: 'cp dist/logo dist/page' } },
+      { 'src/x': '', 'logo.log': '1' },
+    );
+    await verdicts(project);
+    expect((await verdicts(project)).a).toBe('hit');
+    project.write({ 'logo.log': '2' });
+    expect([(await verdicts(project)).a, project.read('dist/page')]).toEqual(['dist/logo changed', '2']);
+  });
+
+  test('nor the sources of a project in a folder that some repository ignores', async () => {
+    const graph = { a: { run: 'cat src/x', outputs: 'src', cache: true } };
+    const project = repository({}, { 'dist/app/dagrun.yml': graph, 'dist/app/src/x': 'source' });
+    await verdicts(project, {}, ['-C', 'dist/app']);
+    expect(project.read('dist/app/src/x')).toBe('source');
+  });
+
   test('what an exclusion names is left alone', async () => {
     const project = repository(
       { a: { ...COPY, outputs: ['dist/**', '!dist/cache'] } },

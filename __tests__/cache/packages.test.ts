@@ -76,7 +76,7 @@ test.each([
 });
 
 test('a dependency whose build writes nothing counts by its sources', async () => {
-  const project = workspace({ types: { scripts: { build: 'true' } }, app: on('types') }, BY_OUTPUTS);
+  const project = workspace({ types: { scripts: { build: 'mkdir -p dist' } }, app: on('types') }, BY_OUTPUTS);
   await verdicts(project);
   expect(await rebuilt(project, {})).toEqual(['types']);
   expect(await rebuilt(project, { 'packages/types/src/index.js': 'new' })).toEqual(['app', 'types']);

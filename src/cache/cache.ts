@@ -5,7 +5,7 @@ import fs from 'node:fs';
 import type { Task, Variables } from '../graph/model';
 import { messageOf } from '../refusal';
 import { Checkout } from './checkout';
-import { slashed } from './disk';
+import { entriesOf, parentOf, slashed, statOf } from './disk';
 import { textsOf, type Stored } from './entry';
 import { Keys, type Key } from './keys';
 import type { CacheSetup, Ended, Lookup, TaskCache } from './model';
@@ -22,6 +22,17 @@ export async function openCache(setup: CacheSetup): Promise<TaskCache> {
   // Its downloads go on while git answers.
   const shared = setup.remote && new SharedIndex(setup.remote, scratch);
   return new RunCache(setup, await Checkout.open(setup), shared);
+}
+
+const DAY_MS = 86_400_000;
+
+/** Those of this run, and any that a killed run left. */
+function removeDownloads(scratch: string): void {
+  for (const { name } of entriesOf(parentOf(scratch))) {
+    const folder = `${parentOf(scratch)}/${name}`;
+    const abandoned = Date.now() - (statOf(folder)?.mtimeMs ?? 0) > DAY_MS;
+    if (folder === scratch || abandoned) fs.rmSync(folder, { recursive: true, force: true });
+  }
 }
 
 class RunCache implements TaskCache {
@@ -83,7 +94,7 @@ class RunCache implements TaskCache {
       upkeep(() => this.checkout.store.trim());
     }
     const scratch = this.shared?.scratch;
-    if (scratch !== undefined) upkeep(() => fs.rmSync(scratch, { recursive: true, force: true }));
+    if (scratch !== undefined) upkeep(() => removeDownloads(scratch));
     for (const message of this.warnings.messages()) this.setup.warn(message);
   }
 

@@ -76,8 +76,7 @@ export class VariableRules {
 }
 
 export class Environments {
-  // Most tasks of a graph have the same variables.
-  private readonly parts = new Map<string, Part>();
+  private last?: { readonly variables: readonly string[]; readonly part: Part };
 
   constructor(
     private readonly roots: readonly string[],
@@ -85,11 +84,16 @@ export class Environments {
   ) {}
 
   partFor(rules: VariableRules, env: Variables): Part {
-    const hashed = Object.entries(env).filter(([name]) => rules.hashes(name));
-    const text = hashed.join('\0');
-    const part = this.parts.get(text) ?? this.build(hashed);
-    this.parts.set(text, part);
-    return part;
+    const hashed = Object.keys(env).filter((name) => rules.hashes(name));
+    const variables = [...hashed, ...hashed.map((name) => env[name] ?? '')];
+    // Most tasks of a graph have the same ones.
+    if (
+      variables.length !== this.last?.variables.length ||
+      this.last.variables.some((text, at) => text !== variables[at])
+    ) {
+      this.last = { variables, part: this.build(hashed.map((name) => [name, env[name] ?? ''])) };
+    }
+    return this.last.part;
   }
 
   /** The same text for every checkout. A result that holds the root's path is tied to it separately. */

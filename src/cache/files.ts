@@ -1,7 +1,8 @@
 // Lists and hashes sets of files. A listing is made once, and checked again only after something may have
 // changed it.
 import fs from 'node:fs';
-import { entriesOf, nameOf, parentOf, realPathOf, relativeTo, statOf } from './disk';
+import path from 'node:path';
+import { entriesOf, nameOf, parentOf, realPathOf, relativeTo, slashed, statOf } from './disk';
 import type { Globs } from './globs';
 import { isSettled, sameStamp, type Hashes, type Stamp } from './hashes';
 import { later, partOf, type Field, type Part, type Sealer, type Touch } from './part';
@@ -71,6 +72,8 @@ export function isDotEnv(file: string): boolean {
 export class Files {
   /** Goes up whenever a listing may have gone out of date. */
   version = 0;
+  /** No task has started before this. */
+  readonly openedAtMs = Date.now() + 1;
   private readonly remembered = new Map<string, Remembered>();
   private readonly fresh = new Set<Remembered>();
   private readonly watchers = new Map<string, Set<string>>();
@@ -175,15 +178,15 @@ export class Files {
         if (entriesOf(file).length === 0) listed.push({ file, field: [name, EMPTY_FOLDER] });
         continue;
       }
-      const real = stats.isSymbolicLink() ? realPathOf(file) : file;
-      const target = real === file ? stats : real === undefined ? undefined : scan.watch(real);
-      scan.linked ||= !target;
+      const link = stats.isSymbolicLink() ? fs.readlinkSync(file) : undefined;
+      const real =
+        link === undefined ? file : (realPathOf(file) ?? slashed(path.resolve(parentOf(file), link)));
+      const target = link === undefined ? stats : scan.watch(real);
       const content = target?.isFile()
-        ? this.contentOf(file, target.mode & 0o777, this.hashes.of(real ?? file, target))
+        ? this.contentOf(file, target.mode & 0o777, this.hashes.of(real, target))
         : 'no file';
-      const link = real === file ? '' : ` link ${fs.readlinkSync(file)}`;
       const touch = { file: name, atMs: Math.max(stats.ctimeMs, target?.isFile() ? target.ctimeMs : 0) };
-      listed.push({ file, field: [name, content + link], touch });
+      listed.push({ file, field: [name, link === undefined ? content : `${content} behind ${link}`], touch });
     }
     return listed;
   }

@@ -23,6 +23,10 @@ function covers({ base, glob }: Rule, file: string): boolean {
   return file !== base && matcher(relativeTo(base, file));
 }
 
+function names({ text }: Rule, folder: string): boolean {
+  return text.split(/[/{},]/).includes(nameOf(folder));
+}
+
 function reaches(rule: Rule, folder: string): boolean {
   if (rule.glob.includes('**') || folder === rule.base || covers(rule, folder)) return true;
   return relativeTo(rule.base, folder).split('/').length < rule.glob.split('/').length;
@@ -54,6 +58,7 @@ export class Globs {
   private readonly positive: readonly Rule[];
   /** The same for globs that mean the same. */
   readonly id: string;
+  readonly bases: readonly string[];
 
   constructor(directory: string, patterns: readonly string[]) {
     const rules = patterns.map((text) => ruleOf(directory, text));
@@ -61,11 +66,16 @@ export class Globs {
     const first = rules.findIndex(({ negated }) => !negated);
     this.rules = [...rules.slice(first), ...rules.slice(0, first)];
     this.positive = rules.filter(({ negated }) => !negated);
+    this.bases = this.positive.map(({ base }) => base);
     this.id = [directory, ...patterns].join('\0');
   }
 
-  get bases(): string[] {
-    return this.positive.map(({ base }) => base);
+  get onlyExcludes(): boolean {
+    return this.positive.length === 0 && this.rules.length > 0;
+  }
+
+  excludes(file: string): boolean {
+    return this.onlyExcludes && this.rules.some((rule) => covers(rule, file));
   }
 
   matches(file: string): boolean {
@@ -96,7 +106,7 @@ export class Globs {
       walk(rule.base, {
         read: search.read,
         visit: (file, type) => {
-          if (file !== rule.base && search.isBarrier(file) && !rule.text.includes(nameOf(file))) return false;
+          if (file !== rule.base && search.isBarrier(file) && !names(rule, file)) return false;
           if (covers(rule, file) && this.matches(file)) found.add(file);
           if (type === 'file' || !reaches(rule, file) || this.excludesAllOf(file)) return false;
           return type === 'folder' || follows(file);

@@ -8,6 +8,7 @@ import { Lineage } from './lineage';
 import type { CacheSetup, Ended } from './model';
 import { OwnKeys, type OwnKey } from './own-key';
 import { groupOf, type Part } from './part';
+import { Sources } from './sources';
 
 export interface Key {
   readonly whole: Part;
@@ -29,7 +30,8 @@ function attempt<T>(take: () => T): T | Error {
 
 export class Keys {
   readonly lineage: Lineage;
-  readonly own: OwnKeys;
+  readonly sources: Sources;
+  private readonly own: OwnKeys;
   /** The cached tasks and their ancestors. */
   private readonly relevant: ReadonlySet<string>;
   private readonly taken = new Map<string, OwnKey | Error>();
@@ -43,7 +45,8 @@ export class Keys {
     const { graph } = setup;
     const environments = new Environments(checkout.roots, checkout.sealer);
     this.lineage = new Lineage(graph, checkout, environments);
-    this.own = new OwnKeys(setup, checkout, environments, this.lineage);
+    this.sources = new Sources(graph, checkout, this.lineage);
+    this.own = new OwnKeys(setup, checkout, environments, this.sources);
     this.relevant = graph.withAncestors(graph.tasks.filter(({ cache }) => cache).map(({ id }) => id));
   }
 
@@ -99,7 +102,7 @@ export class Keys {
 
   /** If its inputs changed meanwhile, it may have read either version. */
   private keyAfterRun(task: Task, { whole, sources }: OwnKey): Part | Error {
-    const after = attempt(() => this.own.sources(task));
+    const after = attempt(() => this.sources.of(task));
     if (after instanceof Error) return after;
     if (after.digest === sources.digest) return whole;
     return task.onDemand

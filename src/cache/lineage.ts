@@ -27,7 +27,9 @@ interface Line {
 export class Lineage {
   private readonly outcomes = new Map<string, Outcome>();
   private readonly lines = new Map<string, Line>();
-  private readonly assumed = new Map<string, Part>();
+  /** The lines that hold outputs, which a later task or another run may change. */
+  private readonly onDisk = new Set<string>();
+  private readonly assumed = new Map<string, Part | undefined>();
   private version = -1;
 
   constructor(
@@ -37,7 +39,7 @@ export class Lineage {
   ) {}
 
   /** Lets a part stand in for a task's outputs on disk. */
-  assumeOutputs(id: string, outputs: Part): void {
+  assumeOutputs(id: string, outputs: Part | undefined): void {
     this.assumed.set(id, outputs);
   }
 
@@ -58,9 +60,11 @@ export class Lineage {
   }
 
   private above(task: Task): Line {
-    // Outputs are read from disk, where a later task may have changed them.
-    if (this.version !== this.checkout.files.version) this.lines.clear();
-    this.version = this.checkout.files.version;
+    if (this.version !== this.checkout.files.version) {
+      this.version = this.checkout.files.version;
+      for (const id of this.onDisk) this.lines.delete(id);
+      this.onDisk.clear();
+    }
     const parents = (id: string): readonly string[] => parentsOf(this.graph.get(id));
     return this.join(task, (parent) =>
       fold(parent, this.lines, parents, (id, lineOf) => this.lineOf(this.graph.get(id), lineOf)),
@@ -80,20 +84,22 @@ export class Lineage {
   }
 
   private lineOf(task: Task, lineOf: (id: string) => Line): Line {
+    if (task.outputs || parentsOf(task).some((id) => this.onDisk.has(id))) this.onDisk.add(task.id);
     const above = this.join(task, lineOf);
     if (above.part instanceof Error) return above;
     try {
       const outcome = this.outcomes.get(task.id);
       if (!outcome) throw new Error('is still running');
-      const outputs = this.outputsOf(task, outcome);
-      const key = outputs || isJoin(task) || outcome.result === 'skipped' ? undefined : outcome.key;
+      const outputs = this.outputsOf(task);
+      const hasBuilt = outputs !== undefined && outcome.result === 'success';
+      const key = hasBuilt || isJoin(task) || outcome.result === 'skipped' ? undefined : outcome.key;
       if (key instanceof Error) throw key;
-      // The manifest says which of the outputs a dependent package gets.
-      const packages = outputs && task.package !== undefined ? this.checkout.packages : undefined;
+      const packages = hasBuilt && task.package !== undefined ? this.checkout.packages : undefined;
       const part = groupOf({
         result: outcome.result,
         values: this.valuesPart(outcome.values),
         outputs,
+        // It says which of the outputs a dependent package gets.
         manifest: packages?.manifest(task.package ?? ''),
         key,
         needs: above.part,
@@ -104,11 +110,9 @@ export class Lineage {
     }
   }
 
-  /** Nothing, if the task built nothing. */
-  private outputsOf(task: Task, outcome: Outcome): Part | undefined {
-    if (task.onDemand || task.service || outcome.result !== 'success') return undefined;
-    const part = this.assumed.get(task.id) ?? this.checkout.of(task).outputs?.part();
-    return part?.fields.length ? part : undefined;
+  private outputsOf(task: Task): Part | undefined {
+    if (task.onDemand || task.service) return undefined;
+    return this.assumed.get(task.id) ?? this.checkout.of(task).outputs?.part();
   }
 
   private valuesPart({ outputs, env, path }: Values): Part {

@@ -24,6 +24,9 @@ export interface WrittenList {
 
 export class Outputs {
   private written?: ReadonlySet<string>;
+  /** What other tasks of this run wrote here, before this one's turn. */
+  private readonly intruders = new Set<string>();
+  private hadTurn = false;
 
   constructor(
     private readonly folder: string,
@@ -72,13 +75,13 @@ export class Outputs {
     return filesPart(this.files.describe(kept.map(({ file }) => file)));
   }
 
-  /** What descendants see of the task. Only contents count, since `tsc -b` may write them again. */
-  part(): Part {
+  /** What descendants see of the task, if it built anything. Only contents count, since `tsc -b` may write them again. */
+  part(): Part | undefined {
     return this.partOf(this.files.matching(this.globs, this.isBarrier).files);
   }
 
   /** What `part` would give after a restore, as far as an entry tells. */
-  partOfEntry(files: readonly OutputFile[]): Part {
+  partOfEntry(files: readonly OutputFile[]): Part | undefined {
     const parents = new Set(files.map(({ name }) => parentOf(name)));
     const listed = files.map(({ name, type, mode, content }): ListedFile => {
       const file = this.pathOf(name);
@@ -106,13 +109,15 @@ export class Outputs {
 
   /** Lets the task start as on a fresh checkout, so that nothing stale can end up in its result. */
   clean(found: readonly Found[]): void {
-    this.dropBuildInfo();
+    this.takeTurn();
     const bases = new Set(this.globs.bases);
     // Another task may have made the folder for this one to write in.
     this.remove(found.filter(({ file, stats }) => !(bases.has(file) && stats.isDirectory())));
   }
 
-  dropBuildInfo(): void {
+  /** Comes before the task runs or is restored. */
+  takeTurn(): void {
+    this.hadTurn = true;
     const folders = new Set([this.folder]);
     for (const base of this.globs.bases) {
       for (let at = parentOf(base); at.length > this.folder.length; at = parentOf(at)) folders.add(at);
@@ -167,10 +172,11 @@ export class Outputs {
     }
   }
 
-  private partOf(files: readonly ListedFile[]): Part {
+  private partOf(files: readonly ListedFile[]): Part | undefined {
     // It holds the hashes of the sources, so it changes even when nothing that was built does.
     const built = files.filter(({ file }) => !file.endsWith(BUILD_INFO));
-    return { ...filesPart(built), touch: undefined };
+    const hasFiles = built.some(({ field }) => field[1] !== EMPTY_FOLDER);
+    return hasFiles ? { ...filesPart(built), touch: undefined } : undefined;
   }
 
   private writtenNames(): ReadonlySet<string> {
@@ -185,7 +191,15 @@ export class Outputs {
       : repository.ignores(file, isFolder);
   }
 
+  private isIntruder(file: string, stats: fs.Stats): boolean {
+    const writtenAtMs = Math.min(stats.ctimeMs, Math.max(stats.mtimeMs, stats.birthtimeMs));
+    if (!this.hadTurn && !stats.isDirectory() && writtenAtMs > this.files.openedAtMs)
+      this.intruders.add(file);
+    return this.intruders.has(file);
+  }
+
   private isDisposable(file: string, stats: fs.Stats): boolean {
+    if (this.isIntruder(file, stats)) return false;
     if (this.files.repository.tracks(file) || this.inputs?.singlesOut(file, this.globs)) return false;
     return this.isIgnored(file, stats.isDirectory()) || this.writtenNames().has(this.nameOf(file));
   }

@@ -1,15 +1,12 @@
 // The part of a task's key that is about the task itself: what it is, sees and reads.
 import type { Task, Variables } from '../graph/model';
 import type { Checkout } from './checkout';
-import { within } from './disk';
 import { VariableRules, type Environments } from './environment';
-import { EMPTY_FOLDER, filesPart, type Listing } from './files';
-import type { Lineage } from './lineage';
 import type { CacheSetup } from './model';
 import type { Found } from './outputs';
-import { ROOT_PACKAGE, type PackageSet } from './packages';
 import { digestOf, groupOf, partOf, type Part } from './part';
 import { NodeVersions, platform } from './platform';
+import type { Sources } from './sources';
 
 export interface OwnKey {
   readonly whole: Part;
@@ -28,7 +25,7 @@ export class OwnKeys {
     private readonly setup: CacheSetup,
     private readonly checkout: Checkout,
     private readonly environments: Environments,
-    private readonly lineage: Lineage,
+    private readonly sources: Sources,
   ) {}
 
   rulesOf(task: Task): VariableRules {
@@ -39,7 +36,7 @@ export class OwnKeys {
     const { folder, outputs } = this.checkout.of(task);
     const found = task.cache ? (outputs?.survey() ?? []) : [];
     const kept = outputs?.keptPart(found);
-    const sources = this.sources(task);
+    const sources = this.sources.of(task);
     const whole = groupOf({
       definition: this.definition(task),
       platform: this.platform,
@@ -49,42 +46,6 @@ export class OwnKeys {
       outputs: kept,
     });
     return { whole, sources, found, kept };
-  }
-
-  sources(task: Task): Part {
-    const { files, packages } = this.checkout;
-    const { folder, inputs } = this.checkout.of(task);
-    const own = this.withoutOutputs(task, inputs ? files.matching(inputs) : files.inFolder(folder));
-    if (task.package === undefined || !packages) return own;
-
-    const home = packages.folderOf(task.package);
-    const built: PackageSet | undefined =
-      task.cache?.upstream === 'outputs' ? this.lineage.built(task) : undefined;
-    return groupOf({
-      inputs: own,
-      package:
-        inputs || home === folder
-          ? packages.manifest(task.package)
-          : this.withoutOutputs(task, files.inFolder(home)),
-      workspace: packages.shared(),
-      dependencies:
-        built === undefined
-          ? packages.dependencySources(task.package)
-          : packages.unbuiltSources(task.package, built),
-      "root's dependencies": built === undefined ? packages.dependencySources(ROOT_PACKAGE) : undefined,
-    });
-  }
-
-  /** For a cached task, those outputs that are inputs too have a part of their own. */
-  private withoutOutputs(task: Task, listing: Listing): Part {
-    const globs = this.checkout.of(task).outputs?.globs;
-    if (!globs) return listing.part;
-    const { bases } = globs;
-    const rest = listing.files.filter(({ file, field }) => {
-      if (field[1] === EMPTY_FOLDER && bases.some((base) => within(file, base))) return false;
-      return !globs.matches(file) || (!task.cache && this.checkout.files.repository.tracks(file));
-    });
-    return rest.length === listing.files.length ? listing.part : filesPart(rest);
   }
 
   private scriptOf({ run, script, package: name }: Task): string {

@@ -79,7 +79,7 @@ export class Recording {
   private checkInputs(): void {
     const inputs = (sources: Part, needs: Part): Part => groupOf({ sources, needs });
     const before = inputs(this.key.own.sources, this.key.needs);
-    const now = inputs(this.keys.own.sources(this.task), this.keys.lineage.needs(this.task));
+    const now = inputs(this.keys.sources.of(this.task), this.keys.lineage.needs(this.task));
     const rewritten =
       now.touch && now.touch.atMs !== before.touch?.atMs ? `${now.touch.file} was written` : undefined;
     const change =

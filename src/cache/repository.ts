@@ -38,8 +38,9 @@ export class Repository {
   private readonly compiled = new Map<string, Ignore>();
 
   static async open(root: string, top: string | undefined): Promise<Repository> {
-    if (top === undefined) return new Repository(root, [], '');
-    return new Repository(top, ...(await Promise.all([trackedFiles(top), personalRules(top)])));
+    const found = top && new Repository(top, ...(await Promise.all([trackedFiles(top), personalRules(top)])));
+    // A project in a folder that some repository ignores is no part of it, and its sources are not disposable.
+    return found && !found.ignores(root, true) ? found : new Repository(root, [], '');
   }
 
   private constructor(

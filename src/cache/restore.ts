@@ -72,7 +72,7 @@ export function prepareRestore(outputs: Outputs, changes: Changes, bundle: Span)
   }
 
   return () => {
-    outputs.dropBuildInfo();
+    outputs.takeTurn();
     outputs.noteWritten(entry.files, found);
     outputs.remove(removals);
     const touched = removals.map(({ file }) => file);

@@ -5,6 +5,7 @@ import { MACHINE } from './machine';
 import { Refusal } from './refusal';
 import type { Plan, Result } from './report/model';
 import { renderPlanMarkdown, renderPlanText } from './report/plan';
+import { estimateRun } from './schedule/estimate';
 import type { Session } from './session';
 import type { CacheNotes } from './shard/cache-notes';
 import { type Matrix, matrixOf, matrixProblem } from './shard/matrix';
@@ -64,11 +65,12 @@ function toMatrix({ settings, log }: Session, parts: Split): { matrix?: Matrix; 
 
 function describe(
   { graph }: Loaded,
-  { shards, timings, skipped, hits }: Request,
+  { shards, timings, concurrency, machine, skipped, hits }: Request,
   { legs, leftOut }: Split,
   notes: ReadonlyMap<string, string>,
 ): Pick<Plan, 'tasks' | 'estimate' | 'legs'> {
   const spared = new Set([...skipped, ...hits]);
+  const estimate = estimateRun(graph, timings, concurrency, machine, spared);
   const noteOn = (id: string): string | undefined => {
     if (skipped.has(id)) return 'named in skip';
     const absence = shards > 1 ? leftOut.get(id) : undefined;
@@ -84,14 +86,15 @@ function describe(
     expectedMs: spared.has(id) ? undefined : timings.get(id)?.durationMs,
     note: noteOn(id),
   }));
-  if (shards === 1) return { tasks };
+  if (shards === 1) return { tasks, estimate };
   return {
     tasks,
+    estimate,
     // Without any measurement, the legs' times only count tasks.
     legs: legs.map((leg, index) => ({
       shard: index + 1,
       tasks: leg.tasks,
-      expectedMs: timings.size > 0 ? leg.expectedMs : undefined,
+      expectedMs: estimate && leg.expectedMs,
     })),
   };
 }

@@ -27,13 +27,11 @@ export function bundlesOf(graph: Graph, wanted: readonly Task[], runs: (task: Ta
   const { present, cancellers } = withCancellers(graph, wanted, runs);
   const tasks = graph.tasks.filter(({ id }) => present.has(id));
   const childrenOf = (task: Task): Task[] => graph.children(task.id).filter(({ id }) => present.has(id));
-  const last = new Set(tasks.filter((task) => childrenOf(task).length === 0));
   const active = tasks.filter(runs);
 
   const ties = [...poolTies(active), ...streamTies(active, childrenOf)];
   for (const [victim, others] of cancellers) {
-    // An on-demand task runs only beside what needs it. Any other prerequisite can be repeated.
-    const bound = others.filter((other) => last.has(other) || other.onDemand);
+    const bound = others.filter((other) => !canBeRepeatedAlone(other, childrenOf(other)));
     ties.push({ tasks: [victim, ...bound], words: `The cancelling of ${quoted(victim.id)}` });
   }
 
@@ -45,7 +43,7 @@ export function bundlesOf(graph: Graph, wanted: readonly Task[], runs: (task: Ta
 
   const members = new Map<Task, Task[]>();
   for (const task of tasks) {
-    if (!last.has(task) && !clusters.has(task)) continue;
+    if (childrenOf(task).length > 0 && !clusters.has(task)) continue;
     for (const member of [task, ...(cancellers.get(task) ?? [])])
       append(members, clusters.leaderOf(task), member);
   }
@@ -55,6 +53,22 @@ export function bundlesOf(graph: Graph, wanted: readonly Task[], runs: (task: Ta
     ties.flatMap(({ tasks: [task], words }) => (task ? [[clusters.leaderOf(task), words]] : [])),
   );
   return [...members].map(([leader, own]) => ({ tasks: [...new Set(own)], tie: words.get(leader) }));
+}
+
+/** For each bundle, the tasks that no other bundle needs. */
+export function ownTasks(graph: Graph, bundles: readonly Bundle[]): Map<Bundle, Task[]> {
+  const owners = new Map<string, Bundle | 'shared'>();
+  const claim = (id: string, owner: Bundle | 'shared' | undefined): void => {
+    if (owner) owners.set(id, (owners.get(id) ?? owner) === owner ? owner : 'shared');
+  };
+  for (const bundle of bundles) for (const { id } of bundle.tasks) claim(id, bundle);
+  const owned = new Map<Bundle, Task[]>();
+  for (const task of graph.ordered.toReversed()) {
+    for (const child of graph.children(task.id)) claim(task.id, owners.get(child.id));
+    const owner = owners.get(task.id);
+    if (typeof owner === 'object') append(owned, owner, task);
+  }
+  return owned;
 }
 
 /** A task is never without those that cancel it, or a watchdog would go off. */
@@ -76,6 +90,11 @@ function withCancellers(
     for (const parent of parentsOf(task)) present.add(parent);
   }
   return { present, cancellers };
+}
+
+/** Only a prerequisite can, and not one that runs only beside what needs it or reads it. */
+function canBeRepeatedAlone({ id, onDemand }: Task, children: readonly Task[]): boolean {
+  return children.length > 0 && !onDemand && !children.some(({ stdin }) => stdin.includes(id));
 }
 
 /** A lock or a limit may guard something outside the machine, so it has to hold across all legs. */

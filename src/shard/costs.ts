@@ -1,8 +1,10 @@
 // What tasks and legs are expected to cost.
 import { Graph } from '../graph/graph';
-import { parentsOf, type Task } from '../graph/model';
+import { isJoin, parentsOf, type Task } from '../graph/model';
 import type { Timings } from '../history/model';
-import { type Concurrency, expectedDurations, type Machine, makePolicy } from '../schedule/policy';
+import { type Capacity, capacityFor, type Concurrency, type Machine } from '../schedule/capacity';
+import { Forecast } from '../schedule/forecast';
+import { makePolicy } from '../schedule/policy';
 import { simulate } from '../schedule/simulate';
 import { dormantTasks } from './idle';
 
@@ -20,10 +22,9 @@ export interface Outlook {
 const RESTORE_MS = 2;
 
 export class Costs {
-  /** They will end without running. */
-  private readonly spared: ReadonlySet<string>;
-  private readonly durationOf: (task: Task) => number;
-  private readonly shareOf: (task: Task) => number;
+  /** Its `skipped` are all tasks that will end without running. */
+  private readonly forecast: Forecast;
+  private readonly capacity: Capacity;
   private readonly paths = new Map<string, number>();
 
   constructor(
@@ -31,32 +32,31 @@ export class Costs {
     private readonly outlook: Outlook,
   ) {
     const { timings, concurrency, machine, skipped, hits } = outlook;
-    const unrun = new Set([...skipped, ...hits]);
-    this.spared = new Set([...unrun, ...dormantTasks(graph, unrun)]);
-    this.durationOf = expectedDurations(graph, timings);
-    const policy = makePolicy(graph, timings, concurrency, machine);
-    this.shareOf = (task) => {
-      const { slots, memory } = policy.demand(task);
-      const ofSlots = slots > 0 ? slots / policy.slots : 1 / Math.max(1, policy.seats);
-      return Math.min(1, Math.max(ofSlots, memory / policy.memory));
-    };
+    const spared = new Set([...skipped, ...hits]);
+    this.forecast = new Forecast(graph, timings, new Set([...spared, ...dormantTasks(graph, spared)]));
+    this.capacity = capacityFor(graph, timings, concurrency, machine);
     for (const task of graph.ordered) {
       const startMs = parentsOf(task).reduce((ms, id) => Math.max(ms, this.paths.get(id) ?? 0), 0);
       this.paths.set(task.id, startMs + this.ownMs(task));
     }
   }
 
-  hasToRun({ id }: Task): boolean {
-    return !this.spared.has(id);
+  hasToRun(task: Task): boolean {
+    return !isJoin(task) && this.forecast.willRun(task);
   }
 
+  /** Tasks in a stream overlap, so the slowest stands for them all. */
   ownMs(task: Task): number {
-    return this.hasToRun(task) ? this.durationOf(task) : 0;
+    return this.forecast.stepId(task.id) === task.id ? this.forecast.stepMs(task) : 0;
   }
 
   /** The task's time, weighted by how much of a leg's machine it takes. */
   workMs(task: Task): number {
-    return this.outlook.hits.has(task.id) ? RESTORE_MS : this.ownMs(task) * this.shareOf(task);
+    if (this.outlook.hits.has(task.id)) return RESTORE_MS;
+    const { capacity } = this;
+    const { slots, memory } = capacity.demand(task);
+    const ofSlots = slots > 0 ? slots / capacity.slots : 1 / Math.max(1, capacity.seats);
+    return this.ownMs(task) * Math.min(1, Math.max(ofSlots, memory / capacity.memory));
   }
 
   /** The earliest that the task can end. It is the same in every leg, since a leg has all that it needs. */
@@ -74,6 +74,6 @@ export class Costs {
       ),
     );
     const policy = makePolicy(leg, timings, concurrency, machine);
-    return simulate(leg, policy, this.durationOf, this.spared).durationMs;
+    return simulate(leg, policy, this.forecast.durationOf, this.forecast.skipped).durationMs;
   }
 }

@@ -4,7 +4,7 @@ import { isJoin, type Task } from '../graph/model';
 import { quoted } from '../graph/wording';
 import { balance } from './balance';
 import { bottleneck } from './bottleneck';
-import { bundlesOf } from './bundles';
+import { bundlesOf, ownTasks } from './bundles';
 import { Costs, type Outlook } from './costs';
 import { idleTasks } from './idle';
 
@@ -78,10 +78,11 @@ function shareOut(
     return { shares: [{ ids }], notices: [] };
   }
   const costs = new Costs(graph, request);
-  // No runner is started only to restore results.
-  const busy = bundles.filter(({ tasks }) => tasks.some((task) => costs.hasToRun(task))).length;
+  const owned = ownTasks(graph, bundles);
+  // No runner is started only to restore results, or to repeat what the others do.
+  const busy = [...owned.values()].filter((tasks) => tasks.some((task) => costs.hasToRun(task))).length;
   return {
     shares: balance(graph, bundles, costs, Math.max(1, Math.min(request.shards, busy))),
-    notices: bottleneck(graph, bundles, costs, request.shards),
+    notices: bottleneck(graph, owned, costs, request.shards),
   };
 }

@@ -1,0 +1,147 @@
+import fs from 'node:fs';
+import { commitAll } from '../support/commit';
+import { Project } from '../support/project';
+
+const GRAPH = `
+  build: echo build >> ran
+  test: { needs: build, run: 'echo $DAGRUN_TASK >> ran; test "$BREAK" != $MATRIX_N', matrix: { n: [1, 2, 3] } }
+  deploy: { needs: test, run: echo deploy >> ran }`;
+
+const GLOB = 'reports/*/report.json';
+const fileOf = (shard) => `reports/leg-${shard}/report.json`;
+
+/** Plans three legs, and runs each with a state folder of its own. */
+async function runLegs(project, { planFlags = [], legFlags = [], env = {} } = {}) {
+  const { stdout } = await project.cli(['plan', '!deploy', '--shards=3', ...planFlags]);
+  const matrix = stdout.trimEnd().split('\n').at(-1);
+  for (const { shard, targets, skip = '' } of JSON.parse(matrix).include) {
+    const flags = ['--skip', skip, '--report', fileOf(shard), ...legFlags];
+    await project.cli(['run', targets, ...flags], {
+      env: { DAGRUN_DIR: project.path(`.leg-${shard}`), ...env },
+    });
+  }
+  return matrix;
+}
+
+const merge = (project, plan, reports = GLOB) => project.action({ mode: 'report', reports, plan });
+
+describe('three legs that pass', () => {
+  const project = new Project(GRAPH);
+  let matrix;
+  beforeAll(async () => (matrix = await runLegs(project)));
+
+  test('become one report and one summary', async () => {
+    const merged = await merge(project, matrix);
+    expect(merged).toMatchObject({ code: 0, outputs: { result: 'success', failed: '[]' } });
+    expect(Object.keys(merged.tasks).sort()).toEqual(['build', 'test/1', 'test/2', 'test/3']);
+    expect(merged.report.legs.map(({ shard }) => shard)).toEqual([1, 2, 3]);
+    expect(merged.summary).toContain('Leg 3');
+    expect(merged.stdout).toMatch(/Passed in .*: 4 passed\n$/);
+  });
+
+  test('can be named by file, folder or glob, and count once', async () => {
+    fs.cpSync(project.path('reports'), project.path('odd [1] (x)'), { recursive: true });
+    project.write({ 'matrix.json': `\uFEFF${matrix}\r\n`, 'reports/leg-1/trace.json': '[]' });
+    const forms = [
+      ['reports'],
+      ['odd [1] (x)'],
+      [project.path(GLOB)],
+      [fileOf(2), GLOB],
+      ['reports/**/*.json', '!**/trace.json'],
+    ];
+    for (const form of forms) {
+      const { code } = await project.cli(['report', ...form, '--plan=matrix.json', '--report=all.json']);
+      expect([form, code, JSON.parse(project.read('all.json')).legs.length]).toEqual([form, 0, 3]);
+    }
+  });
+
+  test('fail without one of the reports', async () => {
+    const merged = await merge(project, matrix, `${fileOf(1)}\n${fileOf(2)}\nreports/lost/report.json`);
+    expect(merged).toMatchObject({ code: 1, report: { missingShards: [3] } });
+    expect(JSON.parse(merged.outputs.failed)).toEqual([JSON.parse(matrix).include[2].targets]);
+    expect(merged.stdout).toContain('::error::Leg 3 sent no report.');
+  });
+
+  test('leave the deploy to a last job, which runs no test again', async () => {
+    const before = project.lines('ran');
+    expect(before.filter((id) => id !== 'build').sort()).toEqual(['test/1', 'test/2', 'test/3']);
+    expect(await project.run(['deploy', '--skip=test'])).toMatchObject({ code: 0 });
+    expect(project.lines('ran').slice(before.length)).toEqual(['build', 'deploy']);
+  });
+
+  test('give their timings to the next plan', async () => {
+    const slow = JSON.parse(project.read(fileOf(1)));
+    const names = ['build', 'test/1', 'test/2', 'test/3'];
+    slow.tasks = names.map((id) => ({ ...slow.tasks[0], id, durationMs: id === 'test/2' ? 90_000 : 10_000 }));
+    const next = new Project({ 'dagrun.yml': GRAPH, 'report.json': slow });
+    await next.cli(['report', 'report.json']);
+    expect((await next.cli(['plan', '!deploy', '--shards=2', '-j1'])).stdout).toContain(
+      '{"shard":1,"targets":"test/2"},{"shard":2,"targets":"test/1 test/3"}',
+    );
+  });
+});
+
+test('a failed leg fails the merge, and the last lines name its task', async () => {
+  const project = new Project(GRAPH);
+  const merged = await merge(project, await runLegs(project, { env: { BREAK: '2' } }));
+  expect(merged).toMatchObject({ code: 1, outputs: { result: 'failure', failed: '["test/2"]' } });
+  expect(merged.stdout).toMatch(/test\/2 failed: exit code 1.*\n.*Failed after .*: 3 passed, 1 failed\n$/);
+});
+
+test('legs may skip a prerequisite only if the plan did, or if a report shows that it ran', async () => {
+  const project = new Project(GRAPH);
+  expect((await merge(project, await runLegs(project, { planFlags: ['--skip=build'] }))).code).toBe(0);
+  expect(project.lines('ran')).not.toContain('build');
+
+  const matrix = await runLegs(project, { legFlags: ['--skip=build'] });
+  expect(await merge(project, matrix)).toMatchObject({ code: 1, outputs: { failed: '["build"]' } });
+  await project.cli(['build', '--report=reports/first/report.json']);
+  expect((await merge(project, matrix)).code).toBe(0);
+});
+
+test('a first job builds once, and the legs restore it', async () => {
+  const graph = GRAPH.replace(
+    'echo build >> ran',
+    '{ run: echo build >> ran; touch out, inputs: dagrun.yml, outputs: out, cache: true }',
+  );
+  const project = new Project({ 'dagrun.yml': graph, '.gitignore': 'out\nran\n' });
+  commitAll(project.dir);
+  await project.run(['build']);
+  fs.rmSync(project.path('out'));
+
+  const merged = await merge(
+    project,
+    await runLegs(project, { env: { DAGRUN_DIR: project.path('.dagrun') } }),
+  );
+
+  expect(merged).toMatchObject({ code: 0, tasks: { build: { status: 'cached' } } });
+  expect(project.lines('ran').filter((id) => id === 'build')).toHaveLength(1);
+  expect(project.exists('out')).toBe(true);
+});
+
+test('a plan with no legs passes with no reports', async () => {
+  expect(await merge(new Project(), '{"include":[]}')).toMatchObject({
+    code: 0,
+    outputs: { result: 'success' },
+  });
+});
+
+test.each([
+  // What the report job gets when the plan job has failed.
+  [{ reports: 'reports', plan: '' }, 'No report matches "reports", and there is no plan.'],
+  [{}, 'There is nothing to merge.'],
+  [{ reports: 'cut.json' }, 'cut.json is not a dagrun report: it is not valid JSON'],
+  [{ plan: '3' }, '"plan" must be the matrix'],
+  [{ plan: 'null' }, '"plan" must be the matrix'],
+  [{ plan: 'absent.json' }, '"plan" must be the matrix'],
+  [{ plan: '{"include":[{"shard":1}]}' }, '"plan" must be the matrix'],
+  [{ plan: '{"include":[{"shard":1,"targets":"a"},{"shard":1,"targets":"b"}]}' }, 'two legs with the same'],
+])('%j is refused', async (inputs, message) => {
+  expect(
+    await new Project({ 'cut.json': '{"version":1,' }).action({ mode: 'report', ...inputs }),
+  ).toMatchObject({
+    code: 2,
+    stdout: expect.stringContaining(message),
+    outputs: { result: 'failure' },
+  });
+});

@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import { commitAll } from '../support/commit';
+import { GitHubServer } from '../support/github-server';
 import { Project } from '../support/project';
 
 const GRAPH = `
@@ -37,6 +38,16 @@ describe('three legs that pass', () => {
     expect(merged.report.legs.map(({ shard }) => shard)).toEqual([1, 2, 3]);
     expect(merged.summary).toContain('Leg 3');
     expect(merged.stdout).toMatch(/Passed in .*: 4 passed\n$/);
+  });
+
+  test('become one comment', async () => {
+    const github = await GitHubServer.start();
+    const env = github.env();
+    await project.action(
+      { mode: 'report', reports: GLOB, plan: matrix, comment: 'true', token: 'job-token' },
+      { env },
+    );
+    expect(github.comments.map(({ body }) => body)).toEqual([expect.stringContaining('4 passed')]);
   });
 
   test('can be named by file, folder or glob, and count once', async () => {

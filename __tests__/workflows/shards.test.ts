@@ -1,11 +1,12 @@
-// The example workflow as it is, under act. The actions that it takes from github.com cannot be fetched here, so
+// The documented workflows as they are, under act. It runs offline and cannot fetch their other actions, so
 // stand-ins take their place: setup-node does nothing, and an artifact is a copy in a folder that the jobs share.
 import fs from 'node:fs';
 import path from 'node:path';
 import { Project, ROOT, temporaryFolder } from '../support/project';
 import { runWorkflow, testWithAct } from './act';
 
-const EXAMPLE = fs.readFileSync(path.join(ROOT, 'examples/workflows/shards.yml'), 'utf8');
+const read = (file) => fs.readFileSync(path.join(ROOT, file), 'utf8');
+const EXAMPLE = read('examples/workflows/shards.yml');
 
 /** @param lost the name of an artifact that never arrives */
 function standIns(lost) {
@@ -73,4 +74,27 @@ testWithAct('a plan with nothing to run starts no leg, and passes', async () => 
 
   expect(run).toMatchObject({ code: 0, legs: [], jobs: { plan: 'success', report: 'success' } });
   expect(run.step('leg').result).toBeUndefined();
+});
+
+testWithAct("the manual's workflow builds once, and deploys once after every test", async () => {
+  const workflow = /^```yaml\n(on: push[^]*?)^```/m.exec(read('docs/sharding.md'))[1];
+  const outside = new Project({ ran: '' });
+  const note = `echo $DAGRUN_TASK >> ${outside.path('ran')}`;
+  const project = new Project({
+    '.gitignore': 'built\n',
+    'dagrun.yml': `
+      build: { run: touch built; ${note}, outputs: built, cache: true }
+      test: { needs: build, run: test -e built; ${note}, matrix: { n: [1, 2, 3] } }
+      deploy: { needs: test, run: test -e built; ${note} }`,
+  });
+
+  const run = await runWorkflow(project, workflow, { args: standIns('') });
+
+  expect(run.code).toBe(0);
+  expect(run.step('plan').log).toMatch(/build +cached/);
+  expect(run.step('plan').outputs.count).toBe('3');
+  const ran = outside.lines('ran');
+  expect([ran[0], ...ran.slice(1, -1).sort(), ran.at(-1)].join(' ')).toBe(
+    'build test/1 test/2 test/3 deploy',
+  );
 });

@@ -14,9 +14,9 @@ const MACHINE = { cores: SLOTS, memory: 16e9 };
 const LEGS = [2, 3, 4, 8, 16];
 /** With a long tail, one task often sets the bound. Even times leave no small tasks to fill the gaps. */
 const TIMES = [
-  { seed: 11, skew: 1 },
-  { seed: 12, skew: 0.6 },
-  { seed: 13, skew: 0.2 },
+  { seed: 21, skew: 1 },
+  { seed: 22, skew: 0.6 },
+  { seed: 23, skew: 0.2 },
 ];
 
 /** Which tasks are cache hits. */

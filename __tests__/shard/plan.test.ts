@@ -127,3 +127,21 @@ test('a long chain is planned and split without a deep stack', async () => {
   const result = await new Project(`t0: x\nother: x\n${links.join('')}`).cli(['plan', '--shards=4']);
   expect(targetsOf(result)).toEqual(['other', 't20000']);
 });
+
+test('affected narrows the legs, and no change leaves none', async () => {
+  const scripts = { build: 'true', test: 'true' };
+  const project = new Project({
+    'dagrun.yml': "{ build: { packages: '*', needs: ^build }, test: { packages: '*', needs: build } }",
+    'package.json': { private: true, workspaces: ['packages/*'] },
+    'package-lock.json': { lockfileVersion: 3 },
+    'packages/core/package.json': { name: 'core', version: '1.0.0', scripts },
+    'packages/ui/package.json': { name: 'ui', version: '1.0.0', scripts, dependencies: { core: '*' } },
+    'packages/web/package.json': { name: 'web', version: '1.0.0', scripts, dependencies: { ui: '*' } },
+  });
+  commitAll(project.dir);
+  const plan = () => project.cli(['plan', '--shards=4', '--affected=HEAD']);
+
+  expect(matrixOf(await plan())).toEqual({ include: [] });
+  project.write({ 'packages/ui/index.js': '' });
+  expect(targetsOf(await plan())).toEqual(['ui#test', 'web#test']);
+});

@@ -3,7 +3,7 @@ import type { Graph } from '../graph/graph';
 import { maxBy, sum } from '../report/lists';
 import type { Bundle } from './bundles';
 import type { Costs } from './costs';
-import { byKinship, improve, longestFirst, roundRobin } from './deal';
+import { byKinship, improve, longestFirst, MIN_GAIN, roundRobin, slowestMs } from './deal';
 import { type Load, Pieces } from './loads';
 
 export interface Share {
@@ -13,10 +13,8 @@ export interface Share {
 }
 
 /** Corrections end once this many tasks have been simulated. */
-const MAX_SIMULATED = 20_000;
+const MAX_SIMULATED = 10_000;
 const MAX_CORRECTIONS = 4;
-/** Timings are not exact enough for a smaller gain to be worth a simulation. */
-const MIN_GAIN = 0.01;
 
 /** Gives at most `count` legs, none of them empty. */
 export function balance(graph: Graph, bundles: readonly Bundle[], costs: Costs, count: number): Share[] {
@@ -24,10 +22,10 @@ export function balance(graph: Graph, bundles: readonly Bundle[], costs: Costs, 
   const judge = new Judge(graph, costs);
   const deals = [longestFirst(pieces, count), byKinship(pieces, count)];
   for (const legs of deals) improve(pieces, legs);
-  deals.sort((a, b) => mostWork(a) - mostWork(b));
+  deals.sort((a, b) => slowestMs(a) - slowestMs(b));
 
   let leader = deals[0] ?? [];
-  for (const legs of deals) if (judge.couldGain(mostWork(legs)) && judge.offer(legs)) leader = legs;
+  for (const legs of deals) if (judge.couldGain(slowestMs(legs)) && judge.offer(legs)) leader = legs;
   const pathMs = maxBy(pieces.bundles, (bundle) => bundle.pathMs)?.pathMs ?? 0;
   for (let round = 0; round < MAX_CORRECTIONS && judge.simulated < MAX_SIMULATED; round++) {
     if (!judge.couldGain(Math.max(pathMs, machineMs(judge.best) / count))) break;
@@ -37,10 +35,6 @@ export function balance(graph: Graph, bundles: readonly Bundle[], costs: Costs, 
   // Sums of work miss what locks and long chains do, so the plainest deal of all gets its chance.
   judge.offer(roundRobin(pieces, count));
   return judge.best;
-}
-
-function mostWork(legs: readonly Load[]): number {
-  return maxBy(legs, ({ workMs }) => workMs)?.workMs ?? 0;
 }
 
 function machineMs(shares: readonly Share[]): number {

@@ -4,11 +4,10 @@ import { maxBy } from '../report/lists';
 import { type BundlePiece, Load, type Piece, type Pieces } from './loads';
 
 /** Per deal or improvement. Graphs of some thousand tasks stay below it. */
-const MAX_STEPS = 5_000_000;
-const MAX_PASSES = 6;
-const HALVINGS = 10;
-/** Legs are compared by the sum of this power of their times: the slowest counts most, but saved work counts too. */
-const POWER = 8;
+const MAX_STEPS = 3_000_000;
+const HALVINGS = 8;
+/** Timings are not exact enough for a smaller gain to be worth the search. */
+export const MIN_GAIN = 0.01;
 
 function emptyLegs(pieces: Pieces, count: number): Load[] {
   return Array.from({ length: count }, () => new Load(pieces));
@@ -42,7 +41,7 @@ export function byKinship(pieces: Pieces, count: number): Load[] {
     let leg = new Load(pieces);
     const legs = [leg];
     for (const bundle of line) {
-      const extraMs = leg.extraMs(bundle, Infinity);
+      const extraMs = leg.extraMs(bundle, Math.max(0, limitMs - leg.workMs));
       if (leg.bundles.size > 0 && extraMs > 0 && leg.workMs + extraMs > limitMs) {
         if (legs.push((leg = new Load(pieces))) > count) return undefined;
       }
@@ -80,33 +79,45 @@ function lineUp({ bundles }: Pieces): BundlePiece[] {
   return bundles.toSorted((a, b) => (places.get(a) ?? 0) - (places.get(b) ?? 0));
 }
 
-/** Moves one bundle at a time to the leg where it does least harm, until none moves. */
+export function slowestMs(legs: readonly Load[]): number {
+  return Math.max(...legs.map(({ totalMs }) => totalMs));
+}
+
+/** Moves one bundle at a time to the leg where it does least harm, while that shortens the slowest leg. */
 export function improve(pieces: Pieces, legs: readonly Load[]): void {
   const lastStep = pieces.steps + MAX_STEPS;
-  for (let pass = 0, moved = true; moved && pass < MAX_PASSES; pass++) {
-    moved = false;
+  for (let beforeMs = Infinity; slowestMs(legs) < beforeMs * (1 - MIN_GAIN);) {
+    beforeMs = slowestMs(legs);
     for (const home of legs.toSorted((a, b) => b.totalMs - a.totalMs)) {
       for (const bundle of [...home.bundles]) {
         if (pieces.steps > lastStep) return;
-        if (home.bundles.size > 1 && move(bundle, home, legs)) moved = true;
+        if (home.bundles.size > 1) move(bundle, home, legs);
       }
     }
   }
 }
 
-function move(bundle: BundlePiece, home: Load, legs: readonly Load[]): boolean {
-  const unitMs = home.totalMs;
-  const harm = (ms: number): number => (ms / unitMs) ** POWER;
+function move(bundle: BundlePiece, home: Load, legs: readonly Load[]): void {
+  const harmAtHome = harm(home.totalMs);
   home.remove(bundle);
   // A move has to gain more than rounding could.
-  let [best, least] = [home, (1 - harm(home.totalMs)) * 0.999];
+  let [best, least] = [home, (harmAtHome - harm(home.totalMs)) * 0.999];
   for (const leg of least > 0 ? legs : []) {
     if (leg === home) continue;
     const before = harm(leg.totalMs);
-    const limitMs = (before + least) ** (1 / POWER) * unitMs - leg.totalMs;
+    const limitMs = timeWithHarm(before + least) - leg.totalMs;
     const extraMs = leg.extraMs(bundle, limitMs);
     if (extraMs < limitMs) [best, least] = [leg, harm(leg.totalMs + extraMs) - before];
   }
   best.add(bundle);
-  return best !== home;
+}
+
+/** The eighth power. In a sum of these the slowest leg counts most, but work saved in the others counts too. */
+function harm(ms: number): number {
+  const fourth = ms * ms * (ms * ms);
+  return fourth * fourth;
+}
+
+function timeWithHarm(amount: number): number {
+  return Math.sqrt(Math.sqrt(Math.sqrt(amount)));
 }

@@ -40,14 +40,15 @@ class Service {
 
   /**
    * Runs a job on a fresh checkout.
-   * @param scripts by id: the task's `run`, the `text` and `values` that it writes, and its `cache` options
+   * @param scripts by id: the task's `run`, the `text`, `values` and `more` empty files that it writes,
+   * and its `cache` options
    */
   async job(scripts, { env = {}, masked = [], files = {} } = {}) {
     const project = new Project({ '.gitignore': '*.out\n.env', ...files });
     const tasks = Object.entries(scripts).map(([id, { run = '', cache }]) => ({
       ...plainTask(id),
       run,
-      outputs: [`${id}.out`],
+      outputs: [`${id}.*`],
       cache: { upstream: 'sources', ignoreEnv: [], values: false, ...cache },
     }));
     const [verdicts, warnings] = [{}, []];
@@ -60,11 +61,12 @@ class Service {
       warn: (message) => warnings.push(message),
     });
     for (const task of tasks) {
-      const { text = task.id + task.run, values = NO_VALUES } = scripts[task.id];
+      const { text = task.id + task.run, values = NO_VALUES, more = 0 } = scripts[task.id];
+      const extras = Array.from({ length: more }, (_, n) => [`${task.id}.extra${n}.out`, '']);
       const { kind, cause } = await cache.lookup(task, env);
       if (kind === 'run') {
         cache.starting(task, env);
-        project.write({ [`${task.id}.out`]: text });
+        project.write({ [`${task.id}.out`]: text, ...Object.fromEntries(extras) });
       }
       expect(project.read(`${task.id}.out`) === text).toBe(true);
       await cache.ended(task, { result: 'success', ran: kind === 'run', values, durationMs: 1 });
@@ -152,10 +154,22 @@ test('however many runs change one task each, a run needs few packs', async () =
   }
 });
 
-test.each(['-pack-', '-index-'])('a damaged %s entry is a miss, and is replaced', async (kind) => {
+test('the index stays small, however many files a task writes', async () => {
   const service = new Service();
-  await service.job({ a: {} });
+  await service.job({ a: { more: 300 } });
+  expect([...service.entries].find(([key]) => key.includes('-index-'))[1].length).toBeLessThan(4000);
+  const { verdicts, project } = await service.job({ a: { more: 300 } });
+  expect([verdicts.a, project.exists('a.extra299.out')]).toEqual(['hit', true]);
+});
+
+test.each([
+  ['pack', 0],
+  ['pack', 300],
+  ['index', 0],
+])('a damaged %s is a miss, and is replaced (%d more files)', async (kind, more) => {
+  const service = new Service();
+  await service.job({ a: { more } });
   for (const [key, data] of service.entries) if (key.includes(kind)) data[data.length - 1] ^= 1;
-  expect((await service.job({ a: {} })).verdicts.a).not.toBe('hit');
-  expect((await service.job({ a: {} })).verdicts.a).toBe('hit');
+  expect((await service.job({ a: { more } })).verdicts.a).not.toBe('hit');
+  expect((await service.job({ a: { more } })).verdicts.a).toBe('hit');
 });

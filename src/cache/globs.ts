@@ -51,6 +51,8 @@ export interface Search extends Pick<Walker, 'read'> {
   /** Whether a wildcard stays out of this folder, unless the glob names it. */
   isBarrier(file: string): boolean;
   followsLinks: boolean;
+  /** Leaves out a file, or a folder and all that is in it. */
+  skips?(file: string): boolean;
 }
 
 export class Globs {
@@ -106,6 +108,7 @@ export class Globs {
       walk(rule.base, {
         read: search.read,
         visit: (file, type) => {
+          if (search.skips?.(file)) return false;
           if (file !== rule.base && search.isBarrier(file) && !names(rule, file)) return false;
           if (covers(rule, file) && this.matches(file)) found.add(file);
           if (type === 'file' || !reaches(rule, file) || this.excludesAllOf(file)) return false;

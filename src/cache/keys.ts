@@ -63,9 +63,10 @@ export class Keys {
   /** The task's needs are met. Says whether to look for a result now. */
   arrive(task: Task, env: Variables): boolean {
     if (!this.relevant.has(task.id)) return false;
-    const own = this.take(task, env);
+    const dormant = task.onDemand && !this.promised.has(task.id);
+    const own = this.take(task, env, dormant);
     this.taken.set(task.id, own);
-    if (!task.onDemand || this.promised.has(task.id)) return task.cache !== undefined;
+    if (!dormant) return task.cache !== undefined;
     this.promised.set(task.id, own);
     this.lineage.record(task.id, {
       result: 'success',
@@ -95,9 +96,9 @@ export class Keys {
     this.lineage.record(task.id, { result, values: task.onDemand ? NO_VALUES : values, key });
   }
 
-  private take(task: Task, env: Variables): OwnKey | Error {
+  private take(task: Task, env: Variables, dormant = false): OwnKey | Error {
     const declares = task.cache ?? task.inputs ?? task.outputs;
-    return declares ? attempt(() => this.own.take(task, env)) : UNDECLARED;
+    return declares ? attempt(() => this.own.take(task, env, dormant)) : UNDECLARED;
   }
 
   /** If its inputs changed meanwhile, it may have read either version. */

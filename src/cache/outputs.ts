@@ -46,15 +46,16 @@ export class Outputs {
   };
 
   /** Sorted, so a folder comes before what is in it. */
-  survey(): Found[] {
-    const { root } = this.files;
+  survey({ onlyTracked = false } = {}): Found[] {
+    const { root, repository } = this.files;
     for (const base of this.globs.bases) {
       if (!within(root, base))
         throw new Error('its "outputs" reach outside the working directory of the run');
       this.refuseLinks(parentOf(base));
     }
     const found: Found[] = [];
-    for (const file of this.globs.find({ isBarrier: this.isBarrier, followsLinks: false })) {
+    const skips = (file: string): boolean => onlyTracked && !repository.tracks(file);
+    for (const file of this.globs.find({ isBarrier: this.isBarrier, followsLinks: false, skips })) {
       const stats = statOf(file);
       if (stats && file !== root) found.push({ file, stats, disposable: this.isDisposable(file, stats) });
     }

@@ -32,9 +32,10 @@ export class OwnKeys {
     return new VariableRules(task, this.scriptOf(task));
   }
 
-  take(task: Task, env: Variables): OwnKey {
+  /** @param dormant it is only for descendants, which do not care whether the outputs are there */
+  take(task: Task, env: Variables, dormant: boolean): OwnKey {
     const { folder, outputs } = this.checkout.of(task);
-    const found = task.cache ? (outputs?.survey() ?? []) : [];
+    const found = task.cache ? (outputs?.survey({ onlyTracked: dormant }) ?? []) : [];
     const kept = outputs?.keptPart(found);
     const sources = this.sources.of(task);
     const whole = groupOf({

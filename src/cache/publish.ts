@@ -1,18 +1,10 @@
 // Uploads a run's new results to the Actions cache: a few packs, then the index that leads to them.
-import fs from 'node:fs';
-import { copySpan, spanHolds, withFile, type Span } from './disk';
+import { spanHolds, type Span } from './disk';
 import { bundleName, bundleSize, encode, textsOf, type Stored } from './entry';
 import { mergeKeys, withoutSealedFields } from './explain';
+import { knownPieces, uploadPieces } from './packs';
 import { digestOf, type Part } from './part';
-import {
-  indexPrefix,
-  PREFIX,
-  shorten,
-  type Index,
-  type Place,
-  type SharedIndex,
-  type SharedResult,
-} from './shared-index';
+import { indexPrefix, shorten, type Index, type SharedIndex, type SharedResult } from './shared-index';
 
 /** A result that this run stored or restored. */
 export interface Used extends Stored {
@@ -28,13 +20,8 @@ export interface Publishing {
   readonly keepBack: (task: string, reason: string) => void;
 }
 
-const MIB = 2 ** 20;
-const PACK_BYTES = 32 * MIB;
-/** Packs grow beyond their usual size to stay near this number. A repository gets 200 uploads a minute. */
-const MOST_PACKS = 12;
-/** Each run with a change adds a pack. Once a run needs this many that give it little, it joins them. */
-const MOST_SMALL_PACKS = 6;
-const SMALL_BYTES = 4 * MIB;
+/** An entry that lists more files than this goes into a pack, to keep the index small. */
+const MOST_FILES_IN_INDEX = 100;
 const RESULTS_PER_TASK = 4;
 const RESULT_LIFE_MS = 30 * 24 * 3_600_000;
 const MOST_JOBS = 64;
@@ -47,79 +34,61 @@ function objection({ entry, key, sharesValues }: Used, { holdsSecret }: Publishi
   return 'it writes GITHUB_OUTPUT or GITHUB_ENV. If anyone may read those values, set "cache: {values: true}"';
 }
 
-/** Where bundles are already, leaving out the packs that should be joined. */
-function knownPlaces(used: readonly Used[], shared: SharedIndex): Map<string, Place> {
-  const places = new Map<string, Place>();
-  for (const { entry, place } of shared.results.values()) {
-    if (place && !shared.lost.has(place.pack) && !places.has(bundleName(entry)))
-      places.set(bundleName(entry), place);
-  }
-  const bytes = new Map<string, number>();
-  for (const { entry } of used) {
-    const pack = places.get(bundleName(entry))?.pack;
-    if (pack !== undefined) bytes.set(pack, (bytes.get(pack) ?? 0) + bundleSize(entry));
-  }
-  const small = new Set([...bytes].filter(([, size]) => size < SMALL_BYTES).map(([pack]) => pack));
-  return small.size > MOST_SMALL_PACKS
-    ? new Map([...places].filter(([, { pack }]) => !small.has(pack)))
-    : places;
+/** A result, and the names of the pieces that it needs in packs. */
+interface Parcel {
+  readonly result: Used;
+  readonly bundle?: string;
+  readonly stowed?: string;
 }
 
-type Bundle = readonly [name: string, span: Span];
-
-/** A large bundle gets a pack to itself, so that it is not fetched for the sake of a small one. */
-function intoPacks(bundles: readonly Bundle[]): Bundle[][] {
-  const total = bundles.reduce((sum, [, { size }]) => sum + size, 0);
-  const limit = Math.max(PACK_BYTES, total / MOST_PACKS);
-  const packs: Bundle[][] = [];
-  let room = 0;
-  for (const bundle of bundles.toSorted((a, b) => a[1].size - b[1].size)) {
-    if (bundle[1].size > room) {
-      packs.push([]);
-      room = limit;
-    }
-    packs.at(-1)?.push(bundle);
-    room -= bundle[1].size;
-  }
-  return packs;
+function parcelOf(result: Used): Parcel {
+  const { entry } = result;
+  return {
+    result,
+    bundle: bundleSize(entry) > 0 ? bundleName(entry) : undefined,
+    stowed: entry.files.length > MOST_FILES_IN_INDEX ? digestOf(encode(entry)) : undefined,
+  };
 }
 
-async function uploadPack(
-  bundles: readonly Bundle[],
-  shared: SharedIndex,
-  places: Map<string, Place>,
-): Promise<void> {
-  // An upload that is cut off locks its key for a day, so the contents alone would not do as one.
-  const pack = `${PREFIX}-pack-${digestOf(bundles.map(([name]) => name).join())}-${shared.remote.run}`;
-  const file = shared.newFile();
-  withFile(file, 'wx', (descriptor) => bundles.forEach(([, span]) => copySpan(span, descriptor)));
-  const uploaded = await shared.remote.upload(pack, file);
-  fs.rmSync(file, { force: true });
-  let offset = 0;
-  for (const [name, { size }] of uploaded ? bundles : []) {
-    places.set(name, { pack, offset });
-    offset += size;
-  }
+function namesOf({ bundle, stowed }: Parcel): string[] {
+  return [bundle, stowed].filter((name) => name !== undefined);
 }
 
-/** Gives the results whose bundles are in the Actions cache afterwards. */
-async function uploadBundles(used: readonly Used[], publishing: Publishing): Promise<SharedResult[]> {
+/** Gives the results whose pieces are all in the Actions cache afterwards. */
+async function uploadResults(used: readonly Used[], publishing: Publishing): Promise<SharedResult[]> {
   const { shared, holdsSecret, keepBack } = publishing;
-  const places = knownPlaces(used, shared);
-  const missing = used.filter(({ entry }) => bundleSize(entry) > 0 && !places.has(bundleName(entry)));
-  const spans = await Promise.all(missing.map((result) => result.bundle()));
+  const parcels = used.map(parcelOf);
+  const pieces = knownPieces(shared, parcels.flatMap(namesOf));
   const bundles = new Map<string, Span>();
-  missing.forEach(({ entry }, at) => {
-    const span = spans[at];
-    if (span && spanHolds(span, holdsSecret)) keepBack(entry.task, 'its outputs hold a masked value');
-    else if (span) bundles.set(bundleName(entry), span);
-  });
-  await Promise.all(intoPacks([...bundles]).map((pack) => uploadPack(pack, shared, places)));
+  const entries = new Map<string, Span>();
 
-  const usedAtMs = Date.now();
-  return used
-    .map(({ key, entry }) => ({ key: key.digest, entry, place: places.get(bundleName(entry)), usedAtMs }))
-    .filter(({ entry, place }) => place !== undefined || bundleSize(entry) === 0);
+  const gather = async ({ result, bundle, stowed }: Parcel): Promise<void> => {
+    if (bundle !== undefined && !pieces.has(bundle)) {
+      const span = await result.bundle();
+      if (!span) return;
+      if (spanHolds(span, holdsSecret)) {
+        keepBack(result.entry.task, 'its outputs hold a masked value');
+        return;
+      }
+      bundles.set(bundle, span);
+    }
+    if (stowed !== undefined && !pieces.has(stowed)) entries.set(stowed, shared.write(result.entry));
+  };
+  await Promise.all(parcels.map(gather));
+  // Apart, so that a plan can read entries without fetching any outputs.
+  const uploaded = await Promise.all([bundles, entries].map((spans) => uploadPieces(shared, spans)));
+  for (const piece of uploaded.flat()) pieces.set(piece.name, piece);
+
+  return parcels
+    .filter((parcel) => namesOf(parcel).every((name) => pieces.has(name)))
+    .map(({ result: { key, entry }, bundle = '', stowed = '' }) => ({
+      key: key.digest,
+      task: entry.task,
+      entry: stowed ? undefined : entry,
+      stowed: pieces.get(stowed),
+      bundle: pieces.get(bundle),
+      usedAtMs: Date.now(),
+    }));
 }
 
 /** Earlier results serve a revert, a re-run, and the tasks that this run left out. */
@@ -127,11 +96,11 @@ function withEarlier(results: readonly SharedResult[], earlier: readonly SharedR
   const kept = new Map<string, SharedResult>();
   const counts = new Map<string, number>();
   for (const result of [...results, ...earlier]) {
-    const count = counts.get(result.entry.task) ?? 0;
+    const count = counts.get(result.task) ?? 0;
     if (kept.has(result.key) || count >= RESULTS_PER_TASK || Date.now() - result.usedAtMs > RESULT_LIFE_MS)
       continue;
     kept.set(result.key, result);
-    counts.set(result.entry.task, count + 1);
+    counts.set(result.task, count + 1);
   }
   return [...kept.values()];
 }
@@ -149,7 +118,7 @@ export async function publish(all: readonly Used[], publishing: Publishing): Pro
     used.filter(({ key, isNew }) => isNew || !shared.results.has(key.digest)).map(({ key }) => key.digest),
   );
   if (news.size === 0) return;
-  const uploaded = await uploadBundles(used, publishing);
+  const uploaded = await uploadResults(used, publishing);
   if (!uploaded.some(({ key }) => news.has(key))) return;
 
   const [ref] = remote.refs;
@@ -165,7 +134,5 @@ export async function publish(all: readonly Used[], publishing: Publishing): Pro
   const jobs = known
     .filter(({ job }, at) => known.findIndex((other) => other.job === job) === at)
     .slice(0, MOST_JOBS);
-  const file = shared.newFile();
-  fs.writeFileSync(file, encode({ results, jobs, latest } satisfies Index));
-  await remote.upload(key, file);
+  await remote.upload(key, shared.write({ results, jobs, latest } satisfies Index).file);
 }

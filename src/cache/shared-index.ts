@@ -7,21 +7,28 @@ import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import type { Remote } from '../remote/model';
 import { FORMAT } from './checkout';
-import { readText } from './disk';
-import { bundleSize, decode, type Entry, type Stored } from './entry';
+import { readSpan, readText, statOf, type Span } from './disk';
+import { decode, encode, type Entry, type Stored } from './entry';
 import type { SavedKeys } from './explain';
 
-export interface Place {
+/** A bundle or an entry in a pack. */
+export interface Piece {
+  /** From its contents. */
+  readonly name: string;
   /** The pack's key. */
   readonly pack: string;
   readonly offset: number;
+  readonly size: number;
 }
 
 export interface SharedResult {
   readonly key: string;
-  readonly entry: Entry;
-  /** Absent if its bundle is empty. */
-  readonly place?: Place;
+  readonly task: string;
+  /** It has one of these two. */
+  readonly entry?: Entry;
+  readonly stowed?: Piece;
+  /** Absent if it would be empty. */
+  readonly bundle?: Piece;
   readonly usedAtMs: number;
 }
 
@@ -41,6 +48,8 @@ export interface Index {
 }
 
 export const PREFIX = `dagrun-${FORMAT}`;
+
+const NOTHING: Span = { file: '', offset: 0, size: 0 };
 
 export function indexPrefix(ref: string, job?: string): string {
   return `${PREFIX}-index-${ref}-${job === undefined ? '' : `${job}-`}`;
@@ -76,20 +85,23 @@ export class SharedIndex {
     }
     const result = this.results.get(key);
     if (!result) return undefined;
-    const { entry, place } = result;
-    return {
-      entry,
-      bundle: async () => {
-        const file = place ? await this.download(place.pack) : '';
-        return file === undefined ? undefined : { file, offset: place?.offset ?? 0, size: bundleSize(entry) };
-      },
-    };
+    const entry = result.stowed ? await this.read(result.stowed) : result.entry;
+    if (!entry) this.reject(key);
+    const { bundle } = result;
+    return entry && { entry, bundle: () => (bundle ? this.locate(bundle) : Promise.resolve(NOTHING)) };
   }
 
   /** The result could not be restored, so its bundle has to be uploaded again. */
   reject(key: string): void {
-    const place = this.results.get(key)?.place;
-    if (place) this.lost.add(place.pack);
+    const bundle = this.results.get(key)?.bundle;
+    if (bundle) this.lost.add(bundle.pack);
+  }
+
+  /** Puts a value in a file, for uploading. */
+  write(value: unknown): Span {
+    const [file, data] = [this.newFile(), Buffer.from(encode(value))];
+    fs.writeFileSync(file, data);
+    return { file, offset: 0, size: data.length };
   }
 
   newFile(): string {
@@ -103,10 +115,22 @@ export class SharedIndex {
     return file === undefined ? undefined : (decode(readText(file)) as Index | undefined);
   }
 
-  private download(pack: string): Promise<string | undefined> {
-    const file = this.downloads.get(pack) ?? this.fetch(pack);
-    this.downloads.set(pack, file);
-    return file;
+  private async locate({ pack, offset, size }: Piece): Promise<Span | undefined> {
+    const download = this.downloads.get(pack) ?? this.fetch(pack);
+    this.downloads.set(pack, download);
+    const file = await download;
+    return file !== undefined && (statOf(file)?.size ?? 0) >= offset + size
+      ? { file, offset, size }
+      : undefined;
+  }
+
+  private async read(piece: Piece): Promise<Entry | undefined> {
+    const span = await this.locate(piece);
+    const copies: Buffer[] = [];
+    if (span) readSpan(span, (data) => copies.push(Buffer.from(data)));
+    const entry = decode(Buffer.concat(copies).toString()) as Entry | undefined;
+    if (!entry) this.lost.add(piece.pack);
+    return entry;
   }
 
   private async fetch(prefix: string): Promise<string | undefined> {

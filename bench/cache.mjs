@@ -1,0 +1,228 @@
+// Whole jobs on a fresh checkout against Turborepo, and an installed, fully cached run against Nx and Turborepo.
+//
+// PACKAGES sets the size of the jobs' workspace (60; at 600 the first builds take about a quarter of an hour),
+// and MANAGER its package manager (npm or pnpm). Installs read a warm local cache and the Actions cache is on
+// loopback, so no time goes to the network.
+import fs from 'node:fs';
+import path from 'node:path';
+import { bundleCacheStep, cacheStep, startCacheService } from './cache-service.mjs';
+import { generateWorkspace, workspaceFiles } from './generate-workspace.mjs';
+import {
+  action,
+  cli,
+  compare,
+  figure,
+  peer,
+  peerCommand,
+  peerModules,
+  printTable,
+  printTargets,
+  printTimes,
+  remove,
+  run,
+  temporaryFolder,
+  writeFiles,
+} from './support.mjs';
+
+export const peers = ['turbo', 'pnpm', 'nx'];
+
+const MANAGER = process.env.MANAGER ?? 'npm';
+const TOOLS = { '@types/node': '20.19.43', eslint: '10.17.0', prettier: '3.10.3', typescript: '6.0.3' };
+const TURBO = ['run', 'build', 'test', '--concurrency=4'];
+
+const program = () => (MANAGER === 'npm' ? 'npm' : peer('pnpm'));
+const installArgs =
+  MANAGER === 'npm' ? 'ci --offline --no-audit --no-fund' : 'install --offline --frozen-lockfile';
+
+/** Fills the package manager's own cache. */
+export async function prepare() {
+  bundleCacheStep();
+  const cwd = temporaryFolder({ 'package.json': { devDependencies: TOOLS } });
+  await run({ argv: [program(), 'install'], cwd });
+}
+
+const sourceOf = (name, dependencies) =>
+  [
+    ...dependencies.map((dependency) => `import { weight as ${dependency} } from '${dependency}';`),
+    `export const weight: number = ${[name.length, ...dependencies].join(' + ')};\n`,
+  ].join('\n');
+
+/** Turns the generated packages into TypeScript projects, each with a test that loads its build. */
+async function typeScriptFiles(size) {
+  const version = (await run({ argv: [program(), '--version'], cwd: temporaryFolder() })).output().trim();
+  const plain = workspaceFiles({ size, manager: `${MANAGER}@${version}` });
+  const files = { 'package.json': { ...plain['package.json'], devDependencies: TOOLS } };
+  const compilerOptions = {
+    module: 'nodenext',
+    lib: ['es2022'],
+    types: [],
+    skipLibCheck: true,
+    declaration: true,
+    removeComments: true,
+    rootDir: 'src',
+    outDir: 'dist',
+  };
+  for (let index = 0; index < size; index++) {
+    const folder = `packages/p${index}`;
+    const manifest = plain[`${folder}/package.json`];
+    files[`${folder}/package.json`] = {
+      ...manifest,
+      main: 'dist/index.js',
+      scripts: { build: 'tsc', test: 'node test.js' },
+    };
+    files[`${folder}/tsconfig.json`] = { compilerOptions, files: ['src/index.ts'] };
+    files[`${folder}/src/index.ts`] = sourceOf(manifest.name, Object.keys(manifest.dependencies));
+    files[`${folder}/test.js`] = `require('node:assert').ok(require('./dist').weight > 0);\n`;
+  }
+  return files;
+}
+
+function dagrunJob(cache, install) {
+  const tasks = JSON.stringify({
+    install: {
+      run: `${program()} ${installArgs}`,
+      inputs: ['*lock*', '**/package.json'],
+      'on-demand': true,
+      ...install,
+    },
+    build: { packages: '*', needs: ['install', '^build'], outputs: 'dist/**', cache },
+    test: { packages: '*', needs: 'build', cache },
+  });
+  return ({ cwd, env }) => action(cwd, { tasks, concurrency: 4 }, env);
+}
+
+/** Install, restore its cache folder, run, and save the folder under the new commit's key. */
+function turboJob(inputs) {
+  const tasks = {
+    build: { dependsOn: ['^build'], outputs: ['dist/**'], inputs },
+    test: { dependsOn: ['build'], inputs },
+  };
+  return (job) => {
+    const { cwd, env } = job;
+    writeFiles(cwd, { 'turbo.json': { tasks } });
+    return [
+      cacheStep('restore', '.turbo', env.GITHUB_RUN_ID, job),
+      { argv: [program(), ...installArgs.split(' ')], cwd, env },
+      peerCommand('turbo', cwd, TURBO, env),
+      cacheStep('save', '.turbo', env.GITHUB_RUN_ID, job),
+    ];
+  };
+}
+
+const JOBS = {
+  dagrun: dagrunJob(true),
+  'dagrun, upstream: outputs': dagrunJob({ upstream: 'outputs' }),
+  'dagrun, install cached too': dagrunJob(
+    { upstream: 'outputs' },
+    { outputs: ['node_modules', 'packages/*/node_modules'], cache: true },
+  ),
+  Turborepo: turboJob(),
+  'Turborepo, dependencyOutputs': turboJob([
+    '$TURBO_DEFAULT$',
+    { mode: 'dependencyOutputs', globs: ['dist/**'] },
+  ]),
+};
+
+async function wholeJobs(size, runs) {
+  const origin = await generateWorkspace({ size, program: program(), files: await typeScriptFiles(size) });
+  const service = await startCacheService();
+  const cwd = temporaryFolder();
+  const PATH = [path.dirname(process.execPath), path.dirname(peer('pnpm')), process.env.PATH].join(
+    path.delimiter,
+  );
+  let runId = 0;
+
+  /** Sets the stage for a job: a fresh checkout with `edit` committed, and the cache that the last job on main left. */
+  const stage = async (entries, [file, text] = []) => {
+    remove(cwd);
+    await run({ argv: ['git', 'clone', '--quiet', origin, cwd], cwd: origin });
+    if (file) fs.appendFileSync(path.join(cwd, file), text);
+    await run({ argv: ['git', 'add', '.'], cwd });
+    service.entries = [...entries];
+    const github = { GITHUB_REF: 'refs/heads/main', GITHUB_RUN_ID: String(++runId), GITHUB_WORKSPACE: cwd };
+    return { cwd, env: { PATH, ACTIONS_CACHE_URL: service.url, ACTIONS_RUNTIME_TOKEN: 'none', ...github } };
+  };
+  const check = () => {
+    if (!fs.existsSync(path.join(cwd, `packages/p${size - 1}/dist/index.js`)))
+      throw new Error('Nothing was built');
+  };
+  const contenders = (stageOf) =>
+    Object.fromEntries(
+      Object.entries(JOBS).map(([name, job]) => [name, async () => job(await stageOf(name))]),
+    );
+
+  const primed = {};
+  const keep = (_, name) => (primed[name] = service.entries);
+  const times = {
+    'Empty cache': await compare(
+      contenders(() => stage([])),
+      { runs: 1, warmups: 0, check: keep },
+    ),
+  };
+  const changes = {
+    'No change': [],
+    'A leaf changed': [`packages/p${size - 1}/src/index.ts`, 'export const added = 1;\n'],
+    'A base changed, same output': ['packages/p0/src/index.ts', '// A comment.\n'],
+  };
+  for (const [title, edit] of Object.entries(changes)) {
+    times[title] = await compare(
+      contenders((name) => stage(primed[name], edit)),
+      { runs, warmups: 0, check },
+    );
+  }
+
+  const rows = Object.entries(times).map(([title, row]) => [
+    title,
+    ...Object.values(row).map((ms) => figure(ms, 'ms')),
+  ]);
+  printTable(`A whole job: ${size} TypeScript packages, ${MANAGER}`, ['Commit', ...Object.keys(JOBS)], rows);
+  const target = (title, name, atLeast) => ({
+    name: `${title}: speed of "${name}" against Turborepo`,
+    value: times[title].Turborepo / times[title][name],
+    atLeast,
+  });
+  return [
+    target('No change', 'dagrun', 3),
+    target('A leaf changed', 'dagrun', 2),
+    target('A base changed, same output', 'dagrun, upstream: outputs', 5),
+  ];
+}
+
+async function installedRun(size, runs) {
+  const targetDefaults = {
+    build: { dependsOn: ['^build'], outputs: ['{projectRoot}/dist'], cache: true },
+    test: { dependsOn: ['build'], cache: true },
+  };
+  const cwd = await generateWorkspace({
+    size,
+    cache: true,
+    files: { 'nx.json': { targetDefaults, analytics: false } },
+  });
+  fs.symlinkSync(path.join(peerModules('nx'), 'nx'), path.join(cwd, 'node_modules/nx'));
+  const commands = {
+    dagrun: cli(cwd),
+    Turborepo: peerCommand('turbo', cwd, TURBO),
+    Nx: peerCommand('nx', cwd, ['run-many', '--targets=build,test']),
+  };
+  for (const command of Object.values(commands)) await run(command);
+
+  const allHit = {
+    dagrun: `${2 * size} cached`,
+    Turborepo: 'FULL TURBO',
+    Nx: new RegExp(`${2 * size}(/| out of )${2 * size}`),
+  };
+  const check = (output, name) => {
+    if (!output.match(allHit[name]))
+      throw new Error(`${name} did not hit everything:\n${output.slice(-1000)}`);
+  };
+  const contenders = Object.entries(commands).map(([name, command]) => [name, () => command]);
+  const times = await compare(Object.fromEntries(contenders), { runs, check });
+  printTimes(`Installed and fully cached: ${2 * size} tasks`, times);
+  return { name: 'Fully cached: time against Nx', value: times.dagrun / times.Nx, atMost: 0.5 };
+}
+
+export default async function ({ quick }) {
+  const size = Number(process.env.PACKAGES ?? (quick ? 6 : 60));
+  const installed = await installedRun(quick ? 6 : 60, quick ? 1 : 7);
+  printTargets('Targets', [...(await wholeJobs(size, quick || size > 60 ? 1 : 3)), installed]);
+}

@@ -15,6 +15,7 @@ import { MACHINE } from './machine';
 import { criticalPath } from './report/critical-path';
 import type { Report, Result, TaskTexts } from './report/model';
 import { makePolicy } from './schedule/policy';
+import { TimeLeft } from './schedule/time-left';
 import type { Session } from './session';
 import { ignoreStateFolder, journalFile, newRunFolder } from './state';
 import type { Values } from './execute/values';
@@ -49,10 +50,9 @@ async function execute(
 ): Promise<{ report: Report; texts: TaskTexts; values: Map<string, Values> }> {
   const { settings, log, cancel, abandon, temporaryFolder } = session;
   const { root, shell, failFast, title } = settings;
-  const policy = makePolicy(graph, timings, settings.concurrency, MACHINE);
-  const progress = log.terminal
-    ? new (await import('./log/progress')).Progress(log, () => undefined)
-    : undefined;
+  const policy = makePolicy(graph, timings, settings.concurrency, MACHINE, skipped);
+  const timeLeft = log.terminal ? new TimeLeft(policy) : undefined;
+  const progress = timeLeft && new (await import('./log/progress')).Progress(log, (ms) => timeLeft.at(ms));
   const environments = new Environments(
     graph,
     { ...session.env, DAGRUN_EVENTS: journalFile(folder) },
@@ -71,7 +71,7 @@ async function execute(
   const listeners: Listener[] = [
     new Journal(journalFile(folder), log),
     printer,
-    ...(progress ? [progress] : []),
+    ...(progress ? [timeLeft, progress] : []),
   ];
   const emit = (happening: Happening): void => {
     const event = { ...happening, atMs: Math.round(now()) };

@@ -84,6 +84,10 @@ test.each([
   ],
   [['--shards', '2'], '--shards works only with the mode plan'],
   [['-C', '/nowhere'], 'The working directory does not exist: /nowhere'],
+  [
+    ['--summary', '.', '--report', 'dagrun.yml/x.json'],
+    '--summary cannot be written: . is not a writable file\nerror: --report cannot be written: dagrun.yml is not a writable folder',
+  ],
   [['status', 'a', 'b'], 'dagrun status does not take "b".'],
 ])('dagrun %j is refused', async (args, message) => {
   const project = new Project(GRAPH);
@@ -132,10 +136,13 @@ test('the state folder ignores itself and keeps ten runs, and plan stores nothin
 
 testWith('script')('a terminal gets colour and a progress view', async () => {
   const project = new Project(`quick: "true"\nslow: ${waitFor('go')}`);
-  const running = start(['script', '-qec', `"${process.execPath}" "${CLI}"`, '/dev/null'], {
-    cwd: project.dir,
-    env: { ...CLEAN_ENV, TERM: 'xterm' },
-  });
+  const running = start(
+    ['script', '-qec', `stty cols 80 rows 24; "${process.execPath}" "${CLI}"`, '/dev/null'],
+    {
+      cwd: project.dir,
+      env: { ...CLEAN_ENV, TERM: 'xterm' },
+    },
+  );
   expect(stripVTControlCharacters(await running.printed('1 of 2 done'))).toMatch(
     / slow .*\r\n1 of 2 done · 1 running/,
   );

@@ -143,6 +143,11 @@ test('a script does not see the job of the task before it', async () => {
   expect((await project.run(['-j1'])).code).toBe(0);
 });
 
+test("a task's own PATH need not hold its shell", async () => {
+  const { code } = await new Project(`a: { env: { PATH: /nowhere }, run: '[ "$BASH_VERSION" ]' }`).run();
+  expect(code).toBe(0);
+});
+
 test('sh, a custom shell and the default shell setting', async () => {
   const project = new Project(`
     plain: { shell: sh, run: 'echo "$-" > flags' }

@@ -1,7 +1,7 @@
 // The Action: inputs to settings, and the result to outputs, the job summary and a comment.
 import os from 'node:os';
 import path from 'node:path';
-import { getInput } from '@actions/core';
+import { getInput, setOutput } from '@actions/core';
 import { withoutVariables } from '../execute/environment';
 import type { Variables } from '../graph/model';
 import type { Log } from '../log/log';
@@ -25,6 +25,8 @@ function frontEnd(log: Log, env: Variables): FrontEnd {
     (name) => getInput(name, { trimWhitespace: false }),
     (name) => `The input ${name}`,
   );
+  // So that it is set even when the inputs are refused. The last value counts.
+  setOutput('result', 'failure');
   const summary = options.flag('summary', true);
   const commenting = options.flag('comment', false);
   const workspace = env.GITHUB_WORKSPACE ?? process.cwd();
@@ -61,7 +63,7 @@ function frontEnd(log: Log, env: Variables): FrontEnd {
       cache === 'false'
         ? undefined
         : openRemote({ ...job, readOnly: cache === 'read-only' || mode === 'plan' }),
-    publish: (publication) => publish(publication, summary ? env.GITHUB_STEP_SUMMARY : undefined),
+    publish: (publication) => publish(publication, env, summary),
     comment: commenting ? comment : undefined,
   };
 }

@@ -3,11 +3,12 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { addPath, exportVariable, setOutput } from '@actions/core';
 import { mergeExports } from '../execute/environment';
+import type { Variables } from '../graph/model';
 import { renderTrace } from '../report/trace';
 import type { Publication } from '../session';
 import { writeFile } from '../state';
 
-export function publish(publication: Publication, summaryFile: string | undefined): void {
+export function publish(publication: Publication, env: Variables, withSummary: boolean): void {
   const { result, report, folder, matrix } = publication;
   const values = [...(publication.values ?? [])];
   setOutput('result', result);
@@ -21,10 +22,14 @@ export function publish(publication: Publication, summaryFile: string | undefine
     setOutput('count', matrix.include.length);
   }
 
-  const exported = mergeExports(values.map(([, own]) => own));
+  const exported = mergeExports(
+    values.map(([, own]) => own),
+    env,
+  );
   for (const [name, value] of Object.entries(exported.env)) exportVariable(name, value);
   for (const directory of exported.path) addPath(directory);
-  if (summaryFile) fs.appendFileSync(summaryFile, publication.markdown());
+  if (withSummary && env.GITHUB_STEP_SUMMARY)
+    fs.appendFileSync(env.GITHUB_STEP_SUMMARY, publication.markdown());
 
   if (!report) return;
   const trace = path.join(folder, 'trace.json');

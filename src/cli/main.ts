@@ -7,11 +7,10 @@ import type { Variables } from '../graph/model';
 import type { Log } from '../log/log';
 import { MACHINE } from '../machine';
 import { main, perform } from '../perform';
-import { renderTrace } from '../report/trace';
 import type { Publication } from '../session';
-import { type Options, readSettings } from '../settings';
-import { writeFile } from '../state';
+import { readSettings } from '../settings';
 import { readArguments } from './arguments';
+import { checkFiles, writeFiles } from './files';
 import { HELP } from './help';
 
 main(async (log, env) => {
@@ -33,6 +32,7 @@ main(async (log, env) => {
     return 0;
   }
 
+  checkFiles(options);
   const frontEnd = {
     settings,
     env,
@@ -53,16 +53,4 @@ async function init(log: Log, root: string, env: Variables): Promise<number> {
   log.line(`Wrote ${path.relative('.', file)}. \`dagrun plan\` shows what it will do.`, 'green');
   for (const note of notes) log.line(`- ${note}`);
   return 0;
-}
-
-function writeFiles(options: Options, publication: Publication): void {
-  const { report } = publication;
-  const write = (flag: string, text: () => string): void => {
-    const file = options.text(flag);
-    if (file !== undefined) writeFile(file, text());
-  };
-  write('summary', () => publication.markdown());
-  if (!report) return;
-  write('report', () => `${JSON.stringify(report, null, 2)}\n`);
-  write('trace', () => renderTrace(report));
 }

@@ -61,6 +61,7 @@ export class Ledger {
       tolerated: (status === 'failure' && task.continueOnError) || undefined,
       flaky: flaky || undefined,
       cpuMs: last?.cpuMs,
+      cpuWaitMs: last?.cpuWaitMs,
       peakMemoryBytes: last?.peakMemoryBytes,
       cache: entry.cache,
       stream: last?.stream,

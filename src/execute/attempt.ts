@@ -11,7 +11,7 @@ import type { Exit, Launched, Wiring } from './launcher';
 import type { OnData } from './pipes';
 import type { Command } from './shell';
 import { after, atMost } from './timer';
-import type { Usage } from './watcher';
+import { addUsage, type Usage } from './watcher';
 
 /** How long output may trail the shell's exit, as that of `exec > >(tee log)` does. */
 const TRAILING_OUTPUT_MS = 100;
@@ -123,10 +123,7 @@ export class Attempt implements Running {
     if (group !== undefined && executor.watcher.leave(group)) this.leftSomething = true;
     await this.readTheRest(launched);
 
-    const cpuMs = exit.cpuMs === undefined ? sampled.cpuMs : Math.max(exit.cpuMs, sampled.cpuMs ?? 0);
-    if (cpuMs !== undefined) usage.cpuMs = (usage.cpuMs ?? 0) + cpuMs;
-    if (sampled.peakMemoryBytes)
-      usage.peakMemoryBytes = Math.max(usage.peakMemoryBytes ?? 0, sampled.peakMemoryBytes);
+    addUsage(usage, sampled, exit.cpuMs);
     return exit;
   }
 

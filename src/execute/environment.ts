@@ -7,6 +7,7 @@ import { variableName } from './windows';
 
 /** Linux refuses to start a process with a longer `NAME=value`. */
 const MAX_VARIABLE_BYTES = 131_071;
+const BUILT_IN = /^(GITHUB_(?!TOKEN$)|RUNNER_|DAGRUN_EVENTS$)/;
 
 export function withVariables(env: Variables, more: Variables): Record<string, string> {
   const merged = { ...env };
@@ -24,9 +25,14 @@ export function isBlockedExport(name: string): boolean {
   return name.toUpperCase() === 'NODE_OPTIONS';
 }
 
-/** What several tasks export between them. The later task wins, and a repeated folder moves to its last place. */
-export function mergeExports(all: readonly Values[]): Pick<Values, 'env' | 'path'> {
-  const entries = all.flatMap(({ env }) => Object.entries(env)).filter(([name]) => !isBlockedExport(name));
+/**
+ * What several tasks export between them. The later task wins, and a repeated folder moves to its last place.
+ * @param base as on the runner, its built-in variables cannot be overwritten
+ */
+export function mergeExports(all: readonly Values[], base: Variables): Pick<Values, 'env' | 'path'> {
+  const entries = all
+    .flatMap(({ env }) => Object.entries(env))
+    .filter(([name]) => !isBlockedExport(name) && !(BUILT_IN.test(name) && name in base));
   const folders = all.flatMap((values) => values.path).reverse();
   return { env: Object.fromEntries(entries), path: [...new Set(folders)].reverse() };
 }
@@ -98,12 +104,8 @@ export class Environments {
     const sorted = [...exporters]
       .filter(from)
       .sort((a, b) => (this.order.get(a) ?? 0) - (this.order.get(b) ?? 0));
-    const merged = mergeExports(sorted.map(({ id }) => this.valuesOf(id)));
-    // As on the runner, its own variables cannot be overwritten.
-    const builtIn = Object.keys(merged.env).filter(
-      (name) => /^(GITHUB_(?!TOKEN$)|RUNNER_)/.test(name) && name in this.base,
-    );
-    return { ...merged, env: withoutVariables(merged.env, [...builtIn, 'DAGRUN_EVENTS']) };
+    const exported = sorted.map(({ id }) => this.valuesOf(id));
+    return mergeExports(exported, this.base);
   }
 }
 

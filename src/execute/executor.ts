@@ -44,14 +44,9 @@ export class Executor {
     const pkg = task.package === undefined ? undefined : workspace?.packages.get(task.package);
     if (workspace && pkg && task.run === undefined)
       return workspace.commands(pkg, task.script ?? task.id, env);
-    return [
-      scriptCommand(
-        task.run ?? '',
-        task.shell ?? shell,
-        desk,
-        workspace && pkg ? workspace.withBins(pkg, env) : env,
-      ),
-    ];
+    const full = workspace && pkg ? workspace.withBins(pkg, env) : env;
+    const has = (program: string): boolean => this.launcher.find(program, full) !== undefined;
+    return [scriptCommand(task.run ?? '', task.shell ?? shell, desk, full, has)];
   }
 
   /** Stops what tasks left running in the background. */

@@ -47,9 +47,17 @@ export class Launcher {
   private readonly fifos: Fifos;
 
   /** @param base the environment that tasks differ little from */
-  constructor(scratch: string, base: Variables) {
+  constructor(
+    scratch: string,
+    private readonly base: Variables,
+  ) {
     this.fifos = new Fifos(scratch);
     this.residents = new Residents(scratch, base);
+  }
+
+  /** As for a step, a task's own PATH need not hold its shell. */
+  find(name: string, env: Variables, directory?: string): string | undefined {
+    return findProgram(name, env, directory) ?? findProgram(name, this.base, directory);
   }
 
   /** Throws, in words for the user, if the command cannot start. */
@@ -57,7 +65,7 @@ export class Launcher {
     if (!fs.statSync(directory, { throwIfNoEntry: false })?.isDirectory()) {
       throw new Error(`its working directory does not exist: ${directory}`);
     }
-    const program = findProgram(command.argv[0], command.env, directory);
+    const program = this.find(command.argv[0], command.env, directory);
     if (program === undefined) throw new Error(`"${command.argv[0]}" is not on its PATH`);
     const job = { ...command, program, directory };
     return WINDOWS ? startWithNodePipes(job, wiring) : this.startWithFifos(job, wiring);

@@ -37,10 +37,19 @@ const SHELLS = new Map<string, Shell>([
   ['python', { args: ['{0}'], extension: '.py' }],
 ]);
 
-/** Writes the script to the desk, and gives the command that runs it. */
-export function scriptCommand(script: string, line: string | undefined, desk: Desk, env: Variables): Command {
+/**
+ * Writes the script to the desk, and gives the command that runs it.
+ * @param has whether a program can be found
+ */
+export function scriptCommand(
+  script: string,
+  line: string | undefined,
+  desk: Desk,
+  env: Variables,
+  has: (program: string) => boolean,
+): Command {
   const [preferred, fallback] = defaultShells();
-  const [program = findProgram(preferred, env) ? preferred : fallback, ...custom] = words(line ?? '');
+  const [program = has(preferred) ? preferred : fallback, ...custom] = words(line ?? '');
   const name = program.toLowerCase();
   const shell = SHELLS.get(name);
   const plainBash = name === 'bash' && custom.length === 0;

@@ -1,0 +1,44 @@
+// The files that --summary, --report and --trace ask for.
+import fs from 'node:fs';
+import path from 'node:path';
+import { renderTrace } from '../report/trace';
+import type { Publication } from '../session';
+import type { Options } from '../settings';
+import { writeFile } from '../state';
+
+const CONTENTS: Readonly<Record<string, (publication: Publication) => string | undefined>> = {
+  summary: (publication) => publication.markdown(),
+  report: ({ report }) => report && `${JSON.stringify(report, null, 2)}\n`,
+  trace: ({ report }) => report && renderTrace(report),
+};
+
+/** Before the run, so that a mistyped path does not cost its report. */
+export function checkFiles(options: Options): void {
+  for (const flag of Object.keys(CONTENTS)) {
+    const file = options.text(flag);
+    if (file === undefined) continue;
+    let nearest = file;
+    while (!fs.existsSync(nearest) && nearest !== path.dirname(nearest)) nearest = path.dirname(nearest);
+    const kind = nearest === file ? 'file' : 'folder';
+    if (!isWritable(nearest, kind))
+      options.reject(flag, `cannot be written: ${nearest} is not a writable ${kind}`);
+  }
+  options.refuseIfFlawed();
+}
+
+function isWritable(target: string, kind: 'file' | 'folder'): boolean {
+  try {
+    fs.accessSync(target, fs.constants.W_OK);
+    return fs.statSync(target).isDirectory() === (kind === 'folder');
+  } catch {
+    return false;
+  }
+}
+
+export function writeFiles(options: Options, publication: Publication): void {
+  for (const [flag, content] of Object.entries(CONTENTS)) {
+    const file = options.text(flag);
+    const text = file && content(publication);
+    if (file && text) writeFile(file, text);
+  }
+}

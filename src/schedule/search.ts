@@ -7,6 +7,7 @@ import { sum } from '../report/lists';
 import type { Capacity } from './capacity';
 import type { Forecast } from './forecast';
 import type { Policy } from './model';
+import { seededRandom } from './random';
 import { simulate } from './simulate';
 import { Sketch } from './sketch';
 import { Workload } from './workload';
@@ -67,7 +68,7 @@ function improve(
 ): { order: Order; ms: number } {
   const { tasks } = forecast.steps;
   const averageMs = sum(tasks, (step) => forecast.stepMs(step)) / tasks.length;
-  const random = fixedRandom();
+  const random = seededRandom(1);
   const jitter = (share: number) => (): number => share * averageMs * (random() - 0.5);
   const sketch = new Sketch(forecast, capacity);
   let best = { order: sketch.order, ms: Infinity };
@@ -81,11 +82,4 @@ function improve(
     lastMs = ms;
   }
   return best;
-}
-
-/** The same numbers between 0 and 1 every time (Lehmer's generator). */
-function fixedRandom(): () => number {
-  const modulus = 2 ** 31 - 1;
-  let state = 1;
-  return () => (state = (state * 48271) % modulus) / modulus;
 }

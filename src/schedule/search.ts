@@ -21,7 +21,7 @@ const EFFORT_PER_SECOND_OF_RUN = 100;
 const NEEDS_PER_EFFORT = 30;
 /** Another order must save both of these. */
 const MIN_GAIN = { share: 0.002, ms: 50 };
-/** Jitter, as a share of the average task: enough to break ties, and enough to leave a dead end. */
+/** Jitter, as a share of the average task: enough to break ties, and more for each round without progress. */
 const NUDGE = 0.001;
 const SHAKE = 1;
 
@@ -73,12 +73,12 @@ function improve(
   const sketch = new Sketch(forecast, capacity);
   let best = { order: sketch.order, ms: Infinity };
   let lastMs = Infinity;
-  let stuck = false;
+  let stuck = 0;
   for (let round = 0; round < rounds && best.ms > floorMs; round++) {
-    sketch.pass('backward', jitter(stuck ? SHAKE : NUDGE));
+    sketch.pass('backward', jitter(NUDGE + stuck * SHAKE));
     const ms = sketch.pass('forward', jitter(NUDGE));
     if (ms < best.ms) best = { order: sketch.order, ms };
-    stuck = ms >= lastMs;
+    stuck = ms < lastMs ? 0 : stuck + 1;
     lastMs = ms;
   }
   return best;

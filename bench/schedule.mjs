@@ -2,6 +2,7 @@
 //
 // For the first part, STG_DIR names a folder of the Standard Task Graph set (Tobita and Kasahara). Anywhere
 // below it are CSV files with rows of `graph file,processors,optimal time`, where the file is relative to STG_DIR.
+// An unsolved case has a lower bound there, which is what we compare with, and then the best time known.
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
@@ -40,12 +41,13 @@ function readOptima(folder) {
     .readdirSync(folder, { recursive: true })
     .filter((name) => name.endsWith('.csv'))
     .flatMap((name) => [
-      ...fs.readFileSync(path.join(folder, name), 'utf8').matchAll(/^(.+\.stg),(\d+),(\d+)\s*$/gm),
+      ...fs.readFileSync(path.join(folder, name), 'utf8').matchAll(/^(.+\.stg),(\d+),(\d+)(,\d+)?/gm),
     ])
-    .map(([, file, slots, seconds]) => ({
+    .map(([, file, slots, seconds, bestKnown]) => ({
       tasks: readStg(path.join(folder, file)),
       slots: Number(slots),
       optimalMs: seconds * 1000,
+      proved: bestKnown === undefined,
     }));
 }
 
@@ -71,10 +73,13 @@ function againstOptima(folder) {
   const cases = (folder ? readOptima(folder) : []).map((one) => ({ ...one, ratios: simulated(one) }));
   const distinct = (valueOf) => [...new Set(cases.map(valueOf))].sort((a, b) => a - b);
   const select = (size, slots) =>
-    cases.filter((one) => one.tasks.length === size && (slots === 'all' || one.slots === slots));
+    cases.filter(
+      (one) =>
+        one.tasks.length === size && ['all', one.slots, one.proved && 'all, solved cases'].includes(slots),
+    );
   const means = (some) => [0, 1, 2].map((order) => mean(some.map(({ ratios }) => ratios[order])));
   const rows = distinct(({ tasks }) => tasks.length).flatMap((size) =>
-    [...distinct(({ slots }) => slots), 'all'].map((slots) => {
+    [...distinct(({ slots }) => slots), 'all', 'all, solved cases'].map((slots) => {
       const some = select(size, slots);
       return [size, slots, some.length, ...means(some).map(percentAbove)];
     }),

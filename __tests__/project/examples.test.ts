@@ -9,7 +9,7 @@ const graphs = fs.readdirSync(EXAMPLES).filter((file) => file.endsWith('.yml'));
 async function runExample(file, args = [], options = {}) {
   const project = new Project();
   fs.cpSync(EXAMPLES, project.path('examples'), { recursive: true });
-  return project.run(['-f', `examples/${file}`, ...args], options);
+  return { project, ...(await project.run(['-f', `examples/${file}`, ...args], options)) };
 }
 
 const statuses = ({ report }) => Object.fromEntries(report.tasks.map((task) => [task.id, task.status]));
@@ -30,6 +30,21 @@ const promises = {
     ]);
     expect(summary).toContain('部署服务');
   },
+  'streams.yml': ({ project }) => {
+    const sums = [11, 12, 13, 14, 15, 1101, 1102, 1103, 1104, 1105];
+    const numbers = (file) =>
+      project
+        .lines(file)
+        .map(Number)
+        .sort((a, b) => a - b);
+    expect([numbers('out1.txt'), numbers('out2.txt')]).toEqual([sums, sums]);
+    expect([project.lines('out1.txt'), project.lines('out2.txt')]).toEqual([
+      expect.arrayContaining(['00011']),
+      expect.arrayContaining(['0xb']),
+    ]);
+  },
+  'batches.yml': ({ tasks }) =>
+    expect(tasks.lint.stream).toEqual({ linesIn: graphs.length, batches: Math.ceil(graphs.length / 4) }),
   'values.yml': ({ stdout }) =>
     expect(stdout).toContain('Version 1.4.0 (beta). Fixes "quotes" and $(brackets)'),
   'conditions.yml': (run) =>

@@ -2,7 +2,7 @@ import type { Analysis } from './critical-path';
 import { formatDuration, plural } from './format';
 import { sum } from './lists';
 import { code } from './markdown';
-import type { Leg } from './model';
+import type { Leg, TaskReport } from './model';
 import { hasStarted, workMs } from './outcome';
 
 /** The share of the run from which waiting is the thing to fix. */
@@ -21,7 +21,11 @@ export function advise(run: Leg, analysis: Analysis): string {
   if (waitedMs > run.durationMs * MUCH_WAITING) {
     const gain = `could save up to ${formatDuration(waitedMs)}`;
     if (outOfCores) return `💡 More cores ${gain}: the ${usage}.`;
-    if (!waitedOnFullSlots(run)) {
+    if (!waitedOnFull(run, run.slots, () => 1)) {
+      // Under `auto`, a task that keeps a core busy may take more than one slot.
+      if (waitedOnFull(run, run.cores * BUSY, coresOf)) {
+        return `💡 More cores ${gain}: tasks waited while the ${plural(run.cores, 'core')} had work.`;
+      }
       return `💡 Tasks waited while slots were free: easing \`lock\`, \`weight\`, \`memory\` or \`max-parallel\`, or a larger machine, ${gain}.`;
     }
     return busy === undefined
@@ -49,16 +53,20 @@ function busyShare({ tasks, cores, durationMs }: Leg): number | undefined {
   return sum(measured, ({ cpuMs = 0 }) => cpuMs) / (cores * durationMs);
 }
 
-/** Whether every slot had a task for most of the time that some task was waiting. */
-function waitedOnFullSlots({ tasks, slots }: Leg): boolean {
+function coresOf({ cpuMs = 0, durationMs }: TaskReport): number {
+  return cpuMs / Math.max(1, durationMs);
+}
+
+/** Whether running tasks took all of something for most of the time that some task was waiting. */
+function waitedOnFull({ tasks }: Leg, all: number, taken: (task: TaskReport) => number): boolean {
   const changes = tasks.filter(hasStarted).flatMap((task) => [
     { atMs: task.startMs - (task.queuedMs ?? 0), waiting: 1, running: 0 },
-    { atMs: task.startMs, waiting: -1, running: 1 },
-    { atMs: task.startMs + workMs(task), waiting: 0, running: -1 },
+    { atMs: task.startMs, waiting: -1, running: taken(task) },
+    { atMs: task.startMs + workMs(task), waiting: 0, running: -taken(task) },
   ]);
   let [nowMs, waiting, running, balanceMs] = [0, 0, 0, 0];
   for (const change of changes.sort((a, b) => a.atMs - b.atMs)) {
-    if (waiting > 0) balanceMs += (change.atMs - nowMs) * (running >= slots ? 1 : -1);
+    if (waiting > 0) balanceMs += (change.atMs - nowMs) * (running >= all ? 1 : -1);
     nowMs = change.atMs;
     waiting += change.waiting;
     running += change.running;

@@ -35,6 +35,8 @@ export interface TaskReport {
   readonly blockedBy?: string;
   /** Of its whole process tree, where the system tells. */
   readonly cpuMs?: number;
+  /** How long its threads were ready to run but had no core, estimated from samples. */
+  readonly cpuWaitMs?: number;
   readonly peakMemoryBytes?: number;
   /** On a hit, how long the task took when it ran. On a miss, the cause. */
   readonly cache?: { readonly savedMs?: number; readonly miss?: string };

@@ -68,6 +68,7 @@ const task = shaped<TaskReport>({
   excused: optional(oneOf('skip', 'on-demand')),
   blockedBy: optional(text),
   cpuMs: optional(amount),
+  cpuWaitMs: optional(amount),
   peakMemoryBytes: optional(amount),
   cache: optional(shaped({ savedMs: optional(amount), miss: optional(text) })),
   stream: optional(

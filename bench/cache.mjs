@@ -1,8 +1,8 @@
 // Whole jobs on a fresh checkout against Turborepo, and an installed, fully cached run against Nx and Turborepo.
 //
-// PACKAGES sets the size of the jobs' workspace (60; at 600 the first builds take about a quarter of an hour),
-// and MANAGER its package manager (npm or pnpm). Installs read a warm local cache and the Actions cache is on
-// loopback, so no time goes to the network.
+// PACKAGES sets the size of the jobs' workspace (60; the time grows in step with it), MANAGER its package manager
+// (npm or pnpm), and RUNS how often each job is timed (1). Installs read a warm local cache and the Actions cache
+// is on loopback, so no time goes to the network.
 import fs from 'node:fs';
 import path from 'node:path';
 import { bundleCacheStep, cacheStep, startCacheService } from './cache-service.mjs';
@@ -11,6 +11,7 @@ import {
   action,
   cli,
   compare,
+  ENV,
   figure,
   peer,
   peerCommand,
@@ -30,6 +31,7 @@ const MANAGER = process.env.MANAGER ?? 'npm';
 const TOOLS = { '@types/node': '20.19.43', eslint: '10.17.0', prettier: '3.10.3', typescript: '6.0.3' };
 const TURBO = ['run', 'build', 'test', '--concurrency=4'];
 
+const PATH = () => [path.dirname(peer('pnpm')), ENV.PATH].join(path.delimiter);
 const program = () => (MANAGER === 'npm' ? 'npm' : peer('pnpm'));
 const installArgs =
   MANAGER === 'npm' ? 'ci --offline --no-audit --no-fund' : 'install --offline --frozen-lockfile';
@@ -54,7 +56,7 @@ async function typeScriptFiles(size) {
   const files = { 'package.json': { ...plain['package.json'], devDependencies: TOOLS } };
   const compilerOptions = {
     module: 'nodenext',
-    lib: ['es2022'],
+    lib: ['es5'],
     types: [],
     skipLibCheck: true,
     declaration: true,
@@ -127,9 +129,6 @@ async function wholeJobs(size, runs) {
   const origin = await generateWorkspace({ size, program: program(), files: await typeScriptFiles(size) });
   const service = await startCacheService();
   const cwd = temporaryFolder();
-  const PATH = [path.dirname(process.execPath), path.dirname(peer('pnpm')), process.env.PATH].join(
-    path.delimiter,
-  );
   let runId = 0;
 
   /** Sets the stage for a job: a fresh checkout with `edit` committed, and the cache that the last job on main left. */
@@ -140,7 +139,10 @@ async function wholeJobs(size, runs) {
     await run({ argv: ['git', 'add', '.'], cwd });
     service.entries = [...entries];
     const github = { GITHUB_REF: 'refs/heads/main', GITHUB_RUN_ID: String(++runId), GITHUB_WORKSPACE: cwd };
-    return { cwd, env: { PATH, ACTIONS_CACHE_URL: service.url, ACTIONS_RUNTIME_TOKEN: 'none', ...github } };
+    return {
+      cwd,
+      env: { PATH: PATH(), ACTIONS_CACHE_URL: service.url, ACTIONS_RUNTIME_TOKEN: 'none', ...github },
+    };
   };
   const check = () => {
     if (!fs.existsSync(path.join(cwd, `packages/p${size - 1}/dist/index.js`)))
@@ -184,6 +186,7 @@ async function wholeJobs(size, runs) {
   return [
     target('No change', 'dagrun', 3),
     target('A leaf changed', 'dagrun', 2),
+    target('A leaf changed', 'dagrun, install cached too', 2),
     target('A base changed, same output', 'dagrun, upstream: outputs', 5),
   ];
 }
@@ -195,14 +198,17 @@ async function installedRun(size, runs) {
   };
   const cwd = await generateWorkspace({
     size,
+    program: peer('pnpm'),
     cache: true,
     files: { 'nx.json': { targetDefaults, analytics: false } },
   });
+  fs.mkdirSync(path.join(cwd, 'node_modules'), { recursive: true });
   fs.symlinkSync(path.join(peerModules('nx'), 'nx'), path.join(cwd, 'node_modules/nx'));
+  const env = { PATH: PATH() };
   const commands = {
-    dagrun: cli(cwd),
-    Turborepo: peerCommand('turbo', cwd, TURBO),
-    Nx: peerCommand('nx', cwd, ['run-many', '--targets=build,test']),
+    dagrun: cli(cwd, [], env),
+    Turborepo: peerCommand('turbo', cwd, TURBO, env),
+    Nx: peerCommand('nx', cwd, ['run-many', '--targets=build,test'], env),
   };
   for (const command of Object.values(commands)) await run(command);
 
@@ -224,5 +230,5 @@ async function installedRun(size, runs) {
 export default async function ({ quick }) {
   const size = Number(process.env.PACKAGES ?? (quick ? 6 : 60));
   const installed = await installedRun(quick ? 6 : 60, quick ? 1 : 7);
-  printTargets('Targets', [...(await wholeJobs(size, quick || size > 60 ? 1 : 3)), installed]);
+  printTargets('Targets', [...(await wholeJobs(size, Number(process.env.RUNS ?? 1))), installed]);
 }

@@ -102,6 +102,11 @@ describe("other people's files", () => {
     project.write({ 'dist/given': '2' });
     expect(await verdicts(project)).toEqual({ a: 'dist/given changed' });
     expect(['dist/made', 'dist/.keep', '.env'].map((name) => project.read(name))).toEqual(['2', '', 'A=1']);
+    expect(
+      stored(project, 'bundles')
+        .map((file) => fs.readFileSync(file, 'utf8'))
+        .sort(),
+    ).toEqual(['1', '2']);
   });
 
   test('nor what another task has just written there without saying so', async () => {

@@ -5,7 +5,7 @@ import { nameOf, parentOf, relativeTo, statOf, within } from './disk';
 import type { OutputFile } from './entry';
 import { EMPTY_FOLDER, filesPart, isDotEnv, type Files, type ListedFile } from './files';
 import type { Globs } from './globs';
-import type { Part } from './part';
+import { byName, type Part } from './part';
 import { BUILD_INFO } from './repository';
 import { typeOf } from './walk';
 
@@ -72,26 +72,29 @@ export class Outputs {
 
   /** The files that stay inputs. */
   keptPart(found: readonly Found[]): Part {
-    const kept = found.filter(({ disposable, stats }) => !disposable && !stats.isDirectory());
-    return filesPart(this.files.describe(kept.map(({ file }) => file)));
+    return this.partOfFiles(found.filter(({ disposable }) => !disposable));
   }
 
-  /** What descendants see of the task, if it built anything. Only contents count, since `tsc -b` may write them again. */
+  partOfFiles(found: readonly Found[]): Part {
+    return filesPart(this.describeFiles(found));
+  }
+
+  /** What descendants see of the task, if it built anything. */
   part(): Part | undefined {
     return this.partOf(this.files.matching(this.globs, this.isBarrier).files);
   }
 
   /** What `part` would give after a restore, as far as an entry tells. */
-  partOfEntry(files: readonly OutputFile[]): Part | undefined {
-    const parents = new Set(files.map(({ name }) => parentOf(name)));
-    const listed = files.map(({ name, type, mode, content }): ListedFile => {
+  partOfEntry(files: readonly OutputFile[], found: readonly Found[]): Part | undefined {
+    const kept = this.describeFiles(found.filter(({ disposable }) => !disposable));
+    const listed = new Map(kept.map((present) => [present.file, present]));
+    for (const { name, type, mode, content } of files) {
       const file = this.pathOf(name);
-      return {
-        file,
-        field: [name, type === 'folder' ? EMPTY_FOLDER : this.files.contentOf(file, mode, content)],
-      };
-    });
-    return this.partOf(listed.filter(({ field }) => !parents.has(field[0])));
+      const value = type === 'folder' ? EMPTY_FOLDER : this.files.contentOf(file, mode, content);
+      listed.set(file, { file, field: [name, value] });
+    }
+    for (const file of [...listed.keys()]) listed.delete(parentOf(file));
+    return this.partOf([...listed.values()].sort((a, b) => byName(a.field, b.field)));
   }
 
   outline({ file, stats }: Found): Pick<OutputFile, 'name' | 'type'> {
@@ -173,10 +176,15 @@ export class Outputs {
     }
   }
 
+  private describeFiles(found: readonly Found[]): ListedFile[] {
+    return this.files.describe(found.filter(({ stats }) => !stats.isDirectory()).map(({ file }) => file));
+  }
+
   private partOf(files: readonly ListedFile[]): Part | undefined {
     // It holds the hashes of the sources, so it changes even when nothing that was built does.
     const built = files.filter(({ file }) => !file.endsWith(BUILD_INFO));
     const hasFiles = built.some(({ field }) => field[1] !== EMPTY_FOLDER);
+    // Only contents count, since a dependent's `tsc -b` may write the same files again.
     return hasFiles ? { ...filesPart(built), touch: undefined } : undefined;
   }
 

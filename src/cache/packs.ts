@@ -57,10 +57,13 @@ async function uploadPack(shared: SharedIndex, spans: readonly Named[]): Promise
   withFile(file, 'wx', (descriptor) => spans.forEach(([, span]) => copySpan(span, descriptor)));
   const uploaded = await shared.remote.upload(pack, file);
   fs.rmSync(file, { force: true });
-  let end = 0;
-  return uploaded
-    ? spans.map(([name, { size }]) => ({ name, pack, size, offset: (end += size) - size }))
-    : [];
+  const pieces: Piece[] = [];
+  let offset = 0;
+  for (const [name, { size }] of spans) {
+    pieces.push({ name, pack, offset, size });
+    offset += size;
+  }
+  return uploaded ? pieces : [];
 }
 
 /** Gives the pieces that arrived. */

@@ -73,7 +73,7 @@ class Preview {
       if (this.results.objectionTo(entry) !== undefined) continue;
       const { outputs } = this.checkout.of(task);
       if (outputs && !isInPlace(changesFor(outputs, key.own.found, entry))) {
-        this.keys.lineage.assumeOutputs(task.id, outputs.partOfEntry(entry.files));
+        this.keys.lineage.assumeOutputs(task.id, outputs.partOfEntry(entry.files, key.own.found));
       }
       this.values.set(task.id, entry.values);
       return CACHED;

@@ -14,7 +14,7 @@ export class Recording {
   private readonly outputs?: Outputs;
   private before?: readonly Found[];
   private claim?: Claim;
-  private doubt?: unknown;
+  private doubt?: Error;
 
   constructor(
     private readonly task: Task,
@@ -38,7 +38,7 @@ export class Recording {
       this.claim ??= this.checkout.store.claim(this.task.id);
       if (this.claim.alone()) outputs.clean(this.before);
     } catch (error) {
-      this.doubt = error;
+      this.doubt = error as Error;
     }
   }
 
@@ -53,7 +53,7 @@ export class Recording {
 
   /** Throws if the result cannot be trusted, or the store fails. */
   store(values: Values, durationMs: number): Entry {
-    if (this.doubt !== undefined) throw this.doubt as Error;
+    if (this.doubt) throw this.doubt;
     this.checkInputs();
     const { store, roots } = this.checkout;
     const files = this.outputs ? this.capture(this.outputs) : [];
@@ -69,11 +69,9 @@ export class Recording {
 
   private noteWritten(): void {
     const { outputs, before } = this;
-    if (outputs && before)
-      outputs.noteWritten(
-        outputs.survey().map((found) => outputs.outline(found)),
-        before,
-      );
+    if (!outputs || !before) return;
+    const now = outputs.survey().map((found) => outputs.outline(found));
+    outputs.noteWritten(now, before);
   }
 
   private checkInputs(): void {
@@ -94,21 +92,28 @@ export class Recording {
   private capture(outputs: Outputs): OutputFile[] {
     const found = outputs.survey();
     if (found.every(({ stats }) => stats.isDirectory())) throw new Error('its "outputs" match no file');
-    const present = new Set(found.map(({ file }) => file));
-    const kept = new Set((this.before ?? []).filter(({ disposable }) => !disposable).map(({ file }) => file));
-    const removed = this.before?.find(
-      ({ file, stats }) => kept.has(file) && !present.has(file) && !stats.isDirectory(),
-    );
-    if (removed) throw new Error(`it removed ${outputs.nameOf(removed.file)}, which a restore would not do`);
+    const kept = new Map(this.key.own.kept?.fields);
+    const isKept = ({ file }: Found): boolean => kept.has(outputs.nameOf(file));
+    const keptNow = new Map(outputs.partOfFiles(found.filter(isKept)).fields);
+    const removed = [...kept.keys()].find((name) => !keptNow.has(name));
+    if (removed !== undefined) throw new Error(`it removed ${removed}, which a restore would not do`);
 
-    for (const { file, stats } of found) {
-      // What the task wrote through such a link is missing from its outputs.
-      const target =
-        stats.isSymbolicLink() && (kept.has(file) || outputs.globs.bases.includes(file)) && realPathOf(file);
-      if (target && !outputs.globs.matches(target) && !outputs.files.repository.tracks(target)) {
+    // What the task wrote through a link that was there before, or is a glob's whole folder, would be missing.
+    const links = found.filter(({ stats }) => stats.isSymbolicLink());
+    for (const { file } of links.filter((link) => isKept(link) || outputs.globs.bases.includes(link.file))) {
+      const target = realPathOf(file);
+      if (
+        target !== undefined &&
+        !outputs.globs.matches(target) &&
+        !outputs.files.repository.tracks(target)
+      ) {
         throw new Error(`its "outputs" lie behind the link ${outputs.nameOf(file)}`);
       }
     }
-    return found.map((output) => outputs.describe(output));
+    // The key vouches for the files that it left alone, and they are not the task's to share.
+    const isUntouched = (name: string): boolean => kept.has(name) && kept.get(name) === keptNow.get(name);
+    return found
+      .filter(({ file }) => !isUntouched(outputs.nameOf(file)))
+      .map((output) => outputs.describe(output));
   }
 }

@@ -12,7 +12,7 @@ export const BUILD_INFO = '.tsbuildinfo';
 export function findTop(root: string): string | undefined {
   for (let folder = root; ; folder = parentOf(folder)) {
     if (statOf(`${folder}/.git`)) return folder;
-    if (parentOf(folder) === folder) return undefined;
+    if (folder.lastIndexOf('/') <= 0) return undefined;
   }
 }
 

@@ -51,13 +51,13 @@ function checkPaths(outputs: Outputs, { files }: Entry): void {
 }
 
 function spansOf({ files }: Entry, bundle: Span): Map<OutputFile, Span> {
+  const spans = new Map<OutputFile, Span>();
   let { offset } = bundle;
-  return new Map(
-    files.map((file) => [
-      file,
-      { file: bundle.file, offset: (offset += file.size) - file.size, size: file.size },
-    ]),
-  );
+  for (const file of files) {
+    spans.set(file, { file: bundle.file, offset, size: file.size });
+    offset += file.size;
+  }
+  return spans;
 }
 
 /** Checks the entry, and gives the step that changes the disk. */

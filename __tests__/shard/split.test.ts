@@ -141,6 +141,15 @@ describe('targets', () => {
     },
   );
 
+  test('so do several such scripts, but a long chain gets no advice', async () => {
+    const graph = `${TESTS}deploy: { needs: test, run: x }\nnotify: { needs: test, run: x }`;
+    const seconds = { deploy: 2, notify: 1, 'test/1': 90, 'test/2': 90 };
+    expect((await splitOf(graph, { seconds })).notices).toEqual([
+      expect.stringMatching(/^"deploy" needs 99% of the work, and other tasks need much of it too\./),
+    ]);
+    expect((await splitOf('{ a: x, b: { needs: a, run: x } }')).notices).toEqual([]);
+  });
+
   const ON_DEMAND = `
     install: { run: x, on-demand: true }
     a: { needs: install, run: x }

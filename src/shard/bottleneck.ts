@@ -8,6 +8,7 @@ import type { Costs } from './costs';
 
 /** A bundle is worth a notice from this many times a leg's fair share. */
 const OVERSIZE = 1.5;
+const NEARLY_ALL = 0.9;
 
 export function bottleneck(
   graph: Graph,
@@ -16,16 +17,29 @@ export function bottleneck(
   shards: number,
 ): string[] {
   const work = (tasks: readonly Task[]): number => sum(tasks, (task) => costs.workMs(task));
-  const [bundle, tasks = []] = maxBy(owned, ([, own]) => work(own)) ?? [];
-  const share = work(tasks) / work(graph.tasks);
-  const [last] = bundle?.tasks ?? [];
-  if (!bundle || !last || !(share > OVERSIZE / shards)) return [];
-
-  const amount = `${Math.round(share * 100)}% of the work`;
-  if (bundle.tie !== undefined) return [`${bundle.tie} keeps ${amount} in one leg.`];
+  const shareOf = (tasks: readonly Task[]): number => work(tasks) / work(graph.tasks);
+  const amount = (tasks: readonly Task[]): string => `${Math.round(shareOf(tasks) * 100)}% of the work`;
   // A chain would take as long in any number of legs.
-  if (sum(tasks, (task) => costs.ownMs(task)) < OVERSIZE * costs.pathMs(last)) return [];
+  const isWide = (tasks: readonly Task[], last: Task): boolean =>
+    sum(tasks, (task) => costs.ownMs(task)) >= OVERSIZE * costs.pathMs(last);
+
+  const [largest, own = []] = maxBy(owned, ([, tasks]) => work(tasks)) ?? [];
+  const [last] = largest?.tasks ?? [];
+  if (largest && last && shareOf(own) > OVERSIZE / shards) {
+    if (largest.tie !== undefined) return [`${largest.tie} keeps ${amount(own)} in one leg.`];
+    if (!isWide(own, last)) return [];
+    return [
+      `${quoted(last.id)} needs ${amount(own)}, which keeps that in one leg. To split it, add ${quoted(`!${last.id}`)} to "targets", and run the task in a later job.`,
+    ];
+  }
+
+  const latest = maxBy(
+    [...owned.keys()].flatMap(({ tasks }) => tasks),
+    (task) => costs.pathMs(task),
+  );
+  const needed = [...graph.withAncestors(latest ? [latest.id] : [])].map((id) => graph.get(id));
+  if (!latest || !(shareOf(needed) > NEARLY_ALL) || !isWide(needed, latest)) return [];
   return [
-    `${quoted(last.id)} needs ${amount}, which keeps that in one leg. To split it, add ${quoted(`!${last.id}`)} to "targets", and run the task in a later job.`,
+    `${quoted(latest.id)} needs ${amount(needed)}, and other tasks need much of it too. Each of their legs repeats it. Leave them out of "targets" with "!" and run them in a later job, or cache what they need in an earlier one.`,
   ];
 }

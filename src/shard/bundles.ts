@@ -4,6 +4,7 @@ import { append } from '../graph/lists';
 import { parentsOf, type Task } from '../graph/model';
 import { streamGroups } from '../graph/stream-groups';
 import { quoted } from '../graph/wording';
+import { groupBy } from '../report/lists';
 
 /** Goes to one leg, with all that it needs. Only what it needs may be in other legs too. */
 export interface Bundle {
@@ -99,22 +100,18 @@ function canBeRepeatedAlone({ id, onDemand }: Task, children: readonly Task[]): 
 
 /** A lock or a limit may guard something outside the machine, so it has to hold across all legs. */
 function poolTies(tasks: readonly Task[]): Tie[] {
-  const holders = new Map<string, Task[]>();
-  const sizes = new Map<string, number>();
-  for (const task of tasks) {
-    for (const lock of task.locks) append(holders, `The lock ${quoted(lock)}`, task);
-    for (const { name, size } of task.limits) {
-      const words = `The "max-parallel" of ${quoted(name)}`;
-      append(holders, words, task);
-      sizes.set(words, size);
-    }
-  }
-  return [...holders].flatMap(([words, all]) =>
+  const holds = tasks.flatMap((task) => [
+    ...task.locks.map((name) => ({ task, kind: 'The lock', name, size: 1 })),
+    ...task.limits.map((limit) => ({ task, kind: 'The "max-parallel" of', ...limit })),
+  ]);
+  return [...groupBy(holds, ({ kind, name }) => `${kind} ${name}`).values()].flatMap((pool) => {
+    const [{ kind, name, size }] = pool;
+    const words = `${kind} ${quoted(name)}`;
+    const holders = pool.map(({ task }) => task);
     // With room for all of them at once, it is enough that none is repeated.
-    all.length <= (sizes.get(words) ?? 1)
-      ? all.map((task) => ({ tasks: [task], words }))
-      : { tasks: all, words },
-  );
+    const sets = holders.length <= size ? holders.map((task) => [task]) : [holders];
+    return sets.map((set) => ({ tasks: set, words }));
+  });
 }
 
 function streamTies(tasks: readonly Task[], childrenOf: (task: Task) => readonly Task[]): Tie[] {

@@ -66,14 +66,14 @@ export class Costs {
 
   /** A run of these tasks, on the real scheduler. */
   legMs(ids: ReadonlySet<string>): number {
-    const { timings, concurrency, machine } = this.outlook;
+    const { timings, concurrency, machine, skipped } = this.outlook;
     const tasks = this.graph.tasks.filter(({ id }) => ids.has(id));
     const leg = new Graph(
       tasks.map((task) =>
         task.cancels.length === 0 ? task : { ...task, cancels: task.cancels.filter((id) => ids.has(id)) },
       ),
     );
-    const policy = makePolicy(leg, timings, concurrency, machine);
+    const policy = makePolicy(leg, timings, concurrency, machine, skipped);
     return simulate(leg, policy, this.forecast.durationOf, this.forecast.skipped).durationMs;
   }
 }

@@ -91,6 +91,21 @@ test('outputs that were evicted are built and uploaded again', async () => {
   expect((await job(server)).verdicts).toEqual(HITS);
 });
 
+test('outputs that hold a secret, or a value that a later task masks, are not uploaded', async () => {
+  const server = await CacheServer.start();
+  const [token, text] = ['token-0f3c9a7e51b2d846', 'text-7d1e4b9c03a6f582'];
+  const graph = {
+    a: { ...GRAPH.a, run: 'mkdir -p dist; echo $TOKEN > dist/a.txt', env: { TOKEN: { from: 'env.TOKEN' } } },
+    b: GRAPH.b,
+    mask: { needs: 'b', run: 'echo "::add-mask::$(cat b.txt)"' },
+  };
+  const options = { graph, files: { 'b.txt': text }, inputs: { secrets: 'TOKEN' }, env: { TOKEN: token } };
+  expect(await job(server, options)).toMatchObject({
+    uploads: 0,
+    warnings: [expect.stringMatching(/"[ab]", "[ab]": its outputs hold a masked value/)],
+  });
+});
+
 test('500 tasks take two uploads, and two downloads', async () => {
   const server = await CacheServer.start();
   const graph = Object.fromEntries(

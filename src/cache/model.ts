@@ -24,7 +24,10 @@ export type Lookup =
   | { readonly kind: 'run'; readonly cause?: string };
 
 export interface Ended {
-  /** `success` for a hit too, and for a task that `skip` names. A service ends here when it is ready. */
+  /**
+   * `success` for a hit too, and for a task that `skip` names; `failure` even with `continue-on-error`.
+   * A service ends here when it is ready.
+   */
   readonly result: JobResult;
   /** Whether its script ran in this run. */
   readonly ran: boolean;
@@ -36,14 +39,15 @@ export interface Ended {
 export interface TaskCache {
   /**
    * Called once a task's needs have finished or lie dormant (`on-demand`), before it waits for a slot, and
-   * before an on-demand task goes dormant. Restores the outputs on a hit. It is not called for a skipped task.
+   * before an on-demand task goes dormant; that first call only takes its key.
+   * Restores the outputs on a hit. It is not called for a skipped task.
    * @param env what the task would see, leaving out its file commands and what on-demand ancestors export
    */
   lookup(task: Task, env: Variables): Promise<Lookup>;
-  /** Called as each attempt starts. Gives the environment that the task really gets. */
+  /** Called as each attempt starts. Deletes its old outputs, and gives the environment that it really gets. */
   starting(task: Task, env: Variables): Variables;
   /** Called when any task but a dormant one has its result. Its dependents wait for the promise. */
   ended(task: Task, ended: Ended): Promise<void>;
-  /** Uploads and trims. Stops early when the signal is aborted. */
+  /** Uploads, trims and gives the run's warnings. Stops early when the signal is aborted. */
   close(signal: AbortSignal): Promise<void>;
 }

@@ -1,7 +1,9 @@
 // Builds dist/. With --check it only compares, and fails unless dist/ is exactly what it would build.
 import fs from 'node:fs';
 import path from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
+import { minifySync } from '@swc/core';
 import ncc from '@vercel/ncc';
 
 const { values } = parseArgs({ options: { check: { type: 'boolean' } } });
@@ -9,34 +11,65 @@ const { values } = parseArgs({ options: { check: { type: 'boolean' } } });
 // Module ids are made from paths relative to the current folder.
 process.chdir(path.join(import.meta.dirname, '..'));
 
-const MENDS = [
-  // Git would change a library's CRLF on commit, and a clone would then differ from the build.
-  [/\r\n/g, '\n'],
+/** Libraries that @actions/core imports but most runs never call. Each gets a file that is loaded on first use. */
+const LOADED_ON_USE = {
+  '@actions/http-client': './http-client.js',
+  undici: './undici.js',
+};
+
+function mend(source) {
   // ncc spells import.meta.url with `require` and `__filename`. A module that declares those names itself
   // captures them and throws on load, as one in the Azure SDK under @actions/cache does.
-  [/\w+_require\("url"\)\.pathToFileURL\(\w+_filename\)/g, 'require("url").pathToFileURL(__filename)'],
-  // @actions/core loads undici, which only a request through a proxy uses. Load it at that point instead.
-  [/^var undici = (\w+\(\d+\));$/gm, 'var undici = new Proxy({}, { get: (_, name) => $1[name] });'],
-];
+  let text = source.replace(
+    /\w+_require\("url"\)\.pathToFileURL\(\w+_filename\)/g,
+    'require("url").pathToFileURL(__filename)',
+  );
+  for (const file of Object.values(LOADED_ON_USE)) {
+    text = text.replaceAll(
+      `require("${file}")`,
+      (call) => `new Proxy({}, { get: (_, name) => ${call}[name] })`,
+    );
+  }
+  return text;
+}
 
-const mend = (source) => MENDS.reduce((text, [pattern, better]) => text.replace(pattern, better), source);
+/** Reading the source is a large part of a short run, and V8 reads short ASCII fastest. Names stay, for stack traces. */
+const minify = (source) =>
+  minifySync(source, {
+    compress: false,
+    mangle: { keep_classnames: true, keep_fnames: true },
+    format: { asciiOnly: true },
+  }).code;
 
-/** The bundle's files, as text by path. */
+/** One entry's files, as text by path. */
+async function bundle(entry, main, license) {
+  const { code, assets } = await ncc(entry, {
+    cache: false,
+    esm: false,
+    externals: LOADED_ON_USE,
+    // ncc would take a path such as `path.resolve('package.json')` for an asset of ours, and copy it.
+    filterAssetBase: path.resolve('no-assets'),
+    license,
+    quiet: true,
+    target: 'es2022',
+    transpileOnly: true,
+  });
+  return Object.entries({ ...assets, [main]: { source: code } }).map(([file, { source }]) => {
+    // Git would change a library's CRLF on commit, and a clone would then differ from the build.
+    const text = source.toString().replaceAll('\r\n', '\n');
+    return [file, file.endsWith('.js') ? minify(mend(text)) : text];
+  });
+}
+
 async function build() {
   const files = new Map();
-  for (const name of ['action', 'cli']) {
-    const { code, assets } = await ncc(path.resolve('src', name, 'main.ts'), {
-      cache: false,
-      // ncc would take a path such as `path.resolve('package.json')` for an asset of ours, and copy it.
-      filterAssetBase: path.resolve('no-assets'),
-      license: 'licenses.txt',
-      quiet: true,
-      target: 'es2022',
-      transpileOnly: true,
-    });
-    for (const [file, { source }] of Object.entries({ ...assets, 'index.js': { source: code } })) {
-      files.set(path.join('dist', name, file), mend(source.toString()));
-    }
+  const add = (name, bundled) =>
+    bundled.forEach(([file, text]) => files.set(path.join('dist', name, file), text));
+  for (const name of ['action', 'cli'])
+    add(name, await bundle(path.resolve('src', name, 'main.ts'), 'index.js', 'licenses.txt'));
+  for (const [library, file] of Object.entries(LOADED_ON_USE)) {
+    const entry = fileURLToPath(import.meta.resolve(library));
+    add('action', await bundle(entry, file, file.replace(/js$/, 'licenses.txt')));
   }
   return files;
 }

@@ -4,6 +4,8 @@ import path from 'node:path';
 import { signal } from './execute/reaper';
 
 const KEPT_RUNS = 10;
+/** Removing folders is slow enough to show in a short run, so only one run in this many does it. */
+const EXTRA_RUNS = 10;
 
 export function writeFile(file: string, text: string): void {
   fs.mkdirSync(path.dirname(file), { recursive: true });
@@ -31,7 +33,9 @@ export function journalFile(runFolder: string): string {
 }
 
 export function removeOldRuns(state: string): void {
-  for (const folder of runFolders(state).slice(0, -KEPT_RUNS)) {
+  const folders = runFolders(state);
+  if (folders.length <= KEPT_RUNS + EXTRA_RUNS) return;
+  for (const folder of folders.slice(0, -KEPT_RUNS)) {
     const stillRunning = signal(Number(folder.slice(folder.lastIndexOf('-') + 1)), 0);
     if (!stillRunning) fs.rmSync(folder, { recursive: true, force: true });
   }

@@ -118,13 +118,13 @@ test("the help names every flag that the README does, and the version is the pac
   expect((await new Project().cli(['--version'])).stdout).toBe(`${version}\n`);
 });
 
-test('the state folder ignores itself and keeps ten runs, and plan stores nothing', async () => {
+test('the state folder ignores itself and drops old runs, and plan stores nothing', async () => {
   const project = new Project('a: "true"');
   await project.cli(['plan']);
   expect(project.exists('.dagrun')).toBe(false);
   project.write(
     Object.fromEntries(
-      Array.from({ length: 15 }, (_, i) => [`.dagrun/runs/${1e12 + i}-99999999/events.jsonl`, '']),
+      Array.from({ length: 25 }, (_, i) => [`.dagrun/runs/${1e12 + i}-99999999/events.jsonl`, '']),
     ),
   );
   await project.run();

@@ -71,7 +71,8 @@ test.each([
   expect([later.verdicts.b, later.warnings.length, server.entries.length]).toEqual(['hit', warnings, length]);
 });
 
-test.each([
+// Side by side, since each mostly waits.
+test.concurrent.each([
   [429, undefined],
   [429, 'reserve'],
   [503, undefined],

@@ -1,11 +1,11 @@
 // What dagrun itself costs: many trivial tasks, start-up, planning, and memory under heavy output.
+import { expectRan, graphFile, peerContenders } from './same-graph.mjs';
 import {
   action,
   cli,
   compare,
   figure,
   peakMemory,
-  peerCommand,
   printTargets,
   printTimes,
   temporaryFolder,
@@ -28,46 +28,6 @@ function layered(count) {
   });
 }
 
-const byId = (tasks, define) => Object.fromEntries(tasks.map((task) => [task.id, define(task)]));
-
-/** In block style, as people write it. */
-function graphFile(tasks) {
-  const entry = ({ id, needs = [], ...keys }) => [
-    `${id}:`,
-    ...(needs.length > 0 ? [`  needs: [${needs.join(', ')}]`] : []),
-    ...Object.entries(keys).map(([key, value]) => `  ${key}: ${value}`),
-  ];
-  return { 'dagrun.yml': `${tasks.flatMap(entry).join('\n')}\n` };
-}
-
-/** The same graph for each peer, with an `all` that needs the last level, and nothing ever up to date. */
-function peerFiles(tasks) {
-  const last = tasks.slice(-tasks.length / LEVELS).map((task) => task.id);
-  const rules = (write) => tasks.map(write).join('');
-  return {
-    'Taskfile.yml': {
-      version: '3',
-      run: 'once',
-      silent: true,
-      tasks: { all: { deps: last }, ...byId(tasks, ({ needs, run }) => ({ deps: needs, cmds: [run] })) },
-    },
-    'package.json': {
-      scripts: { all: 'wireit', ...byId(tasks, () => 'wireit') },
-      wireit: {
-        all: { dependencies: last },
-        ...byId(tasks, ({ needs, run }) => ({ command: run, dependencies: needs })),
-      },
-    },
-    // make skips the shell for a plain command unless SHELL is set, and a `run:` step always has one.
-    Makefile:
-      `SHELL := bash\nall: ${last.join(' ')}\n` +
-      rules(({ id, needs, run }) => `.PHONY: ${id}\n${id}: ${needs.join(' ')}\n\t@${run}\n`),
-    'build.ninja':
-      'rule run\n  command = $script\n  description = $out\n' +
-      rules(({ id, needs, run }) => `build ${id}: run ${needs.join(' ')}\n  script = ${run}\n`),
-  };
-}
-
 /** Contenders for both front ends. The command line keeps its state between turns; each Action is a new job. */
 function frontEnds(tasks, { mode = 'run', label = 'dagrun' } = {}) {
   const folder = temporaryFolder(graphFile(tasks));
@@ -77,33 +37,12 @@ function frontEnds(tasks, { mode = 'run', label = 'dagrun' } = {}) {
   };
 }
 
-function expectRan(count, output, name) {
-  const ran = new Set(output.match(/^ran-\w+$/gm)).size;
-  if (ran !== count) throw new Error(`${name} showed the output of ${ran} tasks, not ${count}.`);
-}
-
 const forBoth = (target) => FRONT_ENDS.map((end) => target(`dagrun, ${end}`, end));
 
 async function againstPeers(count, runs) {
   const tasks = layered(count);
-  const folder = temporaryFolder(peerFiles(tasks));
-  // Wireit is started as npm would start it, without the cost of npm. Its default logger hides output.
-  const wireit = {
-    npm_lifecycle_event: 'all',
-    npm_package_json: `${folder}/package.json`,
-    npm_config_user_agent: 'npm/10',
-    WIREIT_CACHE: 'none',
-    WIREIT_LOGGER: 'simple',
-    WIREIT_PARALLEL: String(SLOTS),
-  };
   const times = await compare(
-    {
-      ...frontEnds(tasks),
-      Task: () => peerCommand('task', folder, [`--concurrency=${SLOTS}`, 'all']),
-      Wireit: () => peerCommand('wireit', folder, [], wireit),
-      'make with bash': () => peerCommand('make', folder, [`-j${SLOTS}`]),
-      ninja: () => peerCommand('ninja', folder, [`-j${SLOTS}`]),
-    },
+    { ...frontEnds(tasks), ...peerContenders(tasks, SLOTS) },
     { runs, check: (output, name) => expectRan(count, output, name) },
   );
   printTimes(`${count} /bin/echo tasks in ${LEVELS} levels on ${SLOTS} slots`, times);

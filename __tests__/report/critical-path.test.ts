@@ -110,6 +110,14 @@ describe('advice', () => {
     expect(adviceOn(scheduled(tasks, used), slots)).toBe(line);
   });
 
+  test('on busy tasks that auto held back, in a run that is idle otherwise', () => {
+    const busy = ['a', 'b', 'c', 'd'].map((id) => timed(id, 1000, [], { cpuMs: 1000 }));
+    const tasks = [...busy, timed('upload', 2000, ['a', 'b', 'c', 'd'], { cpuMs: 0 })];
+    expect(adviceOn(scheduled(tasks, 2))).toBe(
+      '💡 More cores could save up to 1s: tasks waited while the 2 cores had work.',
+    );
+  });
+
   test('names the slow stage of a stream, not the last', () => {
     const tasks = [
       timed('list', 100),

@@ -58,11 +58,12 @@ export async function openHistory(options: HistoryOptions): Promise<History> {
     }
   }
 
+  const timings = layer(ownNow, local, mergedNow);
   return {
-    timings: layer(ownNow, local, mergedNow),
+    timings,
     baseline: async () => (remote ? layer(await own.base, await merged.base) : local),
     async record(tasks) {
-      const measured = options.readOnly ? NONE : measure(tasks);
+      const measured = options.readOnly ? NONE : measure(tasks, timings);
       if (measured.size === 0) return;
       await save(measured).catch((error: unknown) =>
         options.warn(`The timings of this run were not saved: ${messageOf(error)}`),

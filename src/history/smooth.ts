@@ -10,16 +10,27 @@ const SETTLED_RUNS = 3;
 const NOISE = { ms: 500, share: 0.1, cores: 0.5, bytes: 128 * 1024 * 1024 };
 
 /** The timing of each task that ran once and passed, as if this were its only run. */
-export function measure(tasks: readonly TaskReport[]): Timings {
+export function measure(tasks: readonly TaskReport[], history: Timings = new Map()): Timings {
   const measured = new Map<string, Timing>();
   for (const task of tasks) {
+    const usual = history.get(task.id);
+    // A task that outgrew its memory may be killed for it in every run, until one of them teaches its new peak.
+    if (
+      task.status === 'failure' &&
+      usual &&
+      (task.peakMemoryBytes ?? 0) > (usual.peakMemoryBytes ?? 0) + NOISE.bytes
+    ) {
+      measured.set(task.id, { ...usual, peakMemoryBytes: task.peakMemoryBytes });
+    }
     if (task.status !== 'success' || task.startMs === null || task.attempts === 0 || task.flaky) continue;
-    const { cpuMs, durationMs, readyAfterMs, peakMemoryBytes } = task;
+    const { cpuMs, cpuWaitMs = 0, durationMs, readyAfterMs, peakMemoryBytes } = task;
     measured.set(task.id, {
       durationMs: Math.round(readyAfterMs ?? durationMs),
       spreadMs: 0,
       runs: 1,
-      cores: cpuMs === undefined || durationMs === 0 ? undefined : hundredths(cpuMs / durationMs),
+      // Time spent waiting for a core counts, or a crowded run would make its tasks look light.
+      cores:
+        cpuMs === undefined || durationMs === 0 ? undefined : hundredths((cpuMs + cpuWaitMs) / durationMs),
       peakMemoryBytes,
     });
   }

@@ -2,9 +2,10 @@
 // `tsc -b` write some of them, or none, and pass.
 import fs from 'node:fs';
 import path from 'node:path';
-import { entriesOf, nameOf, parentOf, readText, relativeTo, slashed, statOf, within } from './disk';
+import type { Globs } from '../globs';
+import { nameOf, parentOf, relativeTo, slashed, within } from '../paths';
+import { entriesOf, readText, statOf } from './disk';
 import type { Files } from './files';
-import type { Globs } from './globs';
 import { BUILD_INFO } from './repository';
 import { walk } from './walk';
 

@@ -1,9 +1,10 @@
 import path from 'node:path';
 import type { Task } from '../graph/model';
-import { realPathOf, slashed } from './disk';
+import { Globs } from '../globs';
+import { slashed } from '../paths';
+import { realPathOf } from './disk';
 import { Files } from './files';
 import { indexedHashes } from './git-index';
-import { Globs } from './globs';
 import { Hashes, type SavedHashes } from './hashes';
 import type { CacheSetup } from './model';
 import { Outputs } from './outputs';

@@ -1,33 +1,9 @@
 // File system calls of the cache. They are synchronous, which is several times faster for many small files.
-// Paths are absolute and have forward slashes.
 import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
-import path from 'node:path';
+import { parentOf, slashed } from '../paths';
 
-export function slashed(file: string): string {
-  return path.sep === '/' ? file : file.replaceAll(path.sep, '/');
-}
-
-export function parentOf(file: string): string {
-  return path.posix.dirname(file);
-}
-
-export function nameOf(file: string): string {
-  return file.slice(file.lastIndexOf('/') + 1);
-}
-
-export function within(folder: string, file: string): boolean {
-  return (
-    file.startsWith(folder) &&
-    (file.length === folder.length || file[folder.length] === '/' || folder === '/')
-  );
-}
-
-export function relativeTo(folder: string, file: string): string {
-  return within(folder, file) && folder !== '/'
-    ? file.slice(folder.length + 1)
-    : path.posix.relative(folder, file);
-}
+export { slashed, within } from '../paths';
 
 function ifThere<T>(read: () => T): T | undefined {
   try {

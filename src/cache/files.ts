@@ -2,12 +2,13 @@
 // changed it.
 import fs from 'node:fs';
 import path from 'node:path';
-import { entriesOf, nameOf, parentOf, realPathOf, relativeTo, slashed, statOf } from './disk';
-import type { Globs } from './globs';
+import type { Globs } from '../globs';
+import { nameOf, parentOf, relativeTo, slashed } from '../paths';
+import { entriesOf, realPathOf, statOf } from './disk';
 import { isSettled, sameStamp, type Hashes, type Stamp } from './hashes';
 import { later, partOf, type Field, type Part, type Sealer, type Touch } from './part';
 import type { Repository } from './repository';
-import { walk } from './walk';
+import { findMatches, walk } from './walk';
 
 export interface ListedFile {
   readonly file: string;
@@ -144,7 +145,7 @@ export class Files {
 
   matching(globs: Globs, isBarrier = this.isBarrier): Listing {
     return this.list(`${isBarrier === this.isBarrier ? 'inputs' : 'outputs'} ${globs.id}`, false, (scan) =>
-      globs.find({
+      findMatches(globs, {
         isBarrier,
         followsLinks: true,
         read: (folder) => {

@@ -1,13 +1,14 @@
 // The files that a task's `outputs` match, and which of them dagrun may delete.
 import fs from 'node:fs';
+import type { Globs } from '../globs';
+import { nameOf, parentOf, relativeTo, within } from '../paths';
 import { removeBuildInfo, strayBuildInfo } from './build-info';
-import { nameOf, parentOf, relativeTo, statOf, within } from './disk';
+import { statOf } from './disk';
 import type { OutputFile } from './entry';
 import { EMPTY_FOLDER, filesPart, isDotEnv, type Files, type ListedFile } from './files';
-import type { Globs } from './globs';
 import { byName, type Part } from './part';
 import { BUILD_INFO } from './repository';
-import { typeOf } from './walk';
+import { findMatches, typeOf } from './walk';
 
 export interface Found {
   readonly file: string;
@@ -55,7 +56,7 @@ export class Outputs {
     }
     const found: Found[] = [];
     const skips = (file: string): boolean => onlyTracked && !repository.tracks(file);
-    for (const file of this.globs.find({ isBarrier: this.isBarrier, followsLinks: false, skips })) {
+    for (const file of findMatches(this.globs, { isBarrier: this.isBarrier, followsLinks: false, skips })) {
       const stats = statOf(file);
       if (stats && file !== root) found.push({ file, stats, disposable: this.isDisposable(file, stats) });
     }
@@ -126,7 +127,7 @@ export class Outputs {
     for (const base of this.globs.bases) {
       for (let at = parentOf(base); at.length > this.folder.length; at = parentOf(at)) folders.add(at);
     }
-    this.globs.find({
+    findMatches(this.globs, {
       isBarrier: this.isBarrier,
       followsLinks: false,
       read: (folder) => folders.add(folder),

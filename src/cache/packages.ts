@@ -1,6 +1,7 @@
 // The files that a package's task depends on beyond its own.
+import { slashed } from '../paths';
 import type { Workspace } from '../workspace/model';
-import { realPathOf, slashed } from './disk';
+import { realPathOf } from './disk';
 import type { Files } from './files';
 import { fold } from './fold';
 import { partOf, type Field, type Part } from './part';

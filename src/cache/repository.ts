@@ -3,7 +3,8 @@
 import os from 'node:os';
 import ignore, { type Ignore } from 'ignore';
 import { git } from '../git';
-import { parentOf, readText, relativeTo, slashed, statOf, within } from './disk';
+import { parentOf, relativeTo, slashed, within } from '../paths';
+import { readText, statOf } from './disk';
 import { trackedFiles } from './git-index';
 
 /** TypeScript's record of what it has built, which only ever saves it work. */

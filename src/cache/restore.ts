@@ -1,6 +1,7 @@
 // Makes a task's outputs exactly those of an entry. Nothing on disk changes until the entry has been checked.
 import fs from 'node:fs';
-import { copySpan, parentOf, statOf, withFile, writeAtomically, type Span } from './disk';
+import { parentOf } from '../paths';
+import { copySpan, statOf, withFile, writeAtomically, type Span } from './disk';
 import type { Entry, OutputFile } from './entry';
 import { hashSpan } from './hashes';
 import type { Found, Outputs } from './outputs';

@@ -1,8 +1,8 @@
 // The files that a task reads.
 import type { Graph } from '../graph/graph';
 import type { Task } from '../graph/model';
+import { parentOf, within } from '../paths';
 import type { Checkout } from './checkout';
-import { parentOf, within } from './disk';
 import { EMPTY_FOLDER, filesPart, type ListedFile, type Listing } from './files';
 import type { Lineage } from './lineage';
 import { ROOT_PACKAGE } from './packages';

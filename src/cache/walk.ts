@@ -1,5 +1,7 @@
 import type fs from 'node:fs';
-import { entriesOf, statOf } from './disk';
+import { names, type Globs } from '../globs';
+import { nameOf, parentOf, relativeTo } from '../paths';
+import { entriesOf, realPathOf, statOf } from './disk';
 
 export type FileType = 'file' | 'folder' | 'link';
 
@@ -26,4 +28,38 @@ export function walk(start: string, { visit, read }: Walker): void {
       if (visit(file, typeOf(entry))) folders.push(file);
     }
   }
+}
+
+export interface Search extends Pick<Walker, 'read'> {
+  /** Whether a wildcard stays out of this folder, unless the glob names it. */
+  isBarrier(file: string): boolean;
+  followsLinks: boolean;
+  /** Leaves out a file, or a folder and all that is in it. */
+  skips?(file: string): boolean;
+}
+
+/** The files, links and folders that match, sorted. */
+export function findMatches(globs: Globs, search: Search): string[] {
+  const found = new Set<string>();
+  for (const rule of globs.positive) {
+    const followed = new Set<string>();
+    const follows = (link: string): boolean => {
+      const real = search.followsLinks && nameOf(parentOf(link)) !== '.bin' ? realPathOf(link) : undefined;
+      if (real === undefined || followed.has(real) || !statOf(real)?.isDirectory()) return false;
+      // A package manager's links lead to all of the workspace.
+      if (relativeTo(parentOf(rule.base), link).includes('node_modules/') && link !== rule.base) return false;
+      followed.add(real);
+      return true;
+    };
+    walk(rule.base, {
+      read: search.read,
+      visit: (file, type) => {
+        if (search.skips?.(file)) return false;
+        if (file !== rule.base && search.isBarrier(file) && !names(rule, file)) return false;
+        if (globs.takes(rule, file)) found.add(file);
+        return type !== 'file' && globs.enters(rule, file) && (type === 'folder' || follows(file));
+      },
+    });
+  }
+  return [...found].sort();
 }

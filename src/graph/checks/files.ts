@@ -1,7 +1,7 @@
 // What can be told of `inputs` and `outputs` without looking at the disk.
 import path from 'node:path';
 import { slashed, within } from '../../cache/disk';
-import { Globs } from '../../cache/globs';
+import { Globs } from '../../globs';
 import { messageOf } from '../../refusal';
 import type { Draft } from '../draft';
 import { append } from '../lists';

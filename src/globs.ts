@@ -1,10 +1,9 @@
 // `inputs` and `outputs`. A glob that matches a folder matches all that is in it.
 import path from 'node:path';
 import picomatch from 'picomatch';
-import { nameOf, parentOf, realPathOf, relativeTo, slashed, statOf, within } from './disk';
-import { walk, type Walker } from './walk';
+import { nameOf, relativeTo, slashed, within } from './paths';
 
-interface Rule {
+export interface Rule {
   readonly text: string;
   readonly negated: boolean;
   /** The path before the first wildcard. */
@@ -23,7 +22,7 @@ function covers({ base, glob }: Rule, file: string): boolean {
   return file !== base && matcher(relativeTo(base, file));
 }
 
-function names({ text }: Rule, folder: string): boolean {
+export function names({ text }: Rule, folder: string): boolean {
   return text.split(/[/{},]/).includes(nameOf(folder));
 }
 
@@ -47,17 +46,9 @@ function ruleOf(directory: string, text: string): Rule {
   return { text, negated, base: slashed(path.resolve(directory, start)), glob };
 }
 
-export interface Search extends Pick<Walker, 'read'> {
-  /** Whether a wildcard stays out of this folder, unless the glob names it. */
-  isBarrier(file: string): boolean;
-  followsLinks: boolean;
-  /** Leaves out a file, or a folder and all that is in it. */
-  skips?(file: string): boolean;
-}
-
 export class Globs {
   private readonly rules: readonly Rule[];
-  private readonly positive: readonly Rule[];
+  readonly positive: readonly Rule[];
   /** The same for globs that mean the same. */
   readonly id: string;
   readonly bases: readonly string[];
@@ -91,35 +82,14 @@ export class Globs {
     return this.positive.some((rule) => covers(rule, file) && isInside(rule)) && this.matches(file);
   }
 
-  /** The files, links and folders that match, sorted. */
-  find(search: Search): string[] {
-    const found = new Set<string>();
-    for (const rule of this.positive) {
-      const followed = new Set<string>();
-      const follows = (link: string): boolean => {
-        const real = search.followsLinks && nameOf(parentOf(link)) !== '.bin' ? realPathOf(link) : undefined;
-        if (real === undefined || followed.has(real) || !statOf(real)?.isDirectory()) return false;
-        // A package manager's links lead to all of the workspace.
-        if (relativeTo(parentOf(rule.base), link).includes('node_modules/') && link !== rule.base)
-          return false;
-        followed.add(real);
-        return true;
-      };
-      walk(rule.base, {
-        read: search.read,
-        visit: (file, type) => {
-          if (search.skips?.(file)) return false;
-          if (file !== rule.base && search.isBarrier(file) && !names(rule, file)) return false;
-          if (covers(rule, file) && this.matches(file)) found.add(file);
-          if (type === 'file' || !reaches(rule, file) || this.excludesAllOf(file)) return false;
-          return type === 'folder' || follows(file);
-        },
-      });
-    }
-    return [...found].sort();
+  /** Whether the file matches, and this rule is one that takes it. */
+  takes(rule: Rule, file: string): boolean {
+    return covers(rule, file) && this.matches(file);
   }
 
-  private excludesAllOf(folder: string): boolean {
-    return this.rules.findLast((rule) => !rule.negated || covers(rule, folder))?.negated === true;
+  /** Whether the rule may take something in this folder. */
+  enters(rule: Rule, folder: string): boolean {
+    const last = this.rules.findLast((other) => !other.negated || covers(other, folder));
+    return reaches(rule, folder) && last?.negated !== true;
   }
 }

@@ -64,3 +64,23 @@ test("a secret is masked in a graph's mistakes, and a value given for a name is 
   const { stdout } = await project.cli(['--secrets', SECRET]);
   expect(stdout).toBe('error: --secrets takes the names of environment variables, not their values\n');
 });
+
+test('masking a part of a secret that only the runner knows does not uncover the rest', async () => {
+  const env = { DB_USER: 'admin', DB_URL: 'postgres://admin:hunter2@db' };
+  const project = new Project('a: echo "to $DB_URL as admin"; exit 1');
+  const { stdout, summary } = await project.action({ secrets: 'DB_USER' }, { env });
+  expect(stdout).toContain('\nto *** as ***\n');
+  expect([(stdout + summary).includes('hunter2'), stdout.match(/::add-mask::.*/g)]).toEqual([
+    false,
+    ['::add-mask::admin'],
+  ]);
+});
+
+test.each([
+  ['hunter2!&(x)', 'hunter2%21%26%28x%29'],
+  ['hunter2<&>', 'hunter2&lt;&amp;&gt;'],
+  ['"hunter2x"', 'hunter2x'],
+])('the secret %s is also masked as %s, as by the runner', async (secret, form) => {
+  const { stdout } = await new Project(`a: echo '${form}'`).run(['--secrets', 'S'], { env: { S: secret } });
+  expect(stdout).toContain('\n***\n');
+});

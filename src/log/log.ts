@@ -31,9 +31,9 @@ export class Log {
     this.github = env.GITHUB_ACTIONS === 'true';
     this.terminal = stream.isTTY && !this.github && env.TERM !== 'dumb';
     this.colour = env.FORCE_COLOR ? env.FORCE_COLOR !== '0' : this.terminal && !env.NO_COLOR;
-    this.masks = new Masks((secret) => {
-      if (this.github) this.sink.lineAtOnce(formatCommand('add-mask', secret));
-    });
+    this.masks = this.github
+      ? new Masks((secret) => this.sink.lineAtOnce(formatCommand('add-mask', secret)), workflowValues(env))
+      : new Masks(() => undefined);
   }
 
   paint(style: Style | undefined, text: string): string {
@@ -72,4 +72,9 @@ export class Log {
     const parts = [this.paint(SEVERITY_STYLES[severity], severity), place, masked.title, text];
     return parts.filter(Boolean).join(': ');
   }
+}
+
+/** A workflow's secrets come in through `env`, among its other variables. */
+function workflowValues(env: Variables): string[] {
+  return Object.entries(env).flatMap(([name, value]) => (/^(GITHUB|RUNNER|INPUT)_/.test(name) ? [] : value));
 }

@@ -2,20 +2,39 @@
 
 /** Shorter encoded forms would match ordinary text. */
 const MIN_ENCODED_LENGTH = 6;
+const XML_ENTITIES: Readonly<Record<string, string>> = {
+  '&': '&amp;',
+  '<': '&lt;',
+  '>': '&gt;',
+  '"': '&quot;',
+  "'": '&apos;',
+};
 
 export class Masks {
   /** The length of the longest form. */
   longest = 0;
   private readonly forms = new Set<string>();
+  private readonly announced = new Set<string>();
 
-  /** @param announce tells the runner, which masks later steps too */
-  constructor(private readonly announce: (secret: string) => void) {}
+  /**
+   * @param announce tells the runner, which masks later steps too
+   * @param suspects texts that may be secrets which only the runner knows. With a part of it masked, the runner
+   *   would no longer find such a text, so it is masked whole.
+   */
+  constructor(
+    private readonly announce: (secret: string) => void,
+    private readonly suspects: readonly string[] = [],
+  ) {}
 
   add(secret: string): void {
-    if (secret.trim() === '' || this.forms.has(secret)) return;
+    if (secret.trim() === '' || this.announced.has(secret)) return;
+    this.announced.add(secret);
     this.announce(secret);
-    const lines = secret.split(/[\r\n]/).map((line) => line.trim());
-    for (const text of new Set([secret, ...lines.filter((line) => line !== '')])) {
+    const texts = [secret, ...linesOf(secret)];
+    const holders = this.suspects
+      .flatMap(linesOf)
+      .filter((line) => texts.some((text) => line.includes(text)));
+    for (const text of new Set([...texts, ...holders])) {
       for (const form of [text, ...encodings(text).filter(({ length }) => length >= MIN_ENCODED_LENGTH)]) {
         this.forms.add(form);
         this.longest = Math.max(this.longest, form.length);
@@ -55,6 +74,10 @@ export class Masks {
   }
 }
 
+function linesOf(text: string): string[] {
+  return text.split(/[\r\n]/).flatMap((line) => line.trim() || []);
+}
+
 function encodings(text: string): string[] {
   const bytes = Buffer.from(text);
   // Inside a longer base64 text, a secret can start at any of three offsets, and its last digits change.
@@ -62,10 +85,14 @@ function encodings(text: string): string[] {
     const rest = bytes.subarray(skip);
     return rest.toString('base64').slice(0, Math.floor((rest.length * 4) / 3));
   });
+  const url = encodeURIComponent(bytes.toString());
   return [
     bytes.toString('base64'),
     ...base64,
     JSON.stringify(text).slice(1, -1),
-    encodeURIComponent(bytes.toString()),
+    url,
+    url.replace(/[!'()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`),
+    text.replace(/[&<>"']/g, (mark) => XML_ENTITIES[mark] ?? mark),
+    text.replace(/^"(.*)"$/, '$1'),
   ];
 }

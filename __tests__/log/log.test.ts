@@ -100,6 +100,7 @@ describe.each(['grouped', 'live', 'failures'])('with %s logs', (logs) => {
     const project = new Project({ 'packages/x/src/a.ts': '', 'packages/x/m.json': '{}' });
     const lines = [
       '::error file=src/a.ts,line=3,title=a%2Cb::no%0Ano',
+      '::notice file=packages/x/src/a.ts ::already from the workspace',
       '  ::WARNING::hm',
       '::add-matcher::m.json',
     ];
@@ -108,6 +109,7 @@ describe.each(['grouped', 'live', 'failures'])('with %s logs', (logs) => {
     expect(stdout.split('\n')).toEqual(
       expect.arrayContaining([
         '::error file=packages/x/src/a.ts,line=3,title=a%2Cb::no%0Ano',
+        '::notice file=packages/x/src/a.ts::already from the workspace',
         '::warning::hm',
         `::add-matcher::${project.path('packages/x/m.json')}`,
       ]),
@@ -115,13 +117,15 @@ describe.each(['grouped', 'live', 'failures'])('with %s logs', (logs) => {
   });
 
   test("a compiler's lines are as a problem matcher needs them", async () => {
-    const project = new Project({ 'packages/x/src/a.ts': '' });
-    const run = `echo 'src/a.ts(1,2): error TS1: no'; echo 'example.com:80 is up'; exit 1`;
+    const project = new Project({ 'packages/x/(app)/a.ts': '' });
+    const run = `echo '(app)/a.ts(1,2): error TS1: no'; echo 'example.com:80 is up'; exit 1`;
     const { stdout } = await project.action({
       logs,
       tasks: JSON.stringify({ t: { 'working-directory': 'packages/x', run } }),
     });
-    expect(stdout).toMatch(/^packages\/x\/src\/a.ts\(1,2\): error TS1: no\n(\[t\] )?example.com:80 is up$/m);
+    expect(stdout).toMatch(
+      /^packages\/x\/\(app\)\/a.ts\(1,2\): error TS1: no\n(\[t\] )?example.com:80 is up$/m,
+    );
   });
 
   test('commands that would fail or silence the whole step are only text', async () => {
@@ -151,6 +155,19 @@ describe.each(['grouped', 'live', 'failures'])('with %s logs', (logs) => {
     expect(commands).toEqual([expect.stringMatching(/^::warning::✗ /)]);
     expect(stdout).toContain('::error::quoted');
   });
+});
+
+test('stopped commands set no output, until they are resumed or the attempt ends', async () => {
+  const project = new Project(`
+    a:
+      retry: 1
+      run: |
+        mkdir once && echo ::stop-commands::never && exit 1
+        printf '%s\\n' ::stop-commands::Pause '::set-output name=stopped::1' ::PAUSE:: '::set-output name=resumed::1'
+        echo ::notice::heard`);
+  const { outputs, stdout } = await project.action();
+  expect(JSON.parse(outputs.outputs)).toEqual({ a: { resumed: '1' } });
+  expect(stdout).toContain('\n\u200b::set-output name=stopped::1\n::notice::heard\n');
 });
 
 test('live logs put the id before each line, as it is written', async () => {

@@ -49,12 +49,23 @@ function translate(bytes, cuts, prefix) {
 }
 
 test('a command reads back as it was written, on one line', () => {
-  const property = fc.property(text, text.filter(Boolean), (data, title) => {
-    expect(commandsIn(formatCommand('error', data, { title }))).toEqual([
-      { name: 'error', properties: { title }, data },
-    ]);
-  });
+  // The runner trims the properties.
+  const property = fc.property(
+    text,
+    text.map((title) => `${title}.`),
+    (data, title) => {
+      expect(commandsIn(formatCommand('error', data, { title }))).toEqual([
+        { name: 'error', properties: { title }, data },
+      ]);
+    },
+  );
   fc.assert(property, SEEDED);
+});
+
+test('only the first ##[ of a line can be a command', () => {
+  expect(commandsIn('##[x] ##[error]a\n##[##[error]b\n##[error\nx ##[error]c')).toEqual([
+    { name: 'error', properties: {}, data: 'c' },
+  ]);
 });
 
 test('disarmed text holds no command, and looks the same', () => {

@@ -48,7 +48,8 @@ function escape(text: string, characters: RegExp): string {
 
 const FORMS = [
   { line: /^[\s\x85]*::(.*?)::(.*)$/s, separator: ',', data: /%(25|0D|0A)/g, value: /%(25|0D|0A|3A|2C)/g },
-  { line: /##\[(.*?)\](.*)$/s, separator: ';', data: /%(25|0D|0A|3B|5D)/g, value: /%(25|0D|0A|3B|5D)/g },
+  // Only the first `##[` counts, so the match must not fail there and try every later one.
+  { line: /##\[(?:(.*?)\](.*)$)?/s, separator: ';', data: /%(25|0D|0A|3B|5D)/g, value: /%(25|0D|0A|3B|5D)/g },
 ];
 
 export function parseCommand(line: string): WorkflowCommand | undefined {
@@ -59,6 +60,7 @@ export function parseCommand(line: string): WorkflowCommand | undefined {
     if (!NAMES.has(name)) continue;
     const properties = rest
       .join(' ')
+      .trim()
       .split(form.separator)
       .flatMap((pair) => {
         const [, key, value = ''] = /^\s*(\w+)=(.+)$/s.exec(pair) ?? [];

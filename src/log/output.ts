@@ -1,6 +1,6 @@
 // One task's output on its way in: cut into whole lines, searched for new secrets, and spooled.
 import { StringDecoder } from 'node:string_decoder';
-import { CANDIDATE_LINE, mayHoldCommand, parseCommand } from './commands';
+import { CANDIDATE_LINE, disarm, formatCommand, mayHoldCommand, parseCommand } from './commands';
 import type { Masks } from './masks';
 import type { Piece, Spool } from './spool';
 
@@ -41,6 +41,7 @@ export class TaskOutput {
 
   inlet(): Inlet {
     const decoder = new StringDecoder();
+    const obey = this.obeyer();
     let open = '';
     let cut = false;
     const write = (bytes: Buffer): void => {
@@ -48,18 +49,20 @@ export class TaskOutput {
       // A CR at the very end may be half of a CRLF.
       const end = Math.max(text.lastIndexOf('\n'), text.slice(0, -1).lastIndexOf('\r')) + 1;
       if (end > 0) {
-        this.accept(open + text.slice(0, end));
+        this.accept(obey(open + text.slice(0, end)));
         open = '';
         cut = false;
       }
       open += text.slice(end);
       if (open.length < MAX_OPEN_LINE + this.intake.masks.longest) return;
-      open = this.acceptPart(open);
+      const [part, rest] = cutLongLine(open, this.intake.masks);
+      this.accept(obey(part));
+      open = rest;
       cut = true;
     };
     const flush = (): void => {
       const rest = open + decoder.end();
-      if (rest !== '' || cut) this.accept(`${rest}\n`);
+      if (rest !== '' || cut) this.accept(obey(`${rest}\n`));
       open = '';
       cut = false;
     };
@@ -90,34 +93,37 @@ export class TaskOutput {
   }
 
   private accept(lines: string): void {
-    if (mayHoldCommand(lines)) this.obey(lines);
     this.recent = lines.length > TAIL_LENGTH ? lines : this.recent + lines;
     if (this.recent.length > 4 * TAIL_LENGTH) this.recent = this.recent.slice(-2 * TAIL_LENGTH);
     this.hold(lines);
   }
 
-  /** Passes on the start of a very long line, and gives back an end that may hold the start of a secret. */
-  private acceptPart(line: string): string {
-    const { masks } = this.intake;
-    const text = masks.apply(line);
-    // Never inside `##[`, a run of colons or a surrogate pair.
-    let end = Math.max(0, text.length - masks.longest - 64);
-    for (let step = 0; step < 32 && /[#[:\udc00-\udfff]/.test(text.charAt(end)); step++) end++;
-    this.accept(text.slice(0, end));
-    return text.slice(end);
-  }
-
-  /** The commands that cannot wait until the lines are printed. */
-  private obey(lines: string): void {
-    if (!/add-mask|set-output/i.test(lines)) return;
-    const candidates = lines.split(CANDIDATE_LINE).filter((_, index) => index % 2 === 1);
-    for (const line of [...candidates, ...(lines.match(MASK_IN_MID_LINE) ?? [])]) {
+  /**
+   * Carries out the commands that cannot wait until the lines are printed, and gives the lines back. Those that
+   * `::stop-commands::` covers come back disarmed, so that nothing further on has to know of it.
+   */
+  private obeyer(): (lines: string) => string {
+    let resume: string | undefined;
+    const obeyLine = (line: string): string => {
+      if (resume !== undefined) {
+        if (!line.trimStart().toLowerCase().startsWith(resume)) return disarm(line);
+        resume = undefined;
+        return formatCommand('stop-commands', '');
+      }
       const command = parseCommand(line);
       const name = command?.properties.name;
-      if (command?.name === 'add-mask') this.intake.masks.add(command.data);
+      if (command?.name === 'stop-commands') resume = `::${command.data.toLowerCase()}::`;
       else if (command?.name === 'set-output' && name !== undefined)
         this.intake.setOutput(name, command.data);
-    }
+      return line;
+    };
+    return (lines) => {
+      if (!mayHoldCommand(lines)) return lines;
+      learnSecrets(lines, this.intake.masks);
+      if (resume === undefined && !/stop-commands|set-output/i.test(lines)) return lines;
+      const parts = lines.split(CANDIDATE_LINE);
+      return parts.map((part, index) => (index % 2 === 1 ? obeyLine(part) : part)).join('');
+    };
   }
 
   private hold(text: string): void {
@@ -127,4 +133,23 @@ export class TaskOutput {
     this.losing = piece === undefined;
     this.intake.arrived();
   }
+}
+
+/** Even where commands are stopped: one mask too many does less harm than one too few. */
+export function learnSecrets(lines: string, masks: Masks): void {
+  if (!/add-mask/i.test(lines)) return;
+  const candidates = lines.split(CANDIDATE_LINE).filter((_, index) => index % 2 === 1);
+  for (const line of [...candidates, ...(lines.match(MASK_IN_MID_LINE) ?? [])]) {
+    const command = parseCommand(line);
+    if (command?.name === 'add-mask') masks.add(command.data);
+  }
+}
+
+/** The start of a very long line, which can move on, and an end that may hold the start of a secret. */
+function cutLongLine(line: string, masks: Masks): [part: string, rest: string] {
+  const text = masks.apply(line);
+  // Never inside `##[`, a run of colons or a surrogate pair.
+  let end = Math.max(0, text.length - masks.longest - 64);
+  for (let step = 0; step < 32 && /[#[:\udc00-\udfff]/.test(text.charAt(end)); step++) end++;
+  return [text.slice(0, end), text.slice(end)];
 }

@@ -12,7 +12,7 @@ import {
 import type { Log } from './log';
 
 /** A line that starts as compilers name a place: `src/a.ts(3,1)` or `src/a.c:3`. */
-const LOCATED_LINE = /^(?![\s/])([^\n\r:(]{1,240}?\.\w+)(?=\(\d+,\d+\)|:\d+[:\s]|: line \d).*/gm;
+const LOCATED_LINE = /^(?![\s/])([^\n\r:]{1,240}?\.\w+)(?=\(\d+,\d+\)|:\d+[:\s]|: line \d).*/gm;
 const LINE_START = /(?<=^|\n|\r(?!\n))(?=[^])/g;
 
 export interface Place {
@@ -25,7 +25,6 @@ export interface Place {
 export class Translator {
   /** Put before each line of text. */
   prefix = '';
-  private stopToken?: string;
   private midLine = false;
 
   constructor(
@@ -77,6 +76,13 @@ export class Translator {
       : undefined;
   }
 
+  /** A tool that was made for the runner already gives its paths from the workspace. */
+  private annotated(file: string): string {
+    const { directory, workspace } = this.place;
+    const found = [directory, workspace].map((base) => path.resolve(base, file)).find(fs.existsSync);
+    return this.rebase(found ?? file);
+  }
+
   private rebase(file: string): string {
     const { directory, workspace } = this.place;
     return path.relative(workspace, path.resolve(directory, file)).split(path.sep).join('/');
@@ -84,11 +90,6 @@ export class Translator {
 
   /** What stands in for a command's line, which may be nothing. Undefined if the line is only text. */
   private command(line: string, commandsOnly: boolean): string | undefined {
-    if (this.stopToken !== undefined) {
-      if (line.trim() !== `::${this.stopToken}::`) return undefined;
-      this.stopToken = undefined;
-      return '';
-    }
     const command = parseCommand(line);
     if (command?.name === 'group')
       return commandsOnly ? '' : this.prefix + this.log.safe(`▸ ${command.data}`);
@@ -105,7 +106,7 @@ export class Translator {
         const line = log.annotation(
           name,
           data,
-          file === undefined ? properties : { ...properties, file: this.rebase(file) },
+          file === undefined ? properties : { ...properties, file: this.annotated(file) },
         );
         return log.github ? line : this.prefix + line;
       }
@@ -119,8 +120,6 @@ export class Translator {
       case 'debug':
         return log.github ? formatCommand(name, log.masks.apply(data)) : '';
       case 'stop-commands':
-        this.stopToken = data;
-        return '';
       case 'add-mask':
       case 'set-output':
       case 'endgroup':

@@ -194,6 +194,21 @@ describe('batches', () => {
     expect([tasks.each.flaky, JSON.parse(outputs.outputs)]).toEqual([true, { each: { v: '3' } }]);
   });
 
+  test('that are flaky get their retries, and never the blame for a later one', async () => {
+    const project = new Project(`
+      source: seq 2
+      each:
+        stdin: source
+        chunk: 1
+        retry: 1
+        run: |
+          [ $DAGRUN_BATCH = 1 ] || exit 9
+          until grep -q '"batch":2,"attempt":2.*failure' "$DAGRUN_EVENTS"; do sleep 0.01; done
+          ! mkdir once || exit 3`);
+    const { tasks } = await project.run(['-j2']);
+    expect(tasks.each.reason).toBe('batch 2 (line 2): exit code 9');
+  });
+
   test('that fail are named in the error log, with their lines', async () => {
     const project = new Project(`
       source: seq -f file%g 1000

@@ -20,6 +20,8 @@ export class Batches implements Running {
   readonly result: Promise<AttemptResult>;
   /** No more batches start after this. */
   private readonly closing = new AbortController();
+  /** Nor any retries. Until then, those ahead of a failed batch get theirs, or a flaky one would take the blame. */
+  private readonly stopping = new AbortController();
   private readonly ahead = new Set<BatchRun>();
   private aheadBytes = 0;
   private unfinished = 0;
@@ -34,12 +36,13 @@ export class Batches implements Running {
     private readonly input: Inflow,
     private readonly host: BatchHost,
   ) {
-    setMaxListeners(0, this.closing.signal);
+    setMaxListeners(0, this.stopping.signal);
     this.result = this.run();
   }
 
   async stop(failure: string): Promise<void> {
     this.failure ??= failure;
+    this.stopping.abort();
     this.close();
     await Promise.all([...this.ahead].map((run) => run.stop(failure)));
   }
@@ -79,7 +82,7 @@ export class Batches implements Running {
   }
 
   private start(batch: Batch): BatchRun {
-    const run = new BatchRun(batch, this.setup, this.host, this.closing.signal);
+    const run = new BatchRun(batch, this.setup, this.host, this.stopping.signal);
     this.ahead.add(run);
     this.aheadBytes += batch.bytes.length;
     this.linesIn = batch.lastLine;

@@ -97,6 +97,13 @@ test.each([
   ]);
 });
 
+test('status shows the latest run, even after reports were merged', async () => {
+  const project = new Project('a: "true"');
+  await project.cli(['--report', 'report.json']);
+  await project.cli(['report', 'report.json']);
+  expect((await project.cli(['status', 'a'])).stdout).toMatch(/^a {2}success/);
+});
+
 test('a missing graph is refused', async () => {
   expect(await new Project().cli([])).toMatchObject({
     code: 2,
@@ -150,6 +157,20 @@ testWith('script')('a terminal gets colour and a progress view', async () => {
   expect((await running.done).stdout).toContain('\x1b[32m✓ Passed');
 });
 
+testWith('script')('the progress view fits a small window', async () => {
+  const project = new Project(
+    `wraps-around-the-window: { matrix: { n: [1, 2, 3, 4] }, run: '${waitFor('go')}' }`,
+  );
+  const running = start(
+    ['script', '-qec', `stty cols 20 rows 8; "${process.execPath}" "${CLI}" -j4`, '/dev/null'],
+    { cwd: project.dir, env: { ...CLEAN_ENV, TERM: 'xterm' } },
+  );
+  const view = stripVTControlCharacters(await running.printed('0 of 4 done'));
+  project.write({ go: '' });
+  await running.done;
+  expect(view.slice(0, view.indexOf('0 of 4 done')).match(/wraps/g)).toHaveLength(1);
+});
+
 describe('the Action', () => {
   test('keeps its state out of the workspace, and gives its outputs', async () => {
     const project = new Project();
@@ -169,6 +190,12 @@ describe('the Action', () => {
       true,
       true,
     ]);
+  });
+
+  test('passes even if the state folder cannot be written', async () => {
+    const project = new Project({ 'dagrun.yml': 'a: "true"', file: '' });
+    const { code, outputs } = await project.action({}, { env: { DAGRUN_DIR: project.path('file/state') } });
+    expect([code, outputs.result, outputs.trace]).toEqual([0, 'success', undefined]);
   });
 
   test('can leave out the summary', async () => {

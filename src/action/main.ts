@@ -63,7 +63,7 @@ function frontEnd(log: Log, env: Variables): FrontEnd {
       cache === 'false'
         ? undefined
         : openRemote({ ...job, readOnly: cache === 'read-only' || mode === 'plan' }),
-    publish: (publication) => publish(publication, env, summary),
+    publish: (publication) => publish(publication, env, summary, log),
     comment: commenting ? comment : undefined,
   };
 }

@@ -4,11 +4,13 @@ import path from 'node:path';
 import { addPath, exportVariable, setOutput } from '@actions/core';
 import { mergeExports } from '../execute/environment';
 import type { Variables } from '../graph/model';
+import type { Log } from '../log/log';
+import { messageOf } from '../refusal';
 import { renderTrace } from '../report/trace';
 import type { Publication } from '../session';
 import { writeFile } from '../state';
 
-export function publish(publication: Publication, env: Variables, withSummary: boolean): void {
+export function publish(publication: Publication, env: Variables, withSummary: boolean, log: Log): void {
   const { result, report, folder, matrix } = publication;
   const values = [...(publication.values ?? [])];
   setOutput('result', result);
@@ -33,7 +35,11 @@ export function publish(publication: Publication, env: Variables, withSummary: b
 
   if (!report) return;
   const trace = path.join(folder, 'trace.json');
-  writeFile(trace, renderTrace(report));
+  try {
+    writeFile(trace, renderTrace(report));
+  } catch (error) {
+    return log.annotate('warning', `The outputs report and trace are not set: ${messageOf(error)}`);
+  }
   setOutput('report', path.join(folder, 'report.json'));
   setOutput('trace', trace);
 }

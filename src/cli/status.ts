@@ -12,7 +12,9 @@ export function status(
   stateDirectory: string,
   id: string | undefined,
 ): string {
-  const events = readJournal(ownJournal ?? runFolders(stateDirectory).map(journalFile).at(-1));
+  const events = readJournal(
+    ownJournal ?? runFolders(stateDirectory).map(journalFile).findLast(fs.existsSync),
+  );
   const [first] = events;
   const last = events.at(-1);
   if (first?.type !== 'run-started' || !last)

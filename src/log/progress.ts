@@ -1,7 +1,9 @@
 // On a terminal: the running tasks and the count of finished ones, kept below the scrolling log.
 import { createLogUpdate } from 'log-update';
+import width from 'string-width';
 import type { Listener, RunEvent } from '../events';
 import { formatDuration, joinParts } from '../report/format';
+import { sum } from '../report/lists';
 import type { Log } from './log';
 
 const MAX_ROWS = 8;
@@ -61,7 +63,13 @@ export class Progress implements Listener {
       this.failed > 0 && log.paint('red', `${this.failed} failed`),
       left !== undefined && `about ${formatDuration(Math.ceil(left / 1000) * 1000)} left`,
     ]);
+    // What scrolls out of the window can no longer be erased.
+    while (rows.length > 0 && this.heightOf([...rows, counts]) > (log.stream.rows || 24) / 2) rows.pop();
     this.text = [...rows, counts].join('\n');
     if (!log.sink.midLine) this.view(this.text);
+  }
+
+  private heightOf(lines: readonly string[]): number {
+    return sum(lines, (line) => Math.ceil(width(line) / (this.log.stream.columns || 80)));
   }
 }

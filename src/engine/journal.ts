@@ -7,6 +7,7 @@ import { messageOf } from '../refusal';
 
 export class Journal implements Listener {
   private fd?: number;
+  private lines = '';
   private broken = false;
 
   constructor(
@@ -14,11 +15,18 @@ export class Journal implements Listener {
     private readonly log: Log,
   ) {}
 
+  /** The events of one step are written together, after the tasks that it starts are on their way. */
   hear(event: RunEvent): void {
     if (this.broken) return;
+    if (this.lines === '') queueMicrotask(() => this.write());
+    this.lines += `${JSON.stringify(this.log.masks.applyTo(event))}\n`;
+  }
+
+  private write(): void {
     try {
       this.fd ??= this.open();
-      fs.writeFileSync(this.fd, `${JSON.stringify(this.log.masks.applyTo(event))}\n`);
+      fs.writeFileSync(this.fd, this.lines);
+      this.lines = '';
     } catch (error) {
       this.broken = true;
       this.log.annotate('warning', `The event journal cannot be written: ${messageOf(error)}`);

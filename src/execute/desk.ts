@@ -29,9 +29,14 @@ export class Desk {
   /** Gives the file's path. */
   write(name: string, content: string | Buffer): string {
     const file = this.file(name);
-    // Never truncated in place: file systems flush such a file to disk when it is closed.
-    if (fs.existsSync(file)) fs.unlinkSync(file);
-    fs.writeFileSync(file, content, { mode: 0o700 });
+    // Written over, since a new file is slow, and file systems flush one that was emptied as soon as it is closed.
+    const fd = fs.openSync(file, fs.constants.O_WRONLY | fs.constants.O_CREAT, 0o700);
+    try {
+      fs.writeFileSync(fd, content);
+      fs.ftruncateSync(fd, Buffer.byteLength(content));
+    } finally {
+      fs.closeSync(fd);
+    }
     return file;
   }
 

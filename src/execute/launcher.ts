@@ -3,7 +3,7 @@ import { type ChildProcess, spawn, type StdioOptions } from 'node:child_process'
 import fs from 'node:fs';
 import { pipeline, type Readable } from 'node:stream';
 import type { Variables } from '../graph/model';
-import { Fifos, inputPipe, type OnData, type Output, OutputPipe, streamOutput } from './pipes';
+import { Fifos, inputPipe, type OnData, type Output, OutputPipes, streamOutput } from './pipes';
 import { Residents } from './residents';
 import { type Command, findProgram } from './shell';
 import { WINDOWS } from './windows';
@@ -45,6 +45,7 @@ export interface Job extends Command {
 export class Launcher {
   readonly residents: Residents;
   private readonly fifos: Fifos;
+  private readonly pipes: OutputPipes;
 
   /** @param base the environment that tasks differ little from */
   constructor(
@@ -52,6 +53,7 @@ export class Launcher {
     private readonly base: Variables,
   ) {
     this.fifos = new Fifos(scratch);
+    this.pipes = new OutputPipes(this.fifos);
     this.residents = new Residents(scratch, base);
   }
 
@@ -72,8 +74,8 @@ export class Launcher {
   }
 
   private startWithFifos(job: Job, { onOutput, onStdout, stdin = '/dev/null' }: Wiring): Launched {
-    const log = new OutputPipe(this.fifos, onOutput);
-    const stdout = onStdout && new OutputPipe(this.fifos, onStdout);
+    const log = this.pipes.take(onOutput);
+    const stdout = onStdout && this.pipes.take(onStdout);
     const forked = typeof stdin === 'string' && this.residents.start(job, stdin, stdout?.fifo, log.fifo);
     if (forked) return { ...forked, log: [log], stdout };
 
@@ -84,6 +86,10 @@ export class Launcher {
       const error = keep(fs.openSync(log.fifo, 'w'));
       const output = stdout ? keep(fs.openSync(stdout.fifo, 'w')) : error;
       return { ...spawnJob(job, [input, output, error]), log: [log], stdout };
+    } catch (error) {
+      // Frees the pipes, once our own writing ends are closed.
+      queueMicrotask(() => [log, stdout].map((pipe) => pipe?.drain()));
+      throw error;
     } finally {
       for (const fd of fds) fs.closeSync(fd);
     }

@@ -22,6 +22,9 @@ const buffer = Buffer.allocUnsafe(64 * 1024);
 /** More than any pipe holds, so that a background process that never stops writing cannot keep us reading. */
 const MAX_DRAIN_BYTES = 2 ** 20 + buffer.length;
 const MAX_BATCH = 128;
+/** Each costs a second file descriptor. */
+const MAX_KEPT = 32;
+const { O_RDONLY, O_WRONLY, O_NONBLOCK } = fs.constants;
 
 /** Named pipes, made in batches because each batch costs a process. */
 export class Fifos {
@@ -54,20 +57,45 @@ export class Fifos {
   }
 }
 
+/** Opening a pipe and its socket is a large part of a short task, so some are kept for the next one. */
+export class OutputPipes {
+  private readonly spare: OutputPipe[] = [];
+  private kept = 0;
+
+  constructor(private readonly fifos: Fifos) {}
+
+  take(onData: OnData): OutputPipe {
+    let pipe = this.spare.pop();
+    while (pipe && !fs.existsSync(pipe.fifo)) pipe = this.spare.pop();
+    pipe ??= this.open();
+    pipe.onData = onData;
+    return pipe;
+  }
+
+  private open(): OutputPipe {
+    const pipe = new OutputPipe(this.fifos);
+    if (this.kept === MAX_KEPT) return pipe;
+    this.kept++;
+    void pipe.closed.then(() => this.kept--);
+    pipe.keep(() => this.spare.push(pipe));
+    return pipe;
+  }
+}
+
 export class OutputPipe implements Output {
   readonly fifo: string;
   readonly closed: Promise<void>;
+  onData: OnData = () => undefined;
   private readonly fd: number;
   private readonly socket: net.Socket;
+  /** A writing end of our own, which keeps the socket from seeing the end of a task's output. */
+  private keeper?: { readonly fd: number; readonly free: () => void };
   private active = false;
   private paused = false;
 
-  constructor(
-    fifos: Fifos,
-    private readonly onData: OnData,
-  ) {
+  constructor(fifos: Fifos) {
     this.fifo = fifos.take();
-    this.fd = fs.openSync(this.fifo, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
+    this.fd = fs.openSync(this.fifo, O_RDONLY | O_NONBLOCK);
     const options: net.SocketConstructorOpts & net.ConnectOpts = {
       fd: this.fd,
       readable: true,
@@ -83,6 +111,16 @@ export class OutputPipe implements Output {
     });
   }
 
+  /** @param free called when a `drain` has found no writer left, and the pipe can serve another task */
+  keep(free: () => void): boolean {
+    try {
+      this.keeper = { fd: fs.openSync(this.fifo, O_WRONLY | O_NONBLOCK), free };
+      return true;
+    } catch {
+      return false;
+    }
+  }
+
   stirred(): boolean {
     const { active } = this;
     this.active = false;
@@ -90,11 +128,18 @@ export class OutputPipe implements Output {
   }
 
   drain(): boolean {
+    const { keeper } = this;
+    this.keeper = undefined;
+    if (keeper) fs.closeSync(keeper.fd);
     for (let total = 0; !this.socket.destroyed && total < MAX_DRAIN_BYTES;) {
       const length = this.readNow();
       if (length === undefined) return false;
-      if (length === 0) this.socket.destroy();
-      else this.pass(length);
+      if (length === 0) {
+        if (keeper && !this.paused && this.keep(keeper.free)) keeper.free();
+        else this.socket.destroy();
+        return true;
+      }
+      this.pass(length);
       total += length;
     }
     return this.socket.destroyed;
@@ -125,7 +170,6 @@ export class OutputPipe implements Output {
 
 /** Gives the reading end of a pipe that the stream flows into. The stream is destroyed when that end is closed. */
 export function inputPipe(fifos: Fifos, source: Readable): number {
-  const { O_RDONLY, O_WRONLY, O_NONBLOCK } = fs.constants;
   const fifo = fifos.take();
   const reader = fs.openSync(fifo, O_RDONLY | O_NONBLOCK);
   const writer = new net.Socket({

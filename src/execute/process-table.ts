@@ -41,7 +41,7 @@ function readProc(pid: number | 'self', name: string): string {
   }
 }
 
-function readInfo(pid: number): ProcessInfo | undefined {
+export function readInfo(pid: number): ProcessInfo | undefined {
   const stat = readProc(pid, 'stat');
   // The name before it may hold anything. Field numbers are those of proc(5).
   const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');

@@ -5,11 +5,12 @@ import { type ChildProcessByStdio, spawn } from 'node:child_process';
 import type { Readable, Writable } from 'node:stream';
 import type { Variables } from '../graph/model';
 import type { Exit, Started } from './launcher';
+import { readInfo } from './process-table';
 
 // `set -m` gives the job a process group. A known length lets `read` take a command in one call.
 export const RESIDENT_SCRIPT = `while read -r __dagrun && read -rN "$__dagrun" __dagrun; do
   set -m; (eval "$__dagrun") & set +m
-  echo $!; wait $!; echo $?; times
+  echo $!; wait $!; echo $?
 done
 `;
 
@@ -22,7 +23,7 @@ export class Resident {
   alive = true;
   private readonly shell: ChildProcessByStdio<Writable, Readable, null>;
   private job?: Listener;
-  private lines: string[] = [];
+  private lines = 0;
   private partial = '';
   private cpuMs = 0;
 
@@ -60,7 +61,7 @@ export class Resident {
       };
       this.job = { started, ended };
     });
-    this.lines = [];
+    this.lines = 0;
     this.shell.stdin.write(`${command.length}\n${command}`, 'latin1');
     return { pid, exit };
   }
@@ -69,21 +70,19 @@ export class Resident {
     this.shell.kill('SIGKILL');
   }
 
-  /** A job is four lines: its pid, its status, and `times` for the shell and for its children. */
+  /** A job is two lines: its pid, and then its status. */
   private receive(text: string): void {
     const lines = (this.partial + text).split('\n');
     this.partial = lines.pop() ?? '';
     for (const line of lines) {
-      const count = this.lines.push(line);
-      if (count === 1) this.job?.started(Number(line));
-      if (count < 4) continue;
       const { job, cpuMs } = this;
-      this.job = undefined;
-      this.cpuMs = 0;
-      for (const [, minutes, seconds, ms] of line.matchAll(/(\d+)m(\d+)\D(\d+)s/g)) {
-        this.cpuMs += Number(minutes) * 60_000 + Number(seconds) * 1000 + Number(ms);
+      if (this.lines++ === 0) job?.started(Number(line));
+      else {
+        this.job = undefined;
+        // That of a process includes its children's, once it has waited for them.
+        this.cpuMs = readInfo(this.pid ?? 0)?.cpuMs ?? cpuMs;
+        job?.ended({ code: Number(line), cpuMs: this.cpuMs - cpuMs });
       }
-      job?.ended({ code: Number(this.lines[1]), cpuMs: this.cpuMs - cpuMs });
     }
   }
 }

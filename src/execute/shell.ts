@@ -78,22 +78,21 @@ function words(line: string): string[] {
   return (line.match(/(?:\\"|"(?:\\"|[^"])*"|\S)+/g) ?? []).map((word) => word.replace(/\\(")|"/g, '$1'));
 }
 
-const found = new Map<string, string>();
+/** By PATH. An earlier task may install another interpreter, but nobody swaps the system's shells during a run. */
+const FOUND = new Map(['bash', 'sh'].map((name) => [name, new Map<string, string>()]));
 
 /** The program's path. Only absolute folders of PATH count, so that the answer holds in any directory. */
 export function findProgram(name: string, env: Variables, directory = '.'): string | undefined {
-  if (path.basename(name) !== name) return programFiles(path.resolve(directory, name), env).find(isProgram);
   const folders = env[variableName(env, 'PATH')] ?? '';
-  const key = `${name}\0${folders}`;
-  // An earlier task may have installed another interpreter, but nobody swaps the system's shells during a run.
-  const known = name === 'bash' || name === 'sh' ? found.get(key) : undefined;
+  const known = FOUND.get(name)?.get(folders);
   if (known !== undefined) return known;
+  if (path.basename(name) !== name) return programFiles(path.resolve(directory, name), env).find(isProgram);
   const file = folders
     .split(path.delimiter)
     .filter((folder) => path.isAbsolute(folder))
     .flatMap((folder) => programFiles(path.join(folder, name), env))
     .find(isProgram);
-  if (file !== undefined) found.set(key, file);
+  if (file !== undefined) FOUND.get(name)?.set(folders, file);
   return file;
 }
 

@@ -369,3 +369,39 @@ test('`plan` says what would hit and why the rest would miss, and changes nothin
   expect(await plan()).toMatch(/build .*cache miss: src\/a changed[^]*test .*depends on what build builds/);
   expect(project.exists('dist')).toBe(false);
 });
+
+describe('another way to start the same run hits', () => {
+  test.each([
+    [
+      'terminal',
+      (n) => ({ GNOME_TERMINAL_SCREEN: `/org/${n}`, KITTY_WINDOW_ID: n, GPG_TTY: `/dev/pts/${n}` }),
+    ],
+    ['editor window', (n) => ({ VSCODE_GIT_IPC_HANDLE: `/tmp/${n}.sock`, WSL_INTEROP: `/run/WSL/${n}` })],
+    ['prompt', (n) => ({ STARSHIP_SESSION_KEY: n, ATUIN_HISTORY_ID: n })],
+    ['package script', (n) => ({ npm_lifecycle_event: n, npm_lifecycle_script: n, npm_command: n })],
+  ])('another %s', async (_, envOf) => {
+    const project = repository({ a: CHECK });
+    await verdicts(project, envOf('1'));
+    expect(await verdicts(project, envOf('2'))).toEqual({ a: 'hit' });
+  });
+
+  test("a version manager's link for each shell, until it leads elsewhere", async () => {
+    const project = repository({ a: CHECK });
+    const throughLinkTo = (folder) => {
+      const link = `${temporaryFolder()}/link`;
+      fs.symlinkSync(folder, link);
+      return verdicts(project, { FNM_MULTISHELL_PATH: link, PATH: `${link}:${process.env.PATH}` });
+    };
+    const tools = temporaryFolder();
+    await throughLinkTo(tools);
+    expect(await throughLinkTo(tools)).toEqual({ a: 'hit' });
+    expect(await throughLinkTo(temporaryFolder())).toEqual({ a: 'the variable PATH changed' });
+  });
+
+  test('a folder that a variable names has been made since', async () => {
+    const project = repository({ a: { run: 'mkdir -p "$TOOL_HOME"', cache: true } });
+    const env = { TOOL_HOME: `${temporaryFolder()}/tool` };
+    await verdicts(project, env);
+    expect(await verdicts(project, env)).toEqual({ a: 'hit' });
+  });
+});

@@ -8,6 +8,7 @@ import { messageOf } from '../refusal';
 import { Checkout } from './checkout';
 import { entriesOf, statOf } from './disk';
 import { textsOf, type Stored } from './entry';
+import { credentialsIn } from './environment';
 import { Keys, type Key } from './keys';
 import type { CacheSetup, Ended, Lookup, TaskCache } from './model';
 import type { Outputs } from './outputs';
@@ -41,6 +42,7 @@ class RunCache implements TaskCache {
   private readonly results: Results;
   private readonly recordings = new Map<string, Recording>();
   private readonly used = new Map<string, Used>();
+  private readonly credentials = new Set<string>();
   private readonly warnings = new Warnings();
 
   constructor(
@@ -65,6 +67,7 @@ class RunCache implements TaskCache {
   }
 
   starting(task: Task, env: Variables): Variables {
+    if (this.shared) for (const value of credentialsIn(env)) this.credentials.add(value);
     if (!task.cache) return env;
     this.recordings.get(task.id)?.start();
     return this.keys.rulesOf(task).visible(env);
@@ -160,7 +163,8 @@ class RunCache implements TaskCache {
       const { publish } = await import('./publish');
       await publish([...this.used.values()], {
         shared,
-        holdsSecret: (text) => this.setup.holdsSecret(text),
+        holdsSecret: (text) =>
+          this.setup.holdsSecret(text) || [...this.credentials].some((value) => text.includes(value)),
         keepBack: (task, reason) => this.warnings.add(outcome, task, reason),
       });
     } catch (error) {

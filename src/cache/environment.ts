@@ -2,7 +2,18 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Task, Variables } from '../graph/model';
-import { byName, digestOf, groupOf, partOf, type Field, type Part, type Sealer } from './part';
+import { realPathOf } from './disk';
+import { Memo } from './memo';
+import {
+  byName,
+  digestOf,
+  groupOf,
+  GUESSABLE_LENGTH,
+  partOf,
+  type Field,
+  type Part,
+  type Sealer,
+} from './part';
 
 /** Matches whole names, given with white space between them. `*` stands for any text. */
 function names(list: string): RegExp {
@@ -12,15 +23,16 @@ function names(list: string): RegExp {
 
 /** They only say where things are. */
 const PLACES = names(`
-  HOME USERPROFILE PWD OLDPWD INIT_CWD _ SHLVL TMPDIR TMP TEMP XDG_RUNTIME_DIR XDG_*_HOME
+  HOME USERPROFILE PWD OLDPWD INIT_CWD _ SHLVL TMPDIR TMP TEMP XDG_RUNTIME_DIR XDG_*_HOME FNM_MULTISHELL_PATH
   GITHUB_WORKSPACE RUNNER_WORKSPACE RUNNER_TEMP RUNNER_TOOL_CACHE RUNNER_TRACKING_ID
   GITHUB_OUTPUT GITHUB_ENV GITHUB_PATH GITHUB_STATE GITHUB_STEP_SUMMARY GITHUB_ARTIFACTS GITHUB_ARTIFACTS_LIST
   DAGRUN_DIR DAGRUN_TASK DAGRUN_EVENTS`);
 
 const ACCESS = names(`
-  GITHUB_TOKEN GH_TOKEN ACTIONS_ID_TOKEN_REQUEST_URL ACTIONS_ID_TOKEN_REQUEST_TOKEN SSH_AUTH_SOCK`);
+  GITHUB_TOKEN GH_TOKEN ACTIONS_ID_TOKEN_REQUEST_URL ACTIONS_ID_TOKEN_REQUEST_TOKEN
+  SSH_AUTH_SOCK SSH_AGENT_PID GPG_TTY VSCODE_GIT_IPC_HANDLE WSL_INTEROP`);
 
-/** They tell one run, commit, ref, event, job, step, machine or terminal from another. */
+/** They tell one run, commit, ref, event, job, step, machine, terminal or calling script from another. */
 const IDENTITY = names(`
   GITHUB_RUN_ID GITHUB_RUN_NUMBER GITHUB_RUN_ATTEMPT GITHUB_RETENTION_DAYS ACTIONS_ORCHESTRATION_ID
   GITHUB_SHA GITHUB_REF GITHUB_REF_NAME GITHUB_REF_TYPE GITHUB_REF_PROTECTED GITHUB_HEAD_REF GITHUB_BASE_REF
@@ -33,7 +45,12 @@ const IDENTITY = names(`
   STATS_BLT STATS_D STATS_D_D STATS_D_TC STATS_EXT STATS_EXTP STATS_KEEPALIVE STATS_NM STATS_PFS STATS_PIP
   STATS_RDCL STATS_TIS STATS_TRP STATS_UE STATS_V3PS STATS_VMD STATS_VMFE
   XPC_SERVICE_NAME SECURITYSESSIONID LaunchInstanceID XDG_SESSION_ID
-  SSH_CLIENT SSH_CONNECTION SSH_TTY TERM_SESSION_ID ITERM_SESSION_ID WT_SESSION WINDOWID TMUX TMUX_PANE`);
+  SSH_CLIENT SSH_CONNECTION SSH_TTY TERM_SESSION_ID ITERM_SESSION_ID WT_SESSION WINDOWID TMUX TMUX_PANE
+  STY ZELLIJ_PANE_ID ZELLIJ_SESSION_NAME GNOME_TERMINAL_SCREEN GNOME_TERMINAL_SERVICE KONSOLE_DBUS_*
+  SHELL_SESSION_ID KITTY_WINDOW_ID KITTY_PID KITTY_PUBLIC_KEY ALACRITTY_WINDOW_ID ALACRITTY_SOCKET ALACRITTY_LOG
+  WEZTERM_PANE WEZTERM_UNIX_SOCKET TERMINATOR_UUID TILIX_ID VSCODE_IPC_HOOK_CLI
+  STARSHIP_SESSION_KEY POSH_SESSION_ID ATUIN_SESSION ATUIN_HISTORY_ID _P9K_TTY _P9K_SSH_TTY
+  npm_lifecycle_event npm_lifecycle_script npm_command`);
 
 /** Runners and their images set these, so they are no secret and a miss can name them anywhere. */
 const PUBLIC = names(`
@@ -43,6 +60,33 @@ const PUBLIC = names(`
   RUNNER_OS RUNNER_ARCH RUNNER_DEBUG RUNNER_ENVIRONMENT RUNNER_USER ACCEPT_EULA DEBIAN_FRONTEND SGX_AESM_ADDR
   BOOTSTRAP_HASKELL_NONINTERACTIVE DOTNET_MULTILEVEL_LOOKUP DOTNET_NOLOGO DOTNET_SKIP_FIRST_TIME_EXPERIENCE
   HOMEBREW_CLEANUP_PERIODIC_FULL_DAYS HOMEBREW_NO_AUTO_UPDATE POWERSHELL_DISTRIBUTION_CHANNEL`);
+
+/** An absolute path in one of these is no secret either. */
+const TOOL_PATHS = names(`
+  *_HOME *_HOME_* *_ROOT GOROOT_* *_DIR *_BIN *WEBDRIVER AGENT_TOOLSDIRECTORY ANDROID_NDK CONDA SHELL
+  GHCUP_INSTALL_BASE_PREFIX HOMEBREW_CELLAR HOMEBREW_PREFIX HOMEBREW_REPOSITORY SELENIUM_JAR_PATH SWIFT_PATH`);
+
+const CREDENTIALS = names('*TOKEN *SECRET *PASSWORD *SECRET_KEY *SECRET_ACCESS_KEY *PRIVATE_KEY');
+/** Bundlers put these into what a browser gets, on purpose. */
+const FOR_BROWSERS = names('*PUBLIC_* VITE_* REACT_APP_*');
+
+/** The runner masks a workflow's secrets without telling an action which they are. A short value may be any word. */
+export function credentialsIn(env: Variables): string[] {
+  return Object.entries(env)
+    .filter(
+      ([name, value]) =>
+        value.length > GUESSABLE_LENGTH && CREDENTIALS.test(name) && !FOR_BROWSERS.test(name),
+    )
+    .map(([, value]) => value);
+}
+
+/** A version manager may give each shell a link of its own to the same folder. */
+function withoutLinks(searchPath: string): string {
+  return searchPath
+    .split(path.delimiter)
+    .map((folder) => (path.isAbsolute(folder) && fs.existsSync(folder) ? realPathOf(folder) : folder))
+    .join(path.delimiter);
+}
 
 /** One task's view of the environment. */
 export class VariableRules {
@@ -76,7 +120,7 @@ export class VariableRules {
 }
 
 export class Environments {
-  private last?: { readonly variables: readonly string[]; readonly part: Part };
+  private readonly parts = new Memo<Part>();
 
   constructor(
     private readonly roots: readonly string[],
@@ -85,15 +129,10 @@ export class Environments {
 
   partFor(rules: VariableRules, env: Variables): Part {
     const hashed = Object.keys(env).filter((name) => rules.hashes(name));
-    const variables = [...hashed, ...hashed.map((name) => env[name] ?? '')];
     // Most tasks of a graph have the same ones.
-    if (
-      variables.length !== this.last?.variables.length ||
-      this.last.variables.some((text, at) => text !== variables[at])
-    ) {
-      this.last = { variables, part: this.build(hashed.map((name) => [name, env[name] ?? ''])) };
-    }
-    return this.last.part;
+    return this.parts.of('', [...hashed, ...hashed.map((name) => env[name])], () =>
+      this.build(hashed.map((name) => [name, env[name] ?? ''])),
+    );
   }
 
   /** The same text for every checkout. A result that holds the root's path is tied to it separately. */
@@ -101,15 +140,20 @@ export class Environments {
     return this.roots.reduce((result, root) => result.replaceAll(root, '\0root'), text);
   }
 
+  private meaningOf(name: string, value: string): string {
+    // The event's path is the same for every event.
+    if (name === 'GITHUB_EVENT_PATH' && fs.existsSync(value)) return fs.readFileSync(value, 'utf8');
+    return this.portable(name === 'PATH' ? withoutLinks(value) : value);
+  }
+
   private build(variables: readonly (readonly [string, string])[]): Part {
     const open: Field[] = [];
     const closed: [string, string][] = [];
     for (const [name, value] of variables) {
-      const onDisk = path.isAbsolute(value) && fs.existsSync(value);
-      // The event's path is the same for every event.
-      const text =
-        name === 'GITHUB_EVENT_PATH' && onDisk ? fs.readFileSync(value, 'utf8') : this.portable(value);
-      if (onDisk || PUBLIC.test(name) || IDENTITY.test(name)) open.push([name, digestOf(text)]);
+      const text = this.meaningOf(name, value);
+      const isOpen =
+        PUBLIC.test(name) || IDENTITY.test(name) || (TOOL_PATHS.test(name) && path.isAbsolute(value));
+      if (isOpen) open.push([name, digestOf(text)]);
       else closed.push([name, text]);
     }
     return groupOf({

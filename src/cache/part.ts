@@ -60,7 +60,7 @@ export function byName(a: Field, b: Field): number {
 }
 
 /** Masked values up to this long are taken to be passwords, which no hash protects well enough. */
-const GUESSABLE_LENGTH = 15;
+export const GUESSABLE_LENGTH = 15;
 
 /** Keeps secrets from being worked out of keys that other people can read. */
 export class Sealer {

@@ -1,6 +1,6 @@
 // The Action against a cache service on loopback. Each job starts from a fresh checkout.
 import { CacheServer } from '../support/cache-server';
-import { Project } from '../support/project';
+import { Project, temporaryFolder } from '../support/project';
 import { hostedPullRequest, hostedPush } from './hosted';
 import { FIRST, verdictsOf } from './support';
 
@@ -119,4 +119,46 @@ test('500 tasks take two uploads, and two downloads', async () => {
   expect((await job(server, options)).uploads).toBe(2);
   expect(new Set(Object.values((await job(server, options)).verdicts))).toEqual(new Set(['hit']));
   expect(server.count('download', 'dagrun-v1')).toBe(2);
+});
+
+test.each(['GH_TOKEN', 'NPM_TOKEN', 'AWS_SECRET_ACCESS_KEY'])(
+  'outputs that hold %s are not uploaded, though `secrets` does not name it',
+  async (name) => {
+    const graph = { a: { ...GRAPH.a, run: 'mkdir -p dist; env > dist/a.txt' } };
+    expect(
+      await job(await CacheServer.start(), { graph, env: { [name]: '0f3c9a7e51b2d846aa' } }),
+    ).toMatchObject({
+      uploads: 0,
+      warnings: [expect.stringContaining('its outputs hold a masked value')],
+    });
+  },
+);
+
+test('a later step, which knows nothing of a mask, does not upload what an earlier one kept back', async () => {
+  const server = await CacheServer.start();
+  const project = new Project({
+    'dagrun.yml': { a: { ...GRAPH.a, run: `echo "::add-mask::$(cat a.txt)"; ${GRAPH.a.run}` } },
+    '.gitignore': 'dist',
+    'a.txt': 'text-7d1e4b9c03a6f582',
+  });
+  const env = { ...server.env(), RUNNER_TEMP: temporaryFolder() };
+  await project.action({}, { env });
+  expect(verdictsOf(await project.action({}, { env }))).toEqual({ a: 'hit' });
+  expect(server.count('reserve', 'dagrun-v1')).toBe(0);
+});
+
+test('shards that end at the same moment are all found, after other jobs have ended too', async () => {
+  const server = await CacheServer.start();
+  const graph = { ...GRAPH, c: copy('c'), d: copy('d'), e: copy('e') };
+  const files = { 'c.txt': '', 'd.txt': '', 'e.txt': '' };
+  for (const shard of [4, 2, 3, 1]) {
+    const targets = 'abcd'[shard - 1];
+    const inputs = { targets, 'matrix-context': JSON.stringify({ shard, targets }) };
+    await job(server, { graph, files, inputs, env: { GITHUB_RUN_ID: '1' } });
+    for (const entry of server.entries) entry.committed = false;
+  }
+  for (const entry of server.entries) entry.committed = true;
+  await job(server, { graph, files, job: 'other', inputs: { targets: 'e' } });
+  const { verdicts } = await job(server, { graph, files, job: 'all' });
+  expect(new Set(Object.values(verdicts))).toEqual(new Set(['hit']));
 });

@@ -19,6 +19,7 @@ class Service {
       writable: true,
       refs: ['main'],
       job: 'job',
+      shardJobs: [],
       run: randomUUID(),
       upload: async (key, file) => Boolean(this.entries.set(key, fs.readFileSync(file))),
       download: async (prefix, file) => {

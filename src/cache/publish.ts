@@ -1,10 +1,18 @@
 // Uploads a run's new results to the Actions cache: a few packs, then the index that leads to them.
+import type { Remote } from '../remote/model';
 import { spanHolds, type Span } from './disk';
 import { bundleName, bundleSize, encode, textsOf, type Stored } from './entry';
 import { mergeKeys, withoutSealedFields } from './explain';
 import { knownPieces, uploadPieces } from './packs';
 import { digestOf, type Part } from './part';
-import { indexPrefix, shorten, type Index, type SharedIndex, type SharedResult } from './shared-index';
+import {
+  indexPrefix,
+  shorten,
+  type Index,
+  type Neighbour,
+  type SharedIndex,
+  type SharedResult,
+} from './shared-index';
 
 /** A result that this run stored or restored. */
 export interface Used extends Stored {
@@ -105,18 +113,27 @@ function withEarlier(results: readonly SharedResult[], earlier: readonly SharedR
   return [...kept.values()];
 }
 
+/** A leg is not told how many there are, so it suspects two beyond the last that it knows of. */
+function unheardShards(remote: Remote, jobs: readonly Neighbour[], earlier: readonly string[]): string[] {
+  const rounds = new Map(jobs.map(({ job, round }) => [job, round]));
+  const last = remote.shardJobs.findLastIndex((job) => rounds.has(job));
+  return [...new Set([...remote.shardJobs.slice(0, last + 3), ...earlier])]
+    .filter((job) => rounds.get(job) !== remote.round)
+    .slice(0, MOST_JOBS);
+}
+
 export async function publish(all: readonly Used[], publishing: Publishing): Promise<void> {
   const { shared, keepBack } = publishing;
   const { remote } = shared;
+  const [earlier] = await shared.own;
   const used = all.filter((result) => {
+    // Only the run that made a result knows which values were masked, and it may have kept this one back.
+    if (!result.isNew && !shared.results.has(result.key.digest)) return false;
     const reason = objection(result, publishing);
     if (reason !== undefined) keepBack(result.entry.task, reason);
     return reason === undefined;
   });
-  const [earlier] = await shared.own;
-  const news = new Set(
-    used.filter(({ key, isNew }) => isNew || !shared.results.has(key.digest)).map(({ key }) => key.digest),
-  );
+  const news = new Set(used.filter(({ isNew }) => isNew).map(({ key }) => key.digest));
   if (news.size === 0) return;
   const uploaded = await uploadResults(used, publishing);
   if (!uploaded.some(({ key }) => news.has(key))) return;
@@ -129,10 +146,16 @@ export async function publish(all: readonly Used[], publishing: Publishing): Pro
   );
   // As late as can be, to hear of the jobs that ended while this one ran.
   const newest = await shared.fetchIndex(indexPrefix(ref));
-  const own = { job: remote.job, index: key, keys: results.map((result) => shorten(result.key)) };
+  const own = {
+    job: remote.job,
+    round: remote.round,
+    index: key,
+    keys: results.map((result) => shorten(result.key)),
+  };
   const known = [own, ...(newest?.jobs ?? []), ...(earlier?.jobs ?? [])];
   const jobs = known
     .filter(({ job }, at) => known.findIndex((other) => other.job === job) === at)
     .slice(0, MOST_JOBS);
-  await remote.upload(key, shared.write({ results, jobs, latest } satisfies Index).file);
+  const unheard = unheardShards(remote, jobs, newest?.unheard ?? []);
+  await remote.upload(key, shared.write({ results, jobs, unheard, latest } satisfies Index).file);
 }

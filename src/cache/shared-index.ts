@@ -3,6 +3,8 @@
 // A job that has new results uploads one index, under a key that no other run has, and a pack or a few with the
 // new bundles. An index lists the job's results, so a later run of the job needs one download for each ref it can
 // read. It also says which keys the ref's other jobs have, so the newest index of any job leads to all of them.
+// Jobs that end at the same moment cannot hear of each other. Balanced shards do that by design, so an index also
+// names the shards that it has no news of, and a reader asks for their newest indexes.
 import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import type { Remote } from '../remote/model';
@@ -34,6 +36,7 @@ export interface SharedResult {
 
 export interface Neighbour {
   readonly job: string;
+  readonly round: string;
   /** The key of its index. */
   readonly index: string;
   /** Its results' keys, shortened. */
@@ -44,6 +47,8 @@ export interface Index {
   /** Both lists have the newest first. */
   readonly results: readonly SharedResult[];
   readonly jobs: readonly Neighbour[];
+  /** Jobs that may have a newer index than `jobs` says, or one that it lacks. */
+  readonly unheard: readonly string[];
   readonly latest: SavedKeys;
 }
 
@@ -152,10 +157,22 @@ export class SharedIndex {
     return indexes;
   }
 
+  private async jobsOn(ref: string): Promise<readonly Neighbour[]> {
+    const [newest] = await this.load([indexPrefix(ref)]);
+    if (!newest) return [];
+    const known = new Set(newest.jobs.map(({ job }) => job));
+    for (let wanted = newest.unheard; wanted.length > 0;) {
+      for (const job of wanted) known.add(job);
+      const found = await this.load(wanted.map((job) => indexPrefix(ref, job)));
+      wanted = found.flatMap((index) => index?.unheard ?? []).filter((job) => !known.has(job));
+    }
+    return newest.jobs;
+  }
+
   /** By short key, the index of another job that has it. */
   private async findOthers(): Promise<Map<string, string>> {
-    const newest = await this.load(this.remote.refs.map((ref) => indexPrefix(ref)));
-    const jobs = newest.flatMap((index) => index?.jobs ?? []).reverse();
+    const byRef = await Promise.all(this.remote.refs.map((ref) => this.jobsOn(ref)));
+    const jobs = byRef.flat().reverse();
     return new Map(jobs.flatMap(({ index, keys }) => keys.map((key) => [key, index] as const)));
   }
 }

@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import type { Variables } from '../graph/model';
+import type { Remote } from './model';
 
 /** The parts of a webhook payload that we read. Each event has only some of them. */
 export interface WorkflowEvent {
@@ -14,12 +15,9 @@ export interface WorkflowEvent {
   };
 }
 
-export interface Identity {
-  readonly workflow: string;
-  readonly title: string;
-  readonly job: string;
-  readonly isShard: boolean;
-}
+export type Identity = Pick<Remote, 'workflow' | 'title' | 'job' | 'isShard' | 'shardJobs' | 'round'>;
+
+const MOST_SHARDS = 64;
 
 /** All tags have one length, so that none is a prefix of another. */
 export function tagOf(...parts: readonly unknown[]): string {
@@ -45,14 +43,24 @@ export function identify(env: Variables, title: string, matrix: string): Identit
   const values = objectIn(() => matrix);
   const isShard = 'shard' in values && 'targets' in values;
   // A shard's targets change with every plan, and it is still the same leg.
-  const leg = Object.entries(values)
-    .filter(([name]) => !(isShard && name === 'targets'))
-    .sort(([a], [b]) => (a < b ? -1 : 1));
+  const jobOf = (leg: object): string => {
+    const entries = Object.entries(leg).filter(([name]) => !(isShard && name === 'targets'));
+    return tagOf(
+      workflow,
+      env.GITHUB_JOB,
+      entries.sort(([a], [b]) => (a < b ? -1 : 1)),
+      title,
+    );
+  };
   return {
     workflow: tagOf(workflow),
     title: tagOf(title),
-    job: tagOf(workflow, env.GITHUB_JOB, leg, title),
+    job: jobOf(values),
     isShard,
+    shardJobs: Array.from({ length: isShard ? MOST_SHARDS : 0 }, (_, at) =>
+      jobOf({ ...values, shard: at + 1 }),
+    ),
+    round: tagOf(env.GITHUB_RUN_ID, env.GITHUB_RUN_ATTEMPT),
   };
 }
 

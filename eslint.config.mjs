@@ -3,6 +3,50 @@ import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import tseslint from 'typescript-eslint';
 
+/** Each folder of src/ may import code only from those before it. docs/architecture.md describes them. */
+const LAYERS = [
+  'graph',
+  'report',
+  'workspace',
+  'remote',
+  'history',
+  'comment',
+  'schedule',
+  'execute',
+  'log',
+  'stream',
+  'cache',
+  'engine',
+  'shard',
+  'cli',
+  'action',
+];
+/** The files at the top of src/ that join the layers. The others there are small helpers. */
+const WIRING = ['run', 'plan', 'merge', 'load', 'conclude', 'perform', 'settings'];
+const FRONT_ENDS = ['cli', 'action'];
+
+/** @param up how the top of src/ is reached from those files */
+function restrictImports(files, up, names, libraries) {
+  const ours = {
+    regex: `^(${up})(${names.join('|')})(/|$)`,
+    allowTypeImports: true,
+    message: 'Imports point one way.',
+  };
+  const theirs = libraries.map((name) => ({ group: [name], message: 'Only the edge knows of the runner.' }));
+  return {
+    files,
+    rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns: [ours, ...theirs] }] },
+  };
+}
+
+const layerRules = LAYERS.map((layer, index) => {
+  const later = FRONT_ENDS.includes(layer)
+    ? FRONT_ENDS.filter((other) => other !== layer)
+    : [...LAYERS.slice(index + 1), ...WIRING];
+  const libraries = ['action', 'remote'].includes(layer) ? [] : ['@actions/core', '@actions/cache'];
+  return restrictImports([`src/${layer}/**`], '(\\.\\./)+', later, libraries);
+});
+
 export default defineConfig(
   { ignores: ['dist'] },
   js.configs.recommended,
@@ -20,6 +64,8 @@ export default defineConfig(
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
     },
   },
+  layerRules,
+  restrictImports(['src/*.ts'], '\\./', FRONT_ENDS, ['@actions/core', '@actions/cache']),
   {
     files: ['__tests__/**/*.ts'],
     extends: [tseslint.configs.recommended],

@@ -14,7 +14,7 @@ import { Spool } from './log/spool';
 import { MACHINE } from './machine';
 import { criticalPath } from './report/critical-path';
 import type { Report, Result, TaskTexts } from './report/model';
-import { makePolicy } from './schedule/policy';
+import { type InformedPolicy, makePolicy } from './schedule/policy';
 import { TimeLeft } from './schedule/time-left';
 import type { Session } from './session';
 import { ignoreStateFolder, journalFile, newRunFolder } from './state';
@@ -24,33 +24,32 @@ const TICK_MS = 100;
 
 export async function run(session: Session): Promise<Result> {
   const { log, stateDirectory, abandon } = session;
-  const [loaded, history] = await Promise.all([load(session), historyOf(session)]);
+  const history = historyOf(session);
+  const loaded = await load(session);
   for (const notice of loaded.notices) log.line(notice, 'cyan');
   const setup = cacheSetup(session, loaded);
   const folder = newRunFolder(stateDirectory);
   keepState(session, () => ignoreStateFolder(stateDirectory));
   const gate = setup && new CacheGate(await (await import('./cache/cache')).openCache(setup));
 
-  const { report, texts, values } = await execute(
-    session,
-    loaded,
-    folder,
-    history?.timings ?? new Map(),
-    gate,
-  );
-  return conclude(session, { report, texts, folder, history, values, upload: () => gate?.close(abandon) });
+  const timings = history.then((found): Timings => found?.timings ?? new Map());
+  const ran = await execute(session, loaded, folder, timings, gate);
+  return conclude(session, { ...ran, folder, history: await history, upload: () => gate?.close(abandon) });
 }
 
 async function execute(
   session: Session,
   { graph, skipped, workspace, notices }: Loaded,
   folder: string,
-  timings: Timings,
+  timings: Promise<Timings>,
   gate: CacheGate | undefined,
 ): Promise<{ report: Report; texts: TaskTexts; values: Map<string, Values> }> {
   const { settings, log, cancel, abandon, temporaryFolder } = session;
   const { root, shell, failFast, title } = settings;
-  const policy = makePolicy(graph, timings, settings.concurrency, MACHINE, skipped);
+  const policyFor = (known: Timings): InformedPolicy =>
+    makePolicy(graph, known, settings.concurrency, MACHINE, skipped);
+  // From the cache service they take a moment, in which a lone first task or the cache can get on.
+  const policy = policyFor(session.remote ? new Map() : await timings);
   const timeLeft = log.terminal ? new TimeLeft(policy) : undefined;
   const progress = timeLeft && new (await import('./log/progress')).Progress(log, (ms) => timeLeft.at(ms));
   const environments = new Environments(
@@ -84,6 +83,7 @@ async function execute(
 
   const stage = { graph, executor, environments, printer, log, spool, gate, now, emit };
   const conductor = new Conductor(stage, policy, { failFast, skipped });
+  if (session.remote) conductor.expect(timings.then(policyFor));
   const outline = graph.ordered.map(({ id, name, needs }) => ({ id, name, needs }));
   emit({ type: 'run-started', version: 1, startedAt, pid: process.pid, tasks: outline });
   let cancelled: boolean;

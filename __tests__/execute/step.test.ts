@@ -107,10 +107,11 @@ test.each([
   [undefined, ['-e']],
   ['bash', ['--noprofile', '--norc', '-e', '-o', 'pipefail']],
 ])('with shell %s, a script cannot tell that bash was not started afresh', async (shell, args) => {
+  // Spelt so that the script is still forked.
   const script = `#!/bin/false
     echo "$- $# $LINENO $BASH_SUBSHELL $SHLVL $SECONDS \${OLDPWD-none}  $(( $$ == BASHPID ))"
     [ "$0" = "\${BASH_SOURCE[0]}" ]
-    set -o; shopt; trap; declare -F; jobs; hash; umask; compgen -v | grep -v '^GITHUB_\\|^DAGRUN_'
+    s\\et -o; s\\hopt; trap; declare -F; jobs; hash; umask; compgen -v | grep -v '^GITHUB_\\|^DAGRUN_'
     env | grep -v '^GITHUB_\\|^DAGRUN_' | sort
     grep '^Sig[IB]' /proc/self/status || true
     ls /dev/fd
@@ -134,6 +135,25 @@ test.each([
     real,
   );
   expect(project.read('r1')).not.toBe(project.read('r2'));
+});
+
+test('a trace starts with one plus sign, in a sourced file too', async () => {
+  const project = new Project({ 'dagrun.yml': 'a: set -x; true a\nb: . ./b.sh', 'b.sh': 'set -x; true b' });
+  expect((await project.run(['-j1'])).stdout).toMatch(/\n\+ true a\n[^]*\n\+\+ true b\n/);
+});
+
+test('a consumer can open /dev/stdin after its producer has ended', async () => {
+  const project = new Project(`
+    source: echo data
+    after: { needs: source, run: touch ended }
+    reader: { stdin: source, run: '${waitFor('ended')}; cat /dev/stdin > got' }`);
+  expect([(await project.run(['-j2'])).code, project.read('got')]).toEqual([0, 'data\n']);
+});
+
+test('a consumer can cancel a producer that never ends', async () => {
+  const project = new Project('source: yes\nfirst: { stdin: source, run: head -1, cancels: source }');
+  const { code, tasks } = await project.run();
+  expect([code, tasks.first.status, tasks.source.status]).toEqual([0, 'success', 'cancelled']);
 });
 
 test('a script does not see the job of the task before it', async () => {

@@ -78,6 +78,19 @@ linuxOnly(
   },
 );
 
+test('what a failed attempt left running is gone before the retry', async () => {
+  const project = new Project(`
+    a:
+      retry: 1
+      run: |
+        if [ -e pid ]; then ps -o stat= -p $(cat pid) > left || true; exit 0; fi
+        sleep 600 & echo $! > pid; exit 1`);
+  expect([(await project.run()).code, project.read('left')]).toEqual([
+    0,
+    expect.stringMatching(/^(Z.*\n)?$/),
+  ]);
+});
+
 test('fail-fast stops what is running', async () => {
   const project = new Project(`
     slow: echo $$ > pid; sleep 600

@@ -42,6 +42,8 @@ export class Conductor implements Driver {
   private readonly statuses = new Map<string, Scope['status']>();
   /** By running task with a `chunk`. */
   private readonly seats = new Map<string, Seats>();
+  /** Until timings that come late are in. */
+  private informing?: Promise<void>;
   private timer?: NodeJS.Timeout;
   private timerAtMs?: number;
   private settle?: { resolve(): void; reject(error: unknown): void };
@@ -53,6 +55,14 @@ export class Conductor implements Driver {
   ) {
     this.ledger = new Ledger(stage.graph);
     this.scheduler = new Scheduler(stage.graph, policy, rules, this);
+  }
+
+  /** No task starts before this policy is there, unless it is the only one that could. */
+  expect(policy: Promise<Policy>): void {
+    this.informing = policy.then((informed) => {
+      this.informing = undefined;
+      this.scheduler.inform(informed);
+    });
   }
 
   /** Settles once every task has ended. */
@@ -78,9 +88,16 @@ export class Conductor implements Driver {
   }
 
   decide(task: Task): Verdict | 'later' {
-    const { gate } = this.stage;
-    if (!gate) return 'run';
-    void this.lookUp(task, gate)
+    const { gate, graph } = this.stage;
+    const [first, second] = graph.ordered;
+    const alone = task === first && (!second || graph.level(second.id) > 1);
+    const informing = alone ? undefined : this.informing;
+    if (!gate && !informing) return 'run';
+    void (gate ? this.lookUp(task, gate) : Promise.resolve<Verdict>('run'))
+      .then(async (verdict) => {
+        if (verdict === 'run') await informing;
+        return verdict;
+      })
       .catch((error: unknown): Verdict => ({
         status: 'failure',
         reason: `it could not run: ${messageOf(error)}`,

@@ -12,6 +12,7 @@ import type { OnData } from './pipes';
 import type { Command } from './shell';
 import { after, atMost } from './timer';
 import { addUsage, type Usage } from './watcher';
+import { HAS_PROCESS_GROUPS } from './windows';
 
 /** How long output may trail the shell's exit, as that of `exec > >(tee log)` does. */
 const TRAILING_OUTPUT_MS = 100;
@@ -101,6 +102,8 @@ export class Attempt implements Running {
     if (!this.leftSomething) executor.desks.giveBack(desk);
     this.desk = undefined;
     const failure = this.stopped?.failure ?? describe(exit) ?? written.mistake;
+    // The next attempt must not meet this one's server on its port.
+    if (failure !== undefined && setup.task.retry) await this.stop(failure);
     return { ...written, ...this.usage, failure, exitCode: exit.code ?? null };
   }
 
@@ -118,6 +121,7 @@ export class Attempt implements Running {
     const sampled = group === undefined ? {} : executor.watcher.watch(group);
 
     const exit = await launched.exit;
+    if (!HAS_PROCESS_GROUPS) this.groups.pop();
     if (exit.error !== undefined) void this.stop(exit.error);
     await this.stopped?.gone;
     if (group !== undefined && executor.watcher.leave(group)) this.leftSomething = true;

@@ -81,10 +81,8 @@ export class Desks {
 
   take(): Desk {
     const desk = new Desk(`${this.scratch}${path.sep}${++this.count}`);
-    // One rename gives all the files paths that no earlier task knows, at a fraction of the cost of new files.
-    const spare = this.spare.pop();
-    if (spare !== undefined && fs.existsSync(spare)) fs.renameSync(spare, desk.folder);
-    else {
+
+    if (!this.reuse(desk.folder)) {
       fs.mkdirSync(desk.folder, { recursive: true, mode: 0o700 });
       for (const file of Object.values(desk.env)) fs.writeFileSync(file, '');
     }
@@ -94,5 +92,17 @@ export class Desks {
   /** Only for a desk whose processes are all gone. */
   giveBack(desk: Desk): void {
     if (desk.blank) this.spare.push(desk.folder);
+  }
+
+  /** One rename gives all the files paths that no earlier task knows, at a fraction of the cost of new files. */
+  private reuse(folder: string): boolean {
+    const spare = this.spare.pop();
+    try {
+      if (spare !== undefined) fs.renameSync(spare, folder);
+      return spare !== undefined;
+    } catch {
+      // A task has emptied the temporary folder.
+      return false;
+    }
   }
 }

@@ -54,6 +54,10 @@ export class Executor {
     this.watcher.close();
     await this.reaper.stop({ groups: [...this.watcher.leftovers], marks: [this.mark] });
     this.launcher.residents.close();
-    fs.rmSync(this.scratch, { recursive: true, force: true, maxRetries: 2 });
+    try {
+      fs.rmSync(this.scratch, { recursive: true, force: true, maxRetries: 2 });
+    } catch {
+      // Something still has a file open. That must not cost the run its report.
+    }
   }
 }

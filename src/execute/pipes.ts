@@ -25,6 +25,7 @@ const MAX_BATCH = 128;
 /** Each costs a second file descriptor. */
 const MAX_KEPT = 32;
 const { O_RDONLY, O_WRONLY, O_NONBLOCK } = fs.constants;
+const LATE_READER_MS = 20;
 
 /** Named pipes, made in batches because each batch costs a process. */
 export class Fifos {
@@ -177,8 +178,21 @@ export function inputPipe(fifos: Fifos, source: Readable): number {
     readable: false,
     writable: true,
   });
-  pipeline(source, writer, () => writer.destroy());
+  pipeline(source, writer, () => {
+    writer.destroy();
+    releaseLateReaders(fifo);
+  });
   return reader;
+}
+
+/** Opening a named pipe waits for a writer, so `cat /dev/stdin` would hang once the stream has ended. */
+function releaseLateReaders(fifo: string): void {
+  try {
+    fs.closeSync(fs.openSync(fifo, O_WRONLY | O_NONBLOCK));
+    setTimeout(() => releaseLateReaders(fifo), LATE_READER_MS);
+  } catch {
+    // No reader is left.
+  }
 }
 
 /** A pipe that Node made, where there are no others. */

@@ -16,10 +16,15 @@ interface Victim {
 
 /** Whether anything got the signal. A negative id is a process group. */
 export function signal(id: number, name: NodeJS.Signals | 0): boolean {
+  // This fails after nearly every task, and most of that cost is the stack trace.
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
   try {
     return process.kill(id, name);
   } catch {
     return false;
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
   }
 }
 

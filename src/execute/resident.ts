@@ -14,6 +14,9 @@ export const RESIDENT_SCRIPT = `while read -r __dagrun && read -rN "$__dagrun" _
 done
 `;
 
+/** The system counts CPU time in steps of this, so a shorter job is not worth measuring. */
+const TICK_MS = 10;
+
 interface Listener {
   started(pid: number | undefined): void;
   ended(exit: Exit): void;
@@ -25,7 +28,8 @@ export class Resident {
   private job?: Listener;
   private lines = 0;
   private partial = '';
-  private cpuMs = 0;
+  private timer?: NodeJS.Timeout;
+  private cpuBeforeMs?: number;
 
   constructor(bash: string, script: string, env: Variables) {
     // Detached, so that a Ctrl+C reaches only us, and we decide what stops.
@@ -62,6 +66,8 @@ export class Resident {
       this.job = { started, ended };
     });
     this.lines = 0;
+    this.cpuBeforeMs = undefined;
+    this.timer = setTimeout(() => (this.cpuBeforeMs = this.cpuMs()), TICK_MS);
     this.shell.stdin.write(`${command.length}\n${command}`, 'latin1');
     return { pid, exit };
   }
@@ -75,14 +81,21 @@ export class Resident {
     const lines = (this.partial + text).split('\n');
     this.partial = lines.pop() ?? '';
     for (const line of lines) {
-      const { job, cpuMs } = this;
-      if (this.lines++ === 0) job?.started(Number(line));
-      else {
-        this.job = undefined;
-        // That of a process includes its children's, once it has waited for them.
-        this.cpuMs = readInfo(this.pid ?? 0)?.cpuMs ?? cpuMs;
-        job?.ended({ code: Number(line), cpuMs: this.cpuMs - cpuMs });
-      }
+      if (this.lines++ === 0) this.job?.started(Number(line));
+      else this.finish(Number(line));
     }
+  }
+
+  private finish(code: number): void {
+    const { job, cpuBeforeMs } = this;
+    clearTimeout(this.timer);
+    this.job = undefined;
+    const usedMs = cpuBeforeMs === undefined ? 0 : (this.cpuMs() ?? 0) - cpuBeforeMs;
+    job?.ended({ code, cpuMs: usedMs > 0 ? usedMs : undefined });
+  }
+
+  /** This includes a job's time only once the job has ended. */
+  private cpuMs(): number | undefined {
+    return readInfo(this.pid ?? 0)?.cpuMs;
   }
 }

@@ -88,7 +88,7 @@ export class ServiceAttempt implements Running {
       case 'log':
         return this.logSeen;
       case 'run': {
-        const task = { ...this.setup.task, run: probe.script, timeoutMs: undefined };
+        const task = { ...this.setup.task, run: probe.script, timeoutMs: undefined, retry: undefined };
         this.probeAttempt = new Attempt(this.executor, { ...this.setup, task, onOutput: () => undefined });
         const { failure } = await this.probeAttempt.result;
         this.probeAttempt = undefined;

@@ -37,6 +37,9 @@ const SHELLS = new Map<string, Shell>([
   ['python', { args: ['{0}'], extension: '.py' }],
 ]);
 
+/** A forked bash remembers its parent's `$!` and the depth that `set -x` shows. Code from elsewhere may use either. */
+const COULD_TELL_A_FORK = /\$\{?!|\b(set|shopt|source|eval)\b|(^|[\s;&|(])\.\s/;
+
 /**
  * Writes the script to the desk, and gives the command that runs it.
  * @param has whether a program can be found
@@ -56,8 +59,7 @@ export function scriptCommand(
   const args =
     custom.length > 0 ? custom : plainBash && line === undefined ? ['-e', '{0}'] : (shell?.args ?? []);
 
-  // `$!` is the one thing that a forked bash remembers of its parent.
-  const forkable = plainBash && !/\$\{?!/.test(script);
+  const forkable = plainBash && !COULD_TELL_A_FORK.test(script);
   // On the first line, so that line numbers in messages stay right.
   const options = forkable ? (line === undefined ? 'set -e; ' : 'set -eo pipefail; ') : '';
   const text = scriptText(`${options}${shell?.before ?? ''}${script}${shell?.after ?? ''}`);

@@ -2,7 +2,7 @@
 import { Meter, type Reading } from './meter';
 import { ProcessTable } from './process-table';
 import { signal } from './reaper';
-import { WINDOWS } from './windows';
+import { HAS_PROCESS_GROUPS } from './windows';
 
 export interface Usage {
   cpuMs?: number;
@@ -26,11 +26,12 @@ export class Watcher {
     return meter.reading;
   }
 
-  /** Whether the group lives on after its first process. */
+  /** Whether anything of the group may live on after its first process. */
   leave(group: number): boolean {
     this.running.get(group)?.end(performance.now());
     this.running.delete(group);
-    const lives = !WINDOWS && signal(-group, 0);
+    if (!HAS_PROCESS_GROUPS) return true;
+    const lives = signal(-group, 0);
     if (lives) this.leftovers.add(group);
     return lives;
   }

@@ -4,6 +4,9 @@ import type { Variables } from '../graph/model';
 
 export const WINDOWS = process.platform === 'win32';
 
+/** Without them, nothing tells what an ended process left behind, and its id soon goes to a stranger. */
+export const HAS_PROCESS_GROUPS = !WINDOWS;
+
 /** The name under which `env` holds a variable. Windows ignores case, so `Path` and `PATH` are one. */
 export function variableName(env: Variables, name: string, windows = WINDOWS): string {
   if (!windows) return name;

@@ -30,6 +30,7 @@ export class Job {
   waiters: Job[] = [];
   awaited = 0;
   readonly consumers: Job[] = [];
+  /** Not those that it cancels, which may never end without that. */
   openProducers: number;
   /** Services and on-demand tasks among its ancestors, which last as long as a descendant is open. */
   readonly keepers: Job[] = [];
@@ -49,7 +50,7 @@ export class Job {
     readonly task: Task,
     position: number,
   ) {
-    this.openProducers = task.stdin.length;
+    this.openProducers = task.stdin.filter((id) => !task.cancels.includes(id)).length;
     this.demanded = !task.onDemand;
     this.unit = new Unit([this], position);
   }
@@ -87,7 +88,22 @@ export class Jobs {
       for (const member of members) member.unit = unit;
     }
     for (const job of this.all) this.link(job, graph);
-    this.measure(graph, policy);
+    this.constrain(graph);
+    this.weigh(policy);
+  }
+
+  /** Sets the urgency and the demand of each unit that is not yet queued or running. */
+  weigh(policy: Policy): void {
+    for (const unit of new Set(this.all.map((job) => job.unit))) {
+      if (unit.admitted || unit.queue) continue;
+      Object.assign(unit, { urgency: -Infinity, slots: 0, memory: 0 });
+      for (const { task } of unit.jobs) {
+        const { slots, memory } = policy.demand(task);
+        unit.urgency = Math.max(unit.urgency, policy.urgency(task));
+        unit.slots = Math.min(policy.slots, Math.max(unit.slots, slots));
+        unit.memory += memory;
+      }
+    }
   }
 
   get(id: string): Job {
@@ -109,7 +125,7 @@ export class Jobs {
     for (const descendant of job.descendants) descendant.keepers.push(job);
   }
 
-  private measure(graph: Graph, policy: Policy): void {
+  private constrain(graph: Graph): void {
     const pools = new Map<string, Pool>();
     const pool = (key: string, size: number, lock?: string): Pool => {
       const found = pools.get(key) ?? new Pool(size, lock);
@@ -126,12 +142,7 @@ export class Jobs {
 
       const { unit } = this.get(task.id);
       unit.priority = Math.max(unit.priority, task.priority ?? 0, lift);
-      unit.urgency = Math.max(unit.urgency, policy.urgency(task));
-      if (isJoin(task)) continue;
-      const { slots, memory } = policy.demand(task);
-      unit.slots = Math.min(policy.slots, Math.max(unit.slots, slots));
-      unit.memory += memory;
-      if (task.locks.length + task.limits.length === 0) continue;
+      if (isJoin(task) || task.locks.length + task.limits.length === 0) continue;
       const locks = task.locks.map((name) => pool(`lock ${name}`, 1, name));
       const limits = task.limits.map(({ name, size }) => pool(`limit ${name}`, size));
       unit.pools = [...new Set([...unit.pools, ...locks, ...limits])];

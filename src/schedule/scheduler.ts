@@ -58,6 +58,11 @@ export class Scheduler {
     this.advance();
   }
 
+  /** Takes in timings that came late. The policy's slots, seats and memory must be the same as before. */
+  inform(policy: Policy): void {
+    this.jobs.weigh(policy);
+  }
+
   tick(): void {
     while ((this.nextTimerMs ?? Infinity) <= this.driver.now()) {
       const timer = this.timers.pop();
@@ -250,6 +255,7 @@ export class Scheduler {
     for (const consumer of job.consumers) {
       inherit(consumer, job, outcome);
       if (outcome.status !== 'success') this.abort(consumer, outcomes.starved(consumer, job, outcome));
+      else if (consumer.task.cancels.includes(task.id)) continue;
       else if (--consumer.openProducers === 0 && consumer.state === 'draining') this.end(consumer, PASSED);
     }
     // A task that never ran only calls off the timers that watch it: its skipping must not cancel real work.

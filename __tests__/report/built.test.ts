@@ -57,6 +57,15 @@ test('a report with every kind of result reads back, and its path goes through a
   );
 });
 
+test('a task that ran until another cancelled it is not the critical path', async () => {
+  const { report, summary } = await new Project(`
+    test: { run: 'until test -e up; do sleep 0.01; done; sleep 0.2', cancels: monitor }
+    monitor: touch up; sleep 600
+  `).run();
+  expect(report.criticalPath).toEqual(['test']);
+  expect(summary).toContain('💡 A shorter `test` would help most');
+});
+
 testWith('cmark-gfm')('a name and output full of markup stay text', async () => {
   const text = '| `end` <script>alert("x")</script> </details>';
   const project = new Project({

@@ -131,6 +131,13 @@ describe('advice', () => {
     );
   });
 
+  test('allows that batches may have waited for slots', () => {
+    const tasks = [timed('list', 100), timed('check', 900, [], { stdin: ['list'], stream: { batches: 8 } })];
+    expect(adviceOn(tasks, 1)).toBe(
+      '💡 A shorter `check`, or more of its batches at once, would help most, by up to 800ms.',
+    );
+  });
+
   test.each([
     [2000, '💡 A shorter `test` would help most, by up to 7s.'],
     [8500, '💡 A shorter `install` would help most, by up to 3s.'],

@@ -1,5 +1,5 @@
 import type { Analysis } from './critical-path';
-import { formatDuration, plural } from './format';
+import { formatDuration, joinParts, plural } from './format';
 import { sum } from './lists';
 import { code } from './markdown';
 import type { Leg, TaskReport } from './model';
@@ -39,11 +39,17 @@ export function advise(run: Leg, analysis: Analysis): string {
 function whatToShorten({ tasks }: Leg, { bottleneck, pathMs }: Analysis): string {
   if (!bottleneck || bottleneck.gainMs <= pathMs * WORTH_SHORTENING)
     return '💡 Shortening any one task would gain little.';
-  // A slow consumer slows its producer, and the times cannot tell that from a slow producer.
-  const orReader = tasks.some(({ stdin }) => stdin?.includes(bottleneck.id))
-    ? ', or a faster reader of its output,'
-    : '';
-  return `💡 A shorter ${code(bottleneck.id)}${orReader} would help most, by up to ${formatDuration(bottleneck.gainMs)}.`;
+  const { task, gainMs } = bottleneck;
+  const others = joinParts(
+    [
+      // A batch's wait for a slot is part of its task's time.
+      (task.stream?.batches ?? 0) > 1 && ', or more of its batches at once',
+      // A slow consumer slows its producer, and the times cannot tell that from a slow producer.
+      tasks.some(({ stdin }) => stdin?.includes(task.id)) && ', or a faster reader of its output',
+    ],
+    '',
+  );
+  return `💡 A shorter ${code(task.id)}${others && `${others},`} would help most, by up to ${formatDuration(gainMs)}.`;
 }
 
 /** Unknown unless nearly all of the work was measured. */

@@ -7,14 +7,14 @@ import { hasStarted, workMs } from './outcome';
 export interface Analysis {
   /** The longest chain of tasks that started. */
   readonly path: readonly TaskReport[];
-  /** When that chain would have ended: no number of slots makes the run shorter. */
+  /** When that chain would have ended. */
   readonly pathMs: number;
   /** How much later the last task really ended. */
   readonly waitedMs: number;
   /** How much longer each task could have taken without making the chain longer. */
   readonly slackMs: ReadonlyMap<string, number>;
   /** The task to shorten, and how much that can gain before a chain beside it becomes the longest. */
-  readonly bottleneck?: { readonly id: string; readonly gainMs: number };
+  readonly bottleneck?: { readonly task: TaskReport; readonly gainMs: number };
 }
 
 /** Any task after this many of the longest is under 5% of the path. */
@@ -49,7 +49,7 @@ export function criticalPath(tasks: readonly TaskReport[]): string[] {
 export function analyse(tasks: readonly TaskReport[]): Analysis {
   const steps = link(tasks);
   const units = replay(steps);
-  const started = steps.filter(({ task }) => hasStarted(task));
+  const started = steps.filter(({ task }) => setsPace(task));
   // From the back, so that a tie goes to the task that comes later in the graph.
   const last = maxBy(started.toReversed(), ({ endMs }) => endMs);
   const pathMs = last?.endMs ?? 0;
@@ -63,6 +63,12 @@ export function analyse(tasks: readonly TaskReport[]): Analysis {
     slackMs: new Map(started.map(({ task, slackMs }) => [task.id, slackMs])),
     bottleneck: bottleneckOf(chain, started),
   };
+}
+
+/** A task that another one stopped lasted as long as that one let it, so its time explains nothing. */
+function setsPace(task: TaskReport): boolean {
+  const stopped = task.blockedBy !== undefined || task.reason.startsWith('cancelled by ');
+  return hasStarted(task) && !stopped;
 }
 
 function link(tasks: readonly TaskReport[]): Step[] {
@@ -116,8 +122,9 @@ function replay(steps: readonly Step[]): Unit[] {
       const startMs = step.task.startMs ?? realReadyMs;
       // More slots would not shorten a `delay` or a cache lookup.
       const pauseMs = Math.max(0, startMs - queuedMs - realReadyMs);
-      step.realEndMs = startMs + workMs(step.task);
-      step.endMs = unit.readyMs + pauseMs + workMs(step.task);
+      const ms = setsPace(step.task) ? workMs(step.task) : 0;
+      step.realEndMs = startMs + ms;
+      step.endMs = unit.readyMs + pauseMs + ms;
       for (const next of step.dependents) if (--next.unplaced === 0) units.push(next);
     }
   }
@@ -144,7 +151,7 @@ function chainTo(last: Step | undefined): Step[] {
   const chain = new Set<Step>();
   for (let step = last; step && !chain.has(step); step = lastProducer(step) ?? step.unit.after)
     chain.add(step);
-  return [...chain].filter(({ task }) => hasStarted(task)).reverse();
+  return [...chain].filter(({ task }) => setsPace(task)).reverse();
 }
 
 function bottleneckOf(chain: readonly Step[], steps: readonly Step[]): Analysis['bottleneck'] {
@@ -158,7 +165,7 @@ function bottleneckOf(chain: readonly Step[], steps: readonly Step[]): Analysis[
       ({ endMs, unit }) => endMs > startMs && unit.readyMs < step.endMs && unit !== step.unit,
     );
     return {
-      id: step.task.id,
+      task: step.task,
       gainMs: beside.reduce((most, { slackMs }) => Math.min(most, slackMs), ownMs(step)),
     };
   });

@@ -51,9 +51,9 @@ parsed('more backticks than the parser counts do not end a fence or a span', () 
 test('a Mermaid label holds no syntax, and decodes to the name', () => {
   fc.assert(
     fc.property(hostileText, (name) => {
-      fc.pre(name.length <= 60);
+      fc.pre(name.length <= 80);
       const label = mermaidText(name);
-      expect(label.replace(/#\d+;/g, '')).toMatch(/^[\p{L}\p{N} ./,@+-]*$/u);
+      expect(label.replace(/#\d+;/g, '')).toMatch(/^[\p{L}\p{N} ./,@+=_-]*$/u);
       expect(label).not.toMatch(/direction |^[+-]|\. /);
       const decoded = label.replace(/#(\d+);/g, (_, point) => String.fromCodePoint(point));
       expect(decoded).not.toMatch(/\$\$|:fa-|ﬂ°|¶ß/);
@@ -61,6 +61,19 @@ test('a Mermaid label holds no syntax, and decodes to the name', () => {
     }),
     { seed: 1, numRuns: 1000 },
   );
+});
+
+test('a secret in a name is whole or absent, so that the runner can mask it', () => {
+  const secrets = ['ghp_Q7x9Q7x9Q7x9', 'Q7x9-_Q7x9--Q7x9.Q7x9', 'Q7x9+/Q7x9==', `pat_${'Q7x9'.repeat(22)}`];
+  for (const secret of secrets) {
+    for (const padding of secret.includes('/') ? [0] : [0, 15, 25, 45]) {
+      const name = `${'a '.repeat(padding)}${secret}${' b'.repeat(padding)}`;
+      expect(documents(` ${name} `).replaceAll(secret, '***')).not.toContain('Q7x9');
+    }
+  }
+  const name = 'correct horse_battery staple';
+  const summary = renderSummary(report([task('a', { name }), task('b')], { title: name }), NO_TEXTS);
+  expect(summary.replaceAll(name, '***')).not.toContain('horse');
 });
 
 describe("a task's own summary", () => {

@@ -1,4 +1,4 @@
-import { formatBytes, formatDuration, plural } from '../../src/report/format';
+import { formatDuration, plural } from '../../src/report/format';
 
 test.each([
   [0, '0ms'],
@@ -11,13 +11,6 @@ test.each([
   [3_599_600, '1h'],
   [4_800_000, '1h 20m'],
 ])('%d ms is %s', (ms, text) => expect(formatDuration(ms)).toBe(text));
-
-test.each([
-  [512, '512 B'],
-  [1536, '1.5 KB'],
-  [1024 ** 2 - 1, '1 MB'],
-  [3 * 1024 ** 4, '3 TB'],
-])('%d bytes is %s', (bytes, text) => expect(formatBytes(bytes)).toBe(text));
 
 test('plural', () => {
   expect([plural(1, 'task'), plural(0, 'task'), plural(1_234_567, 'batch')]).toEqual([

@@ -24,17 +24,6 @@ function inSixties(count: number, large: string, small: string): string {
   return count % 60 === 0 ? whole : `${whole} ${count % 60}${small}`;
 }
 
-/** `512 B`, `1.5 MB`, in powers of 1,024. */
-export function formatBytes(bytes: number): string {
-  let size = bytes;
-  for (const unit of ['B', 'KB', 'MB', 'GB']) {
-    const rounded = Math.round(size * 10) / 10;
-    if (rounded < 1024) return `${rounded} ${unit}`;
-    size /= 1024;
-  }
-  return `${Math.round(size * 10) / 10} TB`;
-}
-
 /** `a, b and 3 more`. Only the items that are shown are rendered. */
 export function listSome<T>(items: readonly T[], most: number, render: (item: T) => string): string {
   const shown = items.slice(0, most).map(render).join(', ');

@@ -35,9 +35,15 @@ export function prose(text: string, most = 300): string {
   return runs.map(({ words, isCode }) => (isCode ? codeSpan(words.join(' ')) : words.join(' '))).join(' ');
 }
 
+/** A name or a title in one piece: as code, if any of it could be taken for markup. It must not start a line. */
+export function phrase(name: string, most: number): string {
+  const text = shorten(name, most);
+  return MARKUP.test(text) ? codeSpan(text) : text;
+}
+
 /** A task's display name, if it has one, and its id. It must not start a line. */
 export function taskLabel({ id, name }: { readonly id: string; readonly name: string }): string {
-  return name === id ? code(id) : `${prose(shorten(name, 120))} (${code(id)})`;
+  return name === id ? code(id) : `${phrase(name, 120)} (${code(id)})`;
 }
 
 export function fenced(language: string, content: string): string {

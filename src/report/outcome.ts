@@ -39,14 +39,18 @@ export function worstFirst(tasks: readonly TaskReport[]): TaskReport[] {
   return WORST_FIRST.flatMap((outcome) => groups.get(outcome) ?? []);
 }
 
-/** `❌ 1 failed`, `✅ 3 passed`. */
-export function tally(tasks: readonly TaskReport[]): string[] {
+/** `1 failed`, `3 passed`, each with its icon. */
+export function countsOf(tasks: readonly TaskReport[]): { icon: string; text: string }[] {
   const groups = groupBy(tasks, outcomeOf);
   return WORST_FIRST.flatMap((outcome) => {
     const { icon, words } = OUTCOMES[outcome];
     const count = groups.get(outcome)?.length;
-    return count ? `${icon} ${formatCount(count)} ${words}` : [];
+    return count ? { icon, text: `${formatCount(count)} ${words}` } : [];
   });
+}
+
+export function tally(tasks: readonly TaskReport[]): string[] {
+  return countsOf(tasks).map(({ icon, text }) => `${icon} ${text}`);
 }
 
 export type Started = TaskReport & { readonly startMs: number };

@@ -1,18 +1,21 @@
 import { stripVTControlCharacters } from 'node:util';
 
+const CONTROLS = /[\p{Cc}\p{Zl}\p{Zp}]+/gu;
+
 /** Without colour codes, line ends and other control characters. */
 export function oneLine(text: string): string {
-  return stripVTControlCharacters(text)
-    .replace(/[\p{Cc}\p{Zl}\p{Zp}]+/gu, ' ')
-    .trim();
+  return (text.search(CONTROLS) === -1 ? text : stripVTControlCharacters(text).replace(CONTROLS, ' ')).trim();
 }
 
-/** For a name. Takes out the middle, because long names mostly differ at their ends. */
+/**
+ * For a name. Takes out the middle, because long names mostly differ at their ends. It never cuts through what
+ * may be an access token, since the runner would not mask the rest.
+ */
 export function shorten(name: string, most: number): string {
   const line = oneLine(name);
   if (line.length <= most) return line;
-  const start = line.slice(0, most / 2).replace(/\p{Surrogate}$/u, '');
-  const end = line.slice(1 - most / 2).replace(/^\p{Surrogate}/u, '');
+  const start = line.slice(0, most / 2).replace(/([\w+=.-]+|\p{Surrogate})$/u, '');
+  const end = line.slice(1 - most / 2).replace(/^([\w+=.-]+|\p{Surrogate})/u, '');
   return `${start}…${end}`;
 }
 

@@ -2,10 +2,9 @@
 import { formatDuration, joinParts, listSome, plural } from './format';
 import { runsOf } from './legs';
 import { sum } from './lists';
-import { blocks, prose } from './markdown';
+import { blocks, phrase } from './markdown';
 import type { Leg, Report, Result } from './model';
 import { tally, workMs } from './outcome';
-import { shorten } from './text';
 
 export const RESULTS: Readonly<Record<Result, { icon: string; words: string }>> = {
   success: { icon: '✅', words: 'passed' },
@@ -14,7 +13,7 @@ export const RESULTS: Readonly<Record<Result, { icon: string; words: string }>> 
 };
 
 export function titleOf({ title }: { readonly title: string }): string {
-  return prose(shorten(title, 200)) || 'dagrun';
+  return phrase(title, 200) || 'dagrun';
 }
 
 export function taskMs(run: Leg): number {

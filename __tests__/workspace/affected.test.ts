@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import fs from 'node:fs';
+import net from 'node:net';
 import { affectedPackages } from '../../src/workspace/affected';
 import { discoverWorkspace } from '../../src/workspace/discover';
 import { Project } from '../support/project';
@@ -221,6 +223,27 @@ describe('on a depth-1 checkout', () => {
     const clone = origin.checkout(merge);
     clone.git('remote', 'set-url', 'origin', clone.path('nowhere'));
     expect(await affected(clone, true, pullRequest(main, tip))).toContain('could not be fetched');
+  });
+
+  test('an origin that never answers selects everything, and no helper of git keeps waiting', async () => {
+    const server = net.createServer().listen(0, '127.0.0.1');
+    await once(server, 'listening');
+    const clone = origin.checkout(merge);
+    clone.git('remote', 'set-url', 'origin', `http://127.0.0.1:${server.address().port}/silent`);
+    clone.git('config', 'remote.origin.proxy', '');
+    jest.useFakeTimers({ doNotFake: ['nextTick', 'setImmediate'] });
+    try {
+      const result = affected(clone, true, pullRequest(main, tip));
+      const [socket] = await once(server, 'connection');
+      await once(socket, 'data');
+      const closed = once(socket, 'close');
+      jest.advanceTimersByTime(60_000);
+      expect(await result).toBe(everything('git was still waiting for origin after 60 seconds'));
+      await closed;
+    } finally {
+      jest.useRealTimers();
+      server.close();
+    }
   });
 
   test('a fetch never makes a clone shallow, or shallower, and moves no ref', async () => {

@@ -5,7 +5,8 @@ import { git } from '../git';
 import type { Variables } from '../graph/model';
 import { Refusal } from '../refusal';
 import { plural } from '../report/format';
-import { Doubt, findBase } from './base';
+import { Doubt } from './ask-git';
+import { findBase } from './base';
 import type { Workspace } from './model';
 
 export interface Affected {

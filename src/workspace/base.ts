@@ -1,10 +1,7 @@
 // The commit that `affected` compares with, fetched if the clone lacks it.
-import { git } from '../git';
 import type { Variables } from '../graph/model';
+import { ask, Doubt } from './ask-git';
 import { fieldsOf, readJson, textOf } from './files';
-
-/** What changed cannot be known. The message completes "Every package is selected, because". */
-export class Doubt extends Error {}
 
 export interface Base {
   readonly commit: string;
@@ -12,8 +9,6 @@ export interface Base {
   readonly label: string;
 }
 
-/** git gives up on a server that has sent next to nothing for 20 seconds. */
-const STALL_LIMIT = ['-c', 'http.lowSpeedLimit=100', '-c', 'http.lowSpeedTime=20'];
 /** How many more commits a shallow clone gets, to find where a branch left its base. */
 const DEEPEN_BY = 100;
 const COMMIT_ID = /^(?:[\da-f]{40}|[\da-f]{64})$/i;
@@ -29,12 +24,6 @@ export async function findBase(root: string, wanted: true | string, env: Variabl
     if (await commitOf(root, branch)) return clone.baseOfRef(branch);
   }
   throw new Doubt('there is no default branch to compare with; name one, as in --affected=develop');
-}
-
-/** Undefined when git fails. */
-async function ask(root: string, args: readonly string[]): Promise<string | undefined> {
-  const { ok, stdout } = await git(root, [...STALL_LIMIT, ...args]);
-  return ok ? stdout.trim() : undefined;
 }
 
 function commitOf(root: string, ref: string): Promise<string | undefined> {

@@ -8,7 +8,7 @@ test('mistakes of every kind come in one go, in the order of the text', async ()
     '2:17 "needs" names',
     '2:30 "timeout" must',
     '3:1 "b" is',
-    '"targets" names "z",',
+    'Cannot run "z",',
   ]);
 });
 

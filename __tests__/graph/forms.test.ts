@@ -223,3 +223,9 @@ test('every spelling of a graph gives the same tasks', async () => {
   });
   await fc.assert(property, { seed: 1, numRuns: 100 });
 });
+
+test.each(['null', '~', 'NULL'])('%s in place of a list or a mapping is none', async (none) => {
+  const keys = ['needs', 'cancels', 'stdin', 'lock', 'outputs', 'env'].map((key) => `${key}: ${none}`);
+  const tasks = await tasksOf(`a: { run: x, ${keys.join(', ')}, matrix: { n: 1, include: ${none} } }`);
+  expect(tasks['a/1']).toMatchObject({ needs: [], cancels: [], stdin: [], locks: [], outputs: [] });
+});

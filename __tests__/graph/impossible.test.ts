@@ -35,11 +35,19 @@ describe('expressions', () => {
     ],
     [
       'a: echo ${{ matrix.node-version }}',
-      '1:4 ${{ }} is not replaced here. A script reads this value as "$MATRIX_NODE_VERSION".',
+      '1:4 ${{ }} is not replaced here. Write "$MATRIX_NODE_VERSION". If the matrix is the job\'s, set that variable in the "env" of the workflow step.',
     ],
     [
       "a: { run: x, env: { T: '${{ secrets.TOKEN }}' } }",
-      '1:24 ${{ }} is not replaced here. Set TOKEN in the "env" of the workflow step, then write env: { TOKEN: { from: env.TOKEN } } and use "$TOKEN" in the script.',
+      '1:24 ${{ }} is not replaced here. Set T in the "env" of the workflow step, then write T: { from: env.T }.',
+    ],
+    [
+      'a:\n  run: x\n  env:\n    VERSION: ${{ github.sha }}',
+      '4:14 ${{ }} is not replaced here. Write VERSION: { from: github.sha }.',
+    ],
+    [
+      'a: gh api --token ${{ github.token }}',
+      '1:4 ${{ }} is not replaced here. Set TOKEN in the "env" of the workflow step, then write env: { TOKEN: { from: env.TOKEN } } and use "$TOKEN" in the script.',
     ],
     [
       'a: { run: echo ${{ github.sha }} }',
@@ -59,7 +67,7 @@ describe('expressions', () => {
     ],
     [
       'a: { run: x, if: steps.a.outputs.x }',
-      "1:18 This expression is not valid. Unrecognized named-value: 'steps'. Another task's values are under needs.<id>.outputs.",
+      "1:18 This expression is not valid. Unrecognized named-value: 'steps'. Another task's values are under needs.<id>.outputs. Is it an earlier workflow step's? Pass it in the \"env\" of the workflow step, and read it as env.NAME.",
     ],
     [
       'a: { run: x, if: secrets.A }',
@@ -97,7 +105,10 @@ describe('expressions', () => {
       'b: x\na: { run: x, stdin: b, if: needs.b.result }',
       '2:28 This expression reads "b", which starts together with "a" in a stream and so has no result yet.',
     ],
-    ['a: { run: x, if: matrix.os }', '1:18 This expression reads "matrix", but "a" has none.'],
+    [
+      'a: { run: x, if: matrix.os }',
+      '1:18 This expression reads "matrix", but "a" has none. Is it a value of the job\'s matrix? Pass it in the "env" of the workflow step, and read it as env.NAME.',
+    ],
     [
       'a: { run: x, matrix: { node: 1 }, if: matrix.nod }',
       '1:39 The matrix of "a" has no key "nod". Did you mean "node"?',
@@ -261,8 +272,26 @@ describe('files', () => {
     ],
     [
       'a: { run: x, matrix: { n: [1, 2] }, outputs: dist, cache: true }',
-      '1:46 The outputs of "a/1" (dist) and "a/2" (dist) overlap, so restoring "a/1" from the cache would undo the other\'s work. The members of a matrix share their "outputs", so write a task for each.',
+      '1:46 The outputs of "a/1" (dist) and "a/2" (dist) overlap, so restoring "a/1" from the cache would undo the other\'s work. Give each its own files, with a value of the matrix in the path, as in dist/$MATRIX_<KEY>.',
     ],
+    [
+      'a: { run: x, matrix: { os: [a, b] }, outputs: dist/$MATRIX_SO }',
+      '1:47 A path needs a value for MATRIX_SO in every combination of "a". Did you mean "MATRIX_OS"?',
+    ],
+    [
+      "a: { run: x, matrix: { n: [a, ''] }, outputs: dist/$MATRIX_N }",
+      '1:47 A path needs a value for MATRIX_N in every combination of "a".',
+    ],
+    [
+      'a: { run: x, matrix: { n: [../a] }, outputs: $MATRIX_N }',
+      '1:46 Outputs must lie inside the root, as paths from the task\'s folder. "../a" does not.',
+    ],
+    ...['\n    # - src/**', ' null', ' ~'].map((value) => [
+      `a:\n  run: x\n  cache: true\n  inputs:${value}`,
+      expect.stringMatching(
+        /^4:\d+ "inputs" is empty. Remove it for the default, or write \[\] if the task reads no file.$/,
+      ),
+    ]),
     [
       "build: { packages: '*', outputs: dist/**, cache: true }\na: { run: x, outputs: 'packages/*/dist/x.js' }",
       '2:23 The outputs of "lib#build" (packages/lib/dist/**) and "a" (packages/*/dist/x.js) overlap, so restoring "lib#build" from the cache would undo the other\'s work. Give each its own files.',

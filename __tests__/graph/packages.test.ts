@@ -172,6 +172,31 @@ test('affected narrows what is selected, never what it needs', async () => {
   expect(await ids(undefined)).toHaveLength(7);
 });
 
+test('affected follows a need from one package to another, directly or through a plain task', async () => {
+  const graph = `${BUILD}${TEST}e2e#test: { needs: web#build }
+client: { needs: api#build, run: x }
+web#build: { needs: client }`;
+  const tests = async (changed) => {
+    const options = {
+      ...workspaceOf({ api: {}, e2e: {}, other: {}, web: {} }),
+      affected: async () => new Set([changed]),
+    };
+    return Object.keys(await tasksOf(graph, options)).filter((id) => id.endsWith('#test'));
+  };
+  expect(await tests('web')).toEqual(['e2e#test', 'web#test']);
+  expect(await tests('api')).toEqual(['api#test', 'e2e#test', 'web#test']);
+  expect(await tests('other')).toEqual(['other#test']);
+});
+
+test("a package's name without its scope gets the whole name", async () => {
+  expect(
+    await mistakes(`${BUILD}a: { packages: core, run: x }`, { ...chain, targets: 'core#build' }),
+  ).toEqual([
+    '2:16 No workspace package has the name or folder "core". Did you mean "@x/core"?',
+    'Cannot run "core#build", which is not a task. Did you mean "@x/core#build"?',
+  ]);
+});
+
 test("the graph's mistakes are reported beside the workspace's", async () => {
   const workspace = () => Promise.reject(new Refusal('No workspace.'));
   expect(await mistakes("a: { packages: '*', nmae: x }", { workspace })).toEqual([
@@ -183,7 +208,7 @@ test("the graph's mistakes are reported beside the workspace's", async () => {
 test('a target must have something to run', async () => {
   const options = workspaceOf({ a: {}, b: { scripts: '' } });
   expect(await mistakes(BUILD, { ...options, targets: 'b#build' })).toEqual([
-    '"targets" names "b#build", but no package that it covers has the script.',
+    'Cannot run "b#build": no package that it covers has the script.',
   ]);
   expect(await mistakes(BUILD, { ...options, targets: '!b#build', skip: 'b#build' })).toEqual([]);
 });

@@ -30,7 +30,7 @@ test.each([
 
 test('a named target that an exclusion takes away is noticed', async () => {
   expect((await load(GRAPH, { targets: 'test !build' })).notices).toEqual([
-    'Left out, because of a need that "targets" excludes: test/1 and test/2.',
+    'Left out, because of a need that "!" excludes: test/1 and test/2.',
   ]);
 });
 
@@ -64,17 +64,17 @@ test.each([
   [
     { targets: 'biuld z* !wach' },
     [
-      '"targets" names "biuld", which is not a task. Did you mean "build"?',
-      '"targets" names "z*", which matches no task.',
-      '"targets" names "wach", which is not a task. Did you mean "watch"?',
+      'Cannot run "biuld", which is not a task. Did you mean "build"?',
+      'Cannot run "z*", which matches no task.',
+      'Cannot leave out "wach", which is not a task. Did you mean "watch"?',
     ],
   ],
-  [{ skip: 'Build' }, ['"skip" names "Build", which is not a task. Did you mean "build"?']],
+  [{ skip: 'Build' }, ['Cannot skip "Build", which is not a task. Did you mean "build"?']],
   [
     { targets: '[build, test]' },
-    ['"targets" must be ids such as "lint, test" or a JSON array of them, not "[build, test]".'],
+    ['The tasks to run must be ids such as "lint, test" or a JSON array of them, not "[build, test]".'],
   ],
-  [{ skip: 'list' }, ['"skip" names "list", but "lint" reads its output. Skip both or neither.']],
+  [{ skip: 'list' }, ['Cannot skip "list", because "lint" reads its output. Skip both or neither.']],
 ])('refuses %j', async (options, expected) => {
   expect(await mistakes(GRAPH, options)).toEqual(expected);
 });

@@ -1,3 +1,4 @@
+import fs from 'node:fs';
 import { Project } from '../support/project';
 
 test('every mistake is shown with its place, and nothing runs', async () => {
@@ -66,4 +67,29 @@ test('package tasks run in the order of their dependencies, with a dev loop cut'
   const { code, stdout, stderr } = await project.run();
   expect([code, project.lines('log')]).toEqual([0, ['lib', 'app']]);
   expect(stdout + stderr).toContain('lib#build does not wait for app#build');
+});
+
+test('each member of a matrix has its own folder, inputs and cached outputs', async () => {
+  const project = new Project({
+    '.gitignore': 'out\n',
+    'a/a.txt': 'one',
+    'b/b.txt': 'two',
+    'dagrun.yml': `
+build:
+  matrix: { site: [a, b] }
+  working-directory: $MATRIX_SITE
+  run: mkdir -p ../out; cp $MATRIX_SITE.txt ../out/\${MATRIX_SITE}_copy; echo $MATRIX_SITE >> ../ran
+  inputs: $MATRIX_SITE.txt
+  outputs: ../out/\${MATRIX_SITE}_copy
+  cache: true`,
+  });
+  await project.cli(['-j', '1']);
+  fs.rmSync(project.path('out'), { recursive: true });
+  project.write({ 'b/b.txt': 'three' });
+  await project.cli(['-j', '1']);
+  expect(['out/a_copy', 'out/b_copy', 'ran'].map((file) => project.read(file))).toEqual([
+    'one',
+    'three',
+    'a\nb\nb\n',
+  ]);
 });

@@ -92,6 +92,9 @@ class DefinitionReader {
     const id = item.kind === 'mapping' ? item.entries.get('id') : undefined;
     if (!id) {
       this.source.report(item, missingId(item));
+      // A pasted workflow step, whose other mistakes are worth knowing now.
+      if (item.kind === 'mapping' && (item.entries.has('run') || item.entries.has('uses')))
+        taskFields.read(item, 'task', this.source);
       return undefined;
     }
     const spec = this.spec(id.key, item);

@@ -4,6 +4,7 @@ import type { Definition } from './definitions';
 import { draft, inherit, NO_SETTINGS, type Draft, type Settings } from './draft';
 import { grouped, LIMITS } from './limits';
 import { matrixIds, type Combination } from './matrix';
+import { withMatrixPaths } from './matrix-paths';
 import { Names } from './names';
 import type { PackageTasks } from './packages';
 import type { Source } from './source';
@@ -56,7 +57,7 @@ export function expand(
       const { selected, byPackage } = packages.expand(definition, outer);
       names.packageTasks.set(id.text, byPackage);
       all = selected;
-    } else if (spec.matrix) all = matrixMembers(definition, spec.matrix, inherit(outer, definition));
+    } else if (spec.matrix) all = matrixMembers(definition, spec.matrix, outer, source);
     else
       all = [
         draft({ id: id.text, name: spec.name || id.text, definition, settings: inherit(outer, definition) }),
@@ -87,14 +88,19 @@ export function expand(
 function matrixMembers(
   definition: Definition,
   combinations: readonly Combination[],
-  settings: Settings,
+  outer: Settings,
+  source: Source,
 ): Draft[] {
   const {
     id: { text: family },
     spec,
   } = definition;
+  // Members share their needs, so that a pattern among them is resolved once.
+  const settings = inherit(outer, definition);
   return [...matrixIds(family, combinations)].map(([id, combination]) => {
     const name = spec.name ? `${spec.name} (${combination.labels.join(', ').replace(/\s+/g, ' ')})` : id;
-    return draft({ id, name, definition, settings, family, combination });
+    const own = withMatrixPaths(definition, combination, source);
+    const directory = own.spec['working-directory'] ?? outer.directory;
+    return draft({ id, name, definition: own, settings: { ...settings, directory }, family, combination });
   });
 }

@@ -1,6 +1,6 @@
 // The values that a task's keys take.
 import type { CacheOptions, Chunk, Probe, Retry } from './model';
-import { isBlank, type Text } from './parse';
+import { isBlank, isNothing, type Text } from './parse';
 import {
   boolean,
   checked,
@@ -24,7 +24,7 @@ import {
 } from './readers';
 import { shellProblem, SHELLS } from './shell';
 import { DURATION, LONGEST_MS, parseDuration, parseRate, parseSize, RATE, SIZE } from './units';
-import { quoted } from './wording';
+import { quoted, variableAdvice } from './wording';
 
 export const duration = scalar(
   'a duration such as 500ms, 30s or 1m30s (24 days at most)',
@@ -55,7 +55,8 @@ export function words(expected: string): Reader<Text[]> {
   );
 }
 export const ids = words('a task id or a list of them');
-export const globs = list(located('a file glob or a list of them'));
+const glob = located('a file glob or a list of them');
+const globs = list(glob);
 
 const PRIORITIES = new Map([
   ['high', 1],
@@ -87,10 +88,21 @@ export const condition: Reader<Text> = {
   },
 };
 
+const variableText = optionalText('a text or { from: expression }');
+const variable: Reader<string> = {
+  schema: variableText.schema,
+  read(value, name, source) {
+    const advice = value.kind === 'text' ? variableAdvice(name, value.text) : undefined;
+    if (advice === undefined) return variableText.read(value, name, source);
+    source.report(value, advice);
+    return undefined;
+  },
+};
+
 export const env = dictionary(
   'a mapping such as { NAME: value }',
   shortOrLong(
-    optionalText('a text or { from: expression }'),
+    variable,
     checked(
       record('a mapping', {
         from: described('An expression that gives the value.', located('an expression')),
@@ -214,6 +226,19 @@ export const shell = checked(
   },
   shellProblem,
 );
+
+/** A list whose items were commented out must not say that no file matters, which would make every run a hit. */
+export const inputs: Reader<Text[]> = {
+  schema: { anyOf: [glob.schema, { type: 'array', items: glob.schema }] },
+  read(value, key, source) {
+    if (!isNothing(value)) return globs.read(value, key, source);
+    source.report(
+      value,
+      '"inputs" is empty. Remove it for the default, or write [] if the task reads no file.',
+    );
+    return undefined;
+  },
+};
 
 export const outputs: Reader<Text[]> = {
   schema: globs.schema,

@@ -1,6 +1,6 @@
 // A matrix's combinations, by the rules of a job's `strategy.matrix`.
 import { grouped, LIMITS } from './limits';
-import { isBlank, type Entry, type Mapping, type Value } from './parse';
+import { isBlank, isNothing, type Entry, type Mapping, type Value } from './parse';
 import { parseBoolean, reportMismatch, type Reader } from './readers';
 import type { Source } from './source';
 import { didYouMean, matrixVariable, placeholderAdvice, quoted } from './wording';
@@ -78,7 +78,7 @@ function combinations(mapping: Mapping, source: Source): Combination[] | undefin
 
 function adjustments(mapping: Mapping, key: string, source: Source): Mapping['entries'][] {
   const value = mapping.entries.get(key)?.value;
-  const items = value ? itemsOf(value) : [];
+  const items = value && !isNothing(value) ? itemsOf(value) : [];
   if (items.length > LIMITS.matrixEntries) {
     source.abort(value, `"${key}" has more than the limit of ${grouped(LIMITS.matrixEntries)} entries.`);
   }

@@ -44,6 +44,11 @@ export function isBlank(value: Value): boolean {
   return value.kind === 'text' && value.text.trim() === '';
 }
 
+/** Where a list or a mapping belongs, YAML's null is not a text: it is how tools write that there is none. */
+export function isNothing(value: Value): boolean {
+  return isBlank(value) || (value.kind === 'text' && value.plain && /^(~|null|Null|NULL)$/.test(value.text));
+}
+
 /** Throws a `Refusal` when the text is not YAML, since nothing said about a misread tree would help. */
 export function parse(source: Source): Value {
   if (source.text.length > LIMITS.characters) {

@@ -1,5 +1,5 @@
 // A reader checks one kind of value, gives it a type, and describes it as JSON Schema.
-import { isBlank, type Mapping, type Text, type Value } from './parse';
+import { isBlank, isNothing, type Mapping, type Text, type Value } from './parse';
 import type { Source } from './source';
 import { nearMiss, QUOTE_IT } from './syntax';
 import { didYouMean, listed, placeholderAdvice, quoted } from './wording';
@@ -139,7 +139,7 @@ export function list<T>(item: Reader<T>): Reader<T[]> {
   return {
     schema: { anyOf: [item.schema, { type: ['array', 'null'], items: item.schema }] },
     read(value, key, source) {
-      if (isBlank(value)) return [];
+      if (isNothing(value)) return [];
       const items = value.kind === 'list' ? value.items : [value];
       return items.map((each) => item.read(each, key, source)).filter((each) => each !== undefined);
     },
@@ -164,7 +164,7 @@ export function dictionary<T>(
     schema: { type: ['object', 'null'], additionalProperties: item.schema },
     read(value, key, source) {
       const results = new Map<string, T>();
-      if (isBlank(value)) return results;
+      if (isNothing(value)) return results;
       if (value.kind !== 'mapping') {
         reportMismatch(value, key, expected, source);
         return undefined;

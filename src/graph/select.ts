@@ -24,25 +24,28 @@ export interface Selection {
   readonly notices: string[];
 }
 
+/** Messages say what was asked for, since the Action and the command line have different names for it. */
+type Verb = 'run' | 'leave out' | 'skip';
+
 export function readRequest(input: { targets: string; skip: string }, names: Names, source: Source): Request {
-  const resolve = (list: readonly string[], key: string, mustRun = false): Set<string> =>
-    new Set(list.flatMap((name) => tasksNamed(name, key, mustRun, names, source)).map(({ id }) => id));
-  const targets = split(input.targets, 'targets', names, source);
+  const resolve = (list: readonly string[], verb: Verb): Set<string> =>
+    new Set(list.flatMap((name) => tasksNamed(name, verb, names, source)).map(({ id }) => id));
+  const targets = split(input.targets, 'run', names, source);
   const wanted = targets?.filter((name) => !name.startsWith('!')) ?? [];
   const excluded = targets?.filter((name) => name.startsWith('!')).map((name) => name.slice(1)) ?? [];
   return {
-    wanted: wanted.length > 0 || targets?.length === 0 ? resolve(wanted, 'targets', true) : undefined,
+    wanted: wanted.length > 0 || targets?.length === 0 ? resolve(wanted, 'run') : undefined,
     named: resolve(
       wanted.filter((name) => !isPattern(name)),
-      'targets',
+      'run',
     ),
-    excluded: resolve(excluded, 'targets'),
+    excluded: resolve(excluded, 'leave out'),
     skipped: resolve(split(input.skip, 'skip', names, source) ?? [], 'skip'),
   };
 }
 
 /** Gives undefined for a blank input, which is not the same as an empty JSON array. */
-function split(input: string, key: string, names: Names, source: Source): string[] | undefined {
+function split(input: string, verb: Verb, names: Names, source: Source): string[] | undefined {
   const words = input.split(/[\s,]+/).filter(Boolean);
   const [first] = words;
   if (first === undefined) return undefined;
@@ -60,26 +63,23 @@ function split(input: string, key: string, names: Names, source: Source): string
   }
   source.report(
     undefined,
-    `"${key}" must be ids such as "lint, test" or a JSON array of them, not ${quoted(input.trim())}.`,
+    `The tasks to ${verb} must be ids such as "lint, test" or a JSON array of them, not ${quoted(input.trim())}.`,
   );
   return [];
 }
 
-function tasksNamed(name: string, key: string, mustRun: boolean, names: Names, source: Source): Draft[] {
+function tasksNamed(name: string, verb: Verb, names: Names, source: Source): Draft[] {
   const ids = names.matching(name);
-  if (ids.length === 0) source.report(undefined, `"${key}" names ${names.unknown(name)}`);
+  if (ids.length === 0) source.report(undefined, `Cannot ${verb} ${names.unknown(name)}`);
   const members = ids.flatMap((id) => names.get(id));
   const tasks = members.filter(({ leftOut }) => !leftOut);
-  if (mustRun && members.length > 0 && tasks.length === 0) {
-    source.report(
-      undefined,
-      `"targets" names ${quoted(name)}, but no package that it covers has the script.`,
-    );
+  if (verb === 'run' && members.length > 0 && tasks.length === 0) {
+    source.report(undefined, `Cannot run ${quoted(name)}: no package that it covers has the script.`);
   }
   return tasks;
 }
 
-/** @param affected the packages whose tasks may be selected by themselves; absent for all */
+/** @param affected the packages that a change can touch; absent for all */
 export function select(
   whole: Graph,
   request: Request,
@@ -88,11 +88,12 @@ export function select(
 ): Selection {
   const { wanted, named } = request;
   const excluded = whole.withDescendants(request.excluded);
+  const reached = affected && reachedFrom(affected, whole);
   const roots = whole.tasks.filter(
     (task) =>
       (wanted?.has(task.id) ?? true) &&
       !excluded.has(task.id) &&
-      (task.package === undefined || (affected?.has(task.package) ?? true)),
+      (task.package === undefined || (reached?.has(task.id) ?? true)),
   );
   const kept = whole.withAncestors(roots.map(({ id }) => id));
   const woken = new Set([...named].filter((id) => kept.has(id) && whole.get(id).onDemand));
@@ -104,8 +105,14 @@ export function select(
 
   const lost = [...named].filter((id) => excluded.has(id) && !request.excluded.has(id));
   const notices =
-    lost.length === 0 ? [] : [`Left out, because of a need that "targets" excludes: ${listed(lost)}.`];
+    lost.length === 0 ? [] : [`Left out, because of a need that "!" excludes: ${listed(lost)}.`];
   return { graph: unchanged ? whole : new Graph(tasks), skipped, woken, notices };
+}
+
+/** A need such as `web#build` carries a change to a package whose manifest does not name the other. */
+function reachedFrom(packages: ReadonlySet<string>, graph: Graph): Set<string> {
+  const own = graph.tasks.filter((task) => task.package !== undefined && packages.has(task.package));
+  return graph.withDescendants(own.map(({ id }) => id));
 }
 
 function narrowed(task: Task, kept: ReadonlySet<string>, woken: ReadonlySet<string>): Task {
@@ -122,7 +129,7 @@ function checkSkippedProducers(tasks: readonly Task[], skipped: ReadonlySet<stri
     if (producer === undefined || skipped.has(id)) continue;
     source.report(
       undefined,
-      `"skip" names ${quoted(producer)}, but ${quoted(id)} reads its output. Skip both or neither.`,
+      `Cannot skip ${quoted(producer)}, because ${quoted(id)} reads its output. Skip both or neither.`,
     );
   }
 }

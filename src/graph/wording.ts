@@ -19,6 +19,8 @@ export function didYouMean(typed: string, names: Iterable<string>): string {
   let best: string | undefined;
   let least = Math.min(wanted.length, Math.max(2, Math.floor(wanted.length / 3) + 1));
   for (const name of names) {
+    // A package's scope is easily left out.
+    if (name.startsWith('@') && name.endsWith(`/${typed}`)) return ` Did you mean ${quoted(name)}?`;
     if (Math.abs(name.length - typed.length) >= least) continue;
     const edits = slips(wanted, fold(name));
     if (edits < least) [best, least] = [name, edits];
@@ -37,18 +39,37 @@ function slips(typed: string, name: string): number {
   return edits === 2 && letters(typed) === letters(name) ? 1 : edits;
 }
 
+const NOT_REPLACED = '${{ }} is not replaced here.';
+
 /** What to write in place of the first `${{ }}` in a text. */
 export function placeholderAdvice(text: string): string {
   const inner = /\$\{\{(.{0,500}?)\}\}/.exec(text)?.[1]?.trim() ?? 'github.sha';
-  const [, context, key = ''] = /^(matrix|secrets|vars|inputs|env)\.([\w-]+)$/.exec(inner) ?? [];
-  const start = '${{ }} is not replaced here.';
-  if (context === 'matrix') return `${start} A script reads this value as "$${matrixVariable(key)}".`;
+  const key = /^matrix\.([\w-]+)$/.exec(inner)?.[1];
+  if (key !== undefined) {
+    return `${NOT_REPLACED} Write "$${matrixVariable(key)}". If the matrix is the job's, set that variable in the "env" of the workflow step.`;
+  }
   const name = variableName(/[\w-]+$/.exec(inner)?.[0] ?? 'value');
-  const from = context ? `env.${name}` : inner;
-  const form = `env: { ${name}: { from: ${/^[\w.-]+$/.test(from) ? from : JSON.stringify(from)} } }`;
-  const step =
-    context && context !== 'env' ? `Set ${name} in the "env" of the workflow step, then write` : 'Write';
-  return `${start} ${step} ${form} and use "$${name}" in the script.`;
+  const { write, from } = passing(inner, name);
+  return `${NOT_REPLACED} ${write} env: { ${name}: ${from} } and use "$${name}" in the script.`;
+}
+
+/** For a variable whose whole value is one `${{ }}`. It keeps its name, which programs may depend on. */
+export function variableAdvice(name: string, text: string): string | undefined {
+  const inner = /^\$\{\{([^{}\n]{1,500})\}\}$/.exec(text)?.[1]?.trim();
+  if (inner === undefined) return undefined;
+  const { write, from } = passing(inner, name);
+  return `${NOT_REPLACED} ${write} ${name}: ${from}.`;
+}
+
+/** What only the workflow can read has to come through a variable of its step. */
+function passing(expression: string, name: string): { write: string; from: string } {
+  if (/^((secrets|vars|inputs|steps)\.[\w.-]+|github\.token)$/.test(expression))
+    return {
+      write: `Set ${name} in the "env" of the workflow step, then write`,
+      from: `{ from: env.${name} }`,
+    };
+  const value = /^[\w.-]+$/.test(expression) ? expression : JSON.stringify(expression);
+  return { write: 'Write', from: `{ from: ${value} }` };
 }
 
 export function matrixVariable(key: string): string {

@@ -83,19 +83,20 @@ function checkSharing(outputs: readonly Output[], source: Source): void {
     append(all, output.prefix, output);
     if (isCached(output)) append(cached, output.prefix, output);
   }
-  const reported = new Set<Text>();
+  // By position, since every member of a matrix or a package task repeats the mistake.
+  const reported = new Set<number>();
   for (const inner of cached.size > 0 ? outputs : []) {
     const rivals = isCached(inner) ? all : cached;
-    for (let length = inner.prefix.length; length > 0 && !reported.has(inner.written); length--) {
+    for (let length = inner.prefix.length; length > 0 && !reported.has(inner.written.start); length--) {
       const outer = rivals
         .get(inner.prefix.slice(0, length))
         ?.find((other) => other.draft !== inner.draft && overlap(inner, other));
       if (!outer) continue;
-      reported.add(inner.written).add(outer.written);
+      reported.add(inner.written.start).add(outer.written.start);
       const [first, second] = inner.written.start <= outer.written.start ? [inner, outer] : [outer, inner];
       const advice =
-        first.draft.combination && first.written === second.written
-          ? 'The members of a matrix share their "outputs", so write a task for each.'
+        first.draft.combination && first.written.start === second.written.start
+          ? 'Give each its own files, with a value of the matrix in the path, as in dist/$MATRIX_<KEY>.'
           : 'Give each its own files.';
       const restored = quoted((isCached(first) ? first : second).draft.id);
       source.report(

@@ -75,7 +75,9 @@ class Compiler {
 
   private matrixProblem(key: string | undefined, { definition: { id, spec } }: Draft): string | undefined {
     if (!spec.matrix)
-      return spec.flawed ? undefined : `This expression reads "matrix", but ${quoted(id.text)} has none.`;
+      return spec.flawed
+        ? undefined
+        : `This expression reads "matrix", but ${quoted(id.text)} has none. Is it a value of the job's matrix? ${FROM_STEP}`;
     const keys =
       this.matrixKeys.get(spec.matrix) ??
       new Set(spec.matrix.flatMap(({ values }) => [...values.keys()].map((name) => name.toLowerCase())));

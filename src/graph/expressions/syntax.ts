@@ -78,7 +78,8 @@ function advice(code: string, cause: string): string {
   const [, kind, name = ''] = /^Unrecognized (named-value|function): '(.*)'/.exec(cause) ?? [];
   if (code.includes('${{')) return ' Write the whole expression without ${{ }}.';
   if (kind === 'function') return didYouMean(name, FUNCTIONS);
-  if (name === 'steps' || name === 'tasks') return " Another task's values are under needs.<id>.outputs.";
+  if (name === 'steps' || name === 'tasks')
+    return ` Another task's values are under needs.<id>.outputs. Is it an earlier workflow step's? ${FROM_STEP}`;
   if (['secrets', 'vars', 'inputs'].includes(name)) return ` ${FROM_STEP}`;
   if (STATUS_FUNCTIONS.some((known) => known === name)) return ` Write ${name}(), or '${name}' for the text.`;
   if (kind)

@@ -17,6 +17,8 @@ export interface Request {
 
 export interface Selection {
   readonly graph: Graph;
+  /** The graph before anything was left out. */
+  readonly whole: Graph;
   /** The tasks that count as passed without running. */
   readonly skipped: ReadonlySet<string>;
   /** The on-demand tasks that `targets` names, and that therefore run. */
@@ -106,7 +108,7 @@ export function select(
   const lost = [...named].filter((id) => excluded.has(id) && !request.excluded.has(id));
   const notices =
     lost.length === 0 ? [] : [`Left out, because of a need that "!" excludes: ${listed(lost)}.`];
-  return { graph: unchanged ? whole : new Graph(tasks), skipped, woken, notices };
+  return { graph: unchanged ? whole : new Graph(tasks), whole, skipped, woken, notices };
 }
 
 /** A need such as `web#build` carries a change to a package whose manifest does not name the other. */

@@ -1,6 +1,6 @@
 // What can be told of `inputs` and `outputs` without looking at the disk.
 import path from 'node:path';
-import { slashed, within } from '../../cache/disk';
+import { slashed, within } from '../../paths';
 import { Globs } from '../../globs';
 import { messageOf } from '../../refusal';
 import type { Draft } from '../draft';

@@ -198,6 +198,12 @@ describe('the Action', () => {
     expect([code, outputs.result, outputs.trace]).toEqual([0, 'success', undefined]);
   });
 
+  test("gives its outputs even if a task has emptied the runner's temporary folder", async () => {
+    const project = new Project('a: rm -r "$RUNNER_TEMP"/*');
+    const { code, outputs, summary } = await project.action();
+    expect([code, outputs.result, summary]).toEqual([0, 'success', expect.stringContaining('passed')]);
+  });
+
   test('can leave out the summary', async () => {
     expect((await new Project('a: "true"').action({ summary: 'FALSE' })).summary).toBe('');
   });

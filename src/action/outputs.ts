@@ -13,6 +13,10 @@ import { writeFile } from '../state';
 export function publish(publication: Publication, env: Variables, withSummary: boolean, log: Log): void {
   const { result, report, folder, matrix } = publication;
   const values = [...(publication.values ?? [])];
+  // A task may have emptied the runner's temporary folder, and @actions/core refuses a file that is missing.
+  for (const file of [env.GITHUB_OUTPUT, env.GITHUB_ENV, env.GITHUB_PATH]) {
+    if (file && !fs.existsSync(file)) writeFile(file, '');
+  }
   setOutput('result', result);
   setOutput('failed', report?.tasks.filter(({ status }) => status === 'failure').map(({ id }) => id) ?? []);
   const outputs = values

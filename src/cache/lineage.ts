@@ -7,6 +7,7 @@ import { messageOf } from '../refusal';
 import type { Checkout } from './checkout';
 import type { Environments } from './environment';
 import { fold } from './fold';
+import { Memo } from './memo';
 import type { PackageSet } from './packages';
 import { groupOf, partOf, type Part } from './part';
 
@@ -30,6 +31,8 @@ export class Lineage {
   /** The lines that hold outputs, which a later task or another run may change. */
   private readonly onDisk = new Set<string>();
   private readonly assumed = new Map<string, Part | undefined>();
+  /** Checking a line again seldom finds a change. */
+  private readonly memo = new Memo<Line>();
   private version = -1;
 
   constructor(
@@ -84,9 +87,11 @@ export class Lineage {
   }
 
   private lineOf(task: Task, lineOf: (id: string) => Line): Line {
-    if (task.outputs || parentsOf(task).some((id) => this.onDisk.has(id))) this.onDisk.add(task.id);
-    const above = this.join(task, lineOf);
-    if (above.part instanceof Error) return above;
+    const parents = parentsOf(task);
+    if (task.outputs || parents.some((id) => this.onDisk.has(id))) this.onDisk.add(task.id);
+    const lines = parents.map(lineOf);
+    const unknown = lines.find(({ part }) => part instanceof Error);
+    if (unknown) return unknown;
     try {
       const outcome = this.outcomes.get(task.id);
       if (!outcome) throw new Error('is still running');
@@ -95,16 +100,15 @@ export class Lineage {
       const key = hasBuilt || isJoin(task) || outcome.result === 'skipped' ? undefined : outcome.key;
       if (key instanceof Error) throw key;
       const packages = hasBuilt && task.package !== undefined ? this.checkout.packages : undefined;
-      const part = groupOf({
-        result: outcome.result,
-        values: this.valuesPart(outcome.values),
-        outputs,
-        // It says which of the outputs a dependent package gets.
-        manifest: packages?.manifest(task.package ?? ''),
-        key,
-        needs: above.part,
+      // It says which of the outputs a dependent package gets.
+      const manifest = packages?.manifest(task.package ?? '');
+      return this.memo.of(task.id, [outcome, outputs, manifest, ...lines], () => {
+        const { part: needs, built } = this.join(task, lineOf);
+        if (needs instanceof Error) throw needs;
+        const values = this.valuesPart(outcome.values);
+        const part = groupOf({ result: outcome.result, values, outputs, manifest, key, needs });
+        return { part, built: built | (packages?.bitOf(task.package) ?? 0n) };
       });
-      return { part, built: above.built | (packages?.bitOf(task.package) ?? 0n) };
     } catch (error) {
       return { part: new Error(`its ancestor "${task.id}" ${messageOf(error)}`), built: 0n };
     }

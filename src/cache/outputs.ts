@@ -6,6 +6,7 @@ import { removeBuildInfo, strayBuildInfo } from './build-info';
 import { statOf } from './disk';
 import type { OutputFile } from './entry';
 import { EMPTY_FOLDER, filesPart, isDotEnv, type Files, type ListedFile } from './files';
+import { Memo } from './memo';
 import { byName, type Part } from './part';
 import { BUILD_INFO } from './repository';
 import { findMatches, typeOf } from './walk';
@@ -28,6 +29,7 @@ export class Outputs {
   /** What other tasks of this run wrote here, before this one's turn. */
   private readonly intruders = new Set<string>();
   private hadTurn = false;
+  private readonly parts = new Memo<Part | undefined>();
 
   constructor(
     private readonly folder: string,
@@ -82,7 +84,8 @@ export class Outputs {
 
   /** What descendants see of the task, if it built anything. */
   part(): Part | undefined {
-    return this.partOf(this.files.matching(this.globs, this.isBarrier).files);
+    const listing = this.files.matching(this.globs, this.isBarrier);
+    return this.parts.of('', [listing], () => this.partOf(listing.files));
   }
 
   /** What `part` would give after a restore, as far as an entry tells. */

@@ -13,6 +13,7 @@ export function platform(): string {
 }
 
 const NODE = process.platform === 'win32' ? 'node.exe' : 'node';
+const NODE_BYTES = 40 * 2 ** 20;
 
 function findNode(directory: string, searchPath: string): string | undefined {
   for (const folder of searchPath.split(path.delimiter)) {
@@ -43,7 +44,10 @@ export class NodeVersions {
     const here = `${node}\0${directory}`;
     const known = this.versions.get(node) ?? this.versions.get(here);
     if (known !== undefined) return known;
-    const { stdout, error } = spawnSync(NODE, ['-p', 'process.version + "\\n" + process.execPath'], {
+    // Node itself tells its version at once, without starting its engine. A shim is small, or has another name.
+    const isNode = path.basename(node) === NODE && fs.statSync(node).size > NODE_BYTES;
+    const question = isNode ? ['--version'] : ['-p', 'process.version + "\\n" + process.execPath'];
+    const { stdout, error } = spawnSync(NODE, question, {
       cwd: fs.existsSync(directory) ? directory : undefined,
       // A preloaded module may not be installed yet.
       env: { ...env, NODE_OPTIONS: '' },
@@ -53,7 +57,7 @@ export class NodeVersions {
     if (error) throw new Error(`the version of ${node} is unknown: ${error.message}`);
     const [version = '', program] = stdout.trim().split('\n');
     // A version manager's shim picks a Node by the folder that it starts in.
-    this.versions.set(program === node ? node : here, version);
+    this.versions.set(isNode || program === node ? node : here, version);
     return version;
   }
 }

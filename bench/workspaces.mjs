@@ -40,7 +40,7 @@ async function build(size, manager, runs) {
     },
     {
       runs,
-      // With npm, one turn of Turborepo on the larger workspace takes minutes.
+      // One turn of Turborepo on the larger workspace takes minutes.
       warmups: runs > 1 ? 1 : 0,
       check(_, name) {
         const missing = outputs.find((folder) => !fs.existsSync(path.join(folder, 'index.js')));
@@ -74,7 +74,7 @@ export default async function ({ quick }) {
   const targets = [];
   for (const size of quick ? [6] : [60, 600]) {
     for (const manager of Object.keys(SPEED_UP)) {
-      const once = quick || (size > 60 && manager === 'npm');
+      const once = quick || size > 60;
       targets.push(...(await build(size, manager, once ? 1 : 3)));
     }
   }

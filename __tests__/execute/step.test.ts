@@ -1,5 +1,6 @@
 // A task behaves as a `run:` step does.
 import { execFileSync } from 'node:child_process';
+import fs from 'node:fs';
 import { waitFor } from '../support/processes';
 import { CLEAN_ENV, Project } from '../support/project';
 import { testWith } from '../support/tools';
@@ -103,38 +104,44 @@ describe.each(LAUNCHERS)('a task %s', (_, env) => {
   });
 });
 
-test.each([
+const PROBE = `echo "$- $# $LINENO $BASH_SUBSHELL $SHLVL \${OLDPWD-none} \${!-none} $(( $$ == BASHPID ))"
+  set -o; shopt; trap; declare -F; jobs; hash; umask; compgen -v | grep -v '^GITHUB_\\|^DAGRUN_'
+  env | grep -v '^GITHUB_\\|^DAGRUN_' | sort
+  grep '^Sig[IB]' /proc/self/status || true
+  [ $$ != "$(ps -o pgid= -p $$ | tr -d ' ')" ] || [ "$0" != ./probe.sh ] || echo leads its group
+  ls /dev/fd
+  trap 'echo interrupted' INT; kill -INT $$`;
+
+describe.each([
   [undefined, ['-e']],
   ['bash', ['--noprofile', '--norc', '-e', '-o', 'pipefail']],
-])('with shell %s, a script cannot tell that bash was not started afresh', async (shell, args) => {
-  // Spelt so that the script is still forked.
-  const script = `#!/bin/false
-    echo "$- $# $LINENO $BASH_SUBSHELL $SHLVL $SECONDS \${OLDPWD-none}  $(( $$ == BASHPID ))"
-    [ "$0" = "\${BASH_SOURCE[0]}" ]
-    s\\et -o; s\\hopt; trap; declare -F; jobs; hash; umask; compgen -v | grep -v '^GITHUB_\\|^DAGRUN_'
-    env | grep -v '^GITHUB_\\|^DAGRUN_' | sort
-    grep '^Sig[IB]' /proc/self/status || true
-    ls /dev/fd
-    (trap 'echo trapped' EXIT; sleep 0 & wait)
-    trap 'echo interrupted' INT; kill -INT $$`;
-  const env = { ...CLEAN_ENV, 'WITH-DASH': 'kept', GONE: 'x' };
-  const project = new Project({
-    'script.sh': script,
-    'dagrun.yml': {
-      first: 'sleep 1.1; echo $RANDOM$RANDOM > r1',
-      probe: { needs: 'first', shell, run: script },
-      last: { needs: 'probe', run: 'echo $RANDOM$RANDOM > r2' },
-    },
+])('with shell %s, all is as under a new bash', (shell, args) => {
+  test.each([
+    ['for a script', PROBE],
+    ['for the program that a plain command starts', './probe.sh "a b" \'$c\'\n'],
+  ])('%s', async (_, script) => {
+    const env = { ...CLEAN_ENV, 'WITH-DASH': 'kept' };
+    const project = new Project({
+      'script.sh': script,
+      'probe.sh': `#!/usr/bin/env bash\nprintf '[%s]' "$@"\n${PROBE}`,
+      'dagrun.yml': {
+        first: 'true',
+        probe: { needs: 'first', shell, run: script },
+        last: { needs: 'probe', run: 'true' },
+      },
+    });
+    fs.chmodSync(project.path('probe.sh'), 0o755);
+    const { stdout } = await project.run(['-j1', '--secrets', 'GONE', '--logs', 'live'], {
+      env: { ...env, GONE: 'a-secret-value' },
+    });
+    const real = execFileSync('bash', [...args, 'script.sh'], { cwd: project.dir, env, encoding: 'utf8' });
+    expect(stdout.match(/(?<=^\[probe\] ).*\n/gm).join('')).toBe(real);
   });
-  const { stdout } = await project.run(['-j1', '--secrets', 'GONE'], {
-    env: { ...env, GONE: 'a-secret-value' },
-  });
-  delete env.GONE;
-  const real = execFileSync('bash', [...args, 'script.sh'], { cwd: project.dir, env, encoding: 'utf8' });
-  expect(stdout.slice(stdout.indexOf('\n', stdout.indexOf('✓ probe')) + 1, stdout.indexOf('✓ last'))).toBe(
-    real,
-  );
-  expect(project.read('r1')).not.toBe(project.read('r2'));
+});
+
+test('a plain command fails with its exit code, or its signal', async () => {
+  const { tasks } = await new Project(`code: sh -c 'exit 5'\nsignal: sh -c 'kill -KILL $$'`).run();
+  expect([tasks.code.reason, tasks.signal.reason]).toEqual(['exit code 5', 'exit code 137 (SIGKILL)']);
 });
 
 test('a trace starts with one plus sign, in a sourced file too', async () => {

@@ -35,6 +35,20 @@ describe.each(['grouped', 'live', 'failures'])('with %s logs', (logs) => {
   });
 });
 
+test('a secret is masked at once, even from a batch whose log has to wait', async () => {
+  const project = new Project(`
+    source: seq 2
+    each:
+      stdin: source
+      chunk: 1
+      run: |
+        if [ $DAGRUN_BATCH = 2 ]; then echo ::add-mask::hunter2; echo hunter2 > token; exit; fi
+        until grep -q '"batch":2,.*success' "$DAGRUN_EVENTS"; do sleep 0.01; done
+        cat token; exit 1`);
+  const { stdout } = await project.run(['-j2']);
+  expect([stdout.includes('\n***\n'), stdout.includes('hunter2')]).toEqual([true, false]);
+});
+
 test('on the command line, a secret is masked and never announced', async () => {
   const { stdout } = await new Project(
     `a: echo '::add-mask::first line%0Asecond line'; echo got second line`,

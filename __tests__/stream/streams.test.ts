@@ -113,11 +113,18 @@ test('cancellation ends a stream that is backed up', async () => {
   ]);
 });
 
-test('a background process that holds the output open does not keep the stream from ending', async () => {
+test('a background process that holds the output open neither hangs the stream nor cuts it short unnoticed', async () => {
   const project = new Project(`
-    source: echo one; sleep 600 &
-    sink: { stdin: source, run: cat > got }`);
-  expect([(await project.run()).code, project.read('got')]).toEqual([0, 'one\n']);
+    holds: echo one; sleep 600 &
+    starved: { stdin: holds, run: cat }
+    redirects: echo one; sleep 600 > /dev/null &
+    fed: { stdin: redirects, run: cat > got }`);
+  const { tasks } = await project.run();
+  expect([tasks.holds.reason, tasks.starved.status]).toEqual([
+    expect.stringContaining('still holds its output'),
+    'cancelled',
+  ]);
+  expect([tasks.fed.status, project.read('got')]).toEqual(['success', 'one\n']);
 });
 
 test('a line too long to merge fails its producer', async () => {

@@ -62,11 +62,11 @@ jobs:
       - uses: actions/download-artifact@v5
         with:
           pattern: dagrun-report-*
-          path: reports
+          path: ${{ runner.temp }}/reports
       - id: report
         uses: OWNER/dagrun@v1
         with:
           mode: report
-          reports: reports
+          reports: ${{ runner.temp }}/reports
           plan: ${{ needs.plan.outputs.matrix }}
           comment: true

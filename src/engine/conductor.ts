@@ -166,7 +166,7 @@ export class Conductor implements Driver {
   }
 
   private connect(tasks: readonly Task[]): StreamGroup {
-    const { graph, executor, spool } = this.stage;
+    const { graph, executor, spool, log } = this.stage;
     const seats = new Seats({
       borrowSlot: () => this.scheduler.borrowSlot(),
       returnSlot: () => this.step(() => this.scheduler.returnSlot()),
@@ -175,6 +175,7 @@ export class Conductor implements Driver {
     return new StreamGroup(tasks, graph, {
       executor,
       spool,
+      masks: log.masks,
       seats,
       emit: (happening) => this.stage.emit(happening),
     });

@@ -16,7 +16,7 @@ import { HAS_PROCESS_GROUPS } from './windows';
 
 /** How long output may trail the shell's exit, as that of `exec > >(tee log)` does. */
 const TRAILING_OUTPUT_MS = 100;
-/** A stream is data, so it goes on after the shell's exit until it has been silent for this long. */
+/** A stream may go on after the shell's exit, unless it stays open and silent for this long. */
 const SILENT_STREAM_MS = 1000;
 
 export interface AttemptSetup {
@@ -134,7 +134,11 @@ export class Attempt implements Running {
   private async readTheRest({ log, stdout }: Launched): Promise<void> {
     if (stdout && !stdout.drain()) {
       this.leftSomething = true;
-      while (!this.stopped && !(await atMost(SILENT_STREAM_MS, stdout.closed)) && stdout.stirred());
+      while (!this.stopped && !(await atMost(SILENT_STREAM_MS, stdout.closed))) {
+        // Ending the stream here could cut it short, and waiting could take for ever.
+        if (!stdout.stirred())
+          await this.stop('a background process still holds its output: wait for it, or redirect it');
+      }
     }
     for (const output of log.filter((open) => !open.drain())) {
       this.leftSomething = true;

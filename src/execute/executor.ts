@@ -45,7 +45,8 @@ export class Executor {
     if (workspace && pkg && task.run === undefined)
       return workspace.commands(pkg, task.script ?? task.id, env);
     const full = workspace && pkg ? workspace.withBins(pkg, env) : env;
-    const has = (program: string): boolean => this.launcher.find(program, full) !== undefined;
+    const has = (program: string): boolean =>
+      this.launcher.find(program, full, this.directoryOf(task)) !== undefined;
     return [scriptCommand(task.run ?? '', task.shell ?? shell, desk, full, has)];
   }
 

@@ -58,7 +58,7 @@ export class Launcher {
   }
 
   /** As for a step, a task's own PATH need not hold its shell. */
-  find(name: string, env: Variables, directory?: string): string | undefined {
+  find(name: string, env: Variables, directory: string): string | undefined {
     return findProgram(name, env, directory) ?? findProgram(name, this.base, directory);
   }
 

@@ -1,6 +1,4 @@
-// A bash that stays, and starts one task after another. Forking it costs far less than forking Node. And when
-// bash executes a file with no `#!` line, the fork resets itself to a new shell, with its own `$$`, options and
-// variables, so that a bash script does not even pay for loading bash.
+// A bash that stays, and starts one task after another. Forking it costs far less than forking Node.
 import { type ChildProcessByStdio, spawn } from 'node:child_process';
 import type { Readable, Writable } from 'node:stream';
 import type { Variables } from '../graph/model';

@@ -27,7 +27,7 @@ export class Residents {
     private readonly base: Variables,
   ) {
     const possible = process.platform === 'linux' && !Object.keys(base).some((name) => DISTURBING.test(name));
-    if (possible && this.canExecuteScripts()) this.bash = findProgram('bash', base);
+    if (possible) this.bash = findProgram('bash', base);
   }
 
   get pids(): number[] {
@@ -40,13 +40,16 @@ export class Residents {
     const resident = environment === undefined ? undefined : this.take();
     if (!resident) return undefined;
     const [name, ...args] = job.argv;
-    const words =
-      job.bashScript && job.program === this.bash ? [job.bashScript] : ['-a', name, job.program, ...args];
+    // With `exit` after it, the program is the shell's child, as it would be under a new bash, and not its replacement.
+    const launch =
+      job.plainLine !== undefined && job.program === this.bash
+        ? `eval ${quote(`${job.plainLine};exit`)}`
+        : `${restore(job.env, ['SHLVL'])}&&exec -a ${[name, job.program, ...args].map(quote).join(' ')}`;
     const steps = [
       `exec 2>${quote(stderr)} >${stdout === undefined ? '&2' : quote(stdout)} <${quote(stdin)}`,
       `cd -P ${quote(job.directory)}`,
       environment,
-      `exec ${words.map(quote).join(' ')}`,
+      launch,
     ];
     return resident.run(steps.join('&&'), () => this.idle.push(resident));
   }
@@ -66,18 +69,8 @@ export class Residents {
 
   private script(): string {
     const file = path.join(this.scratch, 'resident.sh');
-    if (!fs.existsSync(file)) fs.writeFileSync(file, RESIDENT_SCRIPT, { mode: 0o700 });
+    if (!fs.existsSync(file)) fs.writeFileSync(file, RESIDENT_SCRIPT);
     return file;
-  }
-
-  /** Not on a temporary folder that is mounted `noexec`. */
-  private canExecuteScripts(): boolean {
-    try {
-      fs.accessSync(this.script(), fs.constants.X_OK);
-      return true;
-    } catch {
-      return false;
-    }
   }
 }
 
@@ -97,8 +90,13 @@ function changeEnvironment(base: Variables, env: Variables): string | undefined 
   const changed = Object.keys(env).filter((name) => env[name] !== base[name]);
   const removed = Object.keys(base).filter((name) => !(name in env));
   if (!changed.every(canExport) || !removed.every(canExport)) return undefined;
-  // These undo the traces of the resident and of its `cd`.
-  for (const name of ['OLDPWD', 'SHLVL']) (name in env ? changed : removed).push(name);
-  const assignments = changed.map((name) => `${name}=${quote(env[name] ?? '')}`);
-  return `unset -v __dagrun ${removed.join(' ')}&&export ${assignments.join(' ')}&&BASH_SUBSHELL=0 SECONDS=0`;
+  // `cd` has set OLDPWD, and a resident's own variable must not show.
+  return restore(env, [...changed, ...removed, 'OLDPWD', '__dagrun']);
+}
+
+/** A command that makes these variables as they are in `env`. */
+function restore(env: Variables, names: readonly string[]): string {
+  const assignments = names.flatMap((name) => (name in env ? `${name}=${quote(env[name] ?? '')}` : []));
+  const unset = `unset -v ${names.filter((name) => !(name in env)).join(' ')}`;
+  return assignments.length > 0 ? `${unset}&&export ${assignments.join(' ')}` : unset;
 }

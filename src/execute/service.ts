@@ -3,6 +3,7 @@ import net from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
 import type { Probe, Service } from '../graph/model';
+import { messageOf } from '../refusal';
 import { formatDuration } from '../report/format';
 import { Attempt, type AttemptResult, type AttemptSetup, type Running } from './attempt';
 import { NOTHING_WRITTEN, type Written } from './desk';
@@ -57,7 +58,7 @@ export class ServiceAttempt implements Running {
     const attempt = (this.attempt = new Attempt(this.executor, { ...this.setup, onOutput }));
     const late = `not ready after ${formatDuration(timeoutMs)}: still waiting for ${target(probe)}`;
     const timer = after(timeoutMs, () => void (this.ready || this.stop(late)));
-    void this.poll(attempt);
+    this.poll(attempt).catch((error: unknown) => this.stop(messageOf(error)));
 
     const result = await attempt.result;
     clearTimeout(timer);

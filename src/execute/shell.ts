@@ -7,8 +7,8 @@ import type { Desk } from './desk';
 import { defaultShells, programFiles, scriptPath, scriptText, variableName, WINDOWS } from './windows';
 
 export interface Command extends ScriptCommand {
-  /** A file that does the same as `argv` when the bash in `argv` reads it with no options. */
-  readonly bashScript?: string;
+  /** The whole script, where it only starts one program, which any bash does in the same way. */
+  readonly plainLine?: string;
 }
 
 interface Shell {
@@ -37,8 +37,8 @@ const SHELLS = new Map<string, Shell>([
   ['python', { args: ['{0}'], extension: '.py' }],
 ]);
 
-/** A forked bash remembers its parent's `$!` and the depth that `set -x` shows. Code from elsewhere may use either. */
-const COULD_TELL_A_FORK = /\$\{?!|\b(set|shopt|source|eval)\b|(^|[\s;&|(])\.\s/;
+/** One program and its arguments, with nothing for a shell to expand, redirect or chain. */
+const PLAIN_COMMAND = /^([\w./-]+)(?: +(?:[\w./:=@%+,-]|'[^'\n]*'|"[^"$`\\\n]*")+)*\s*$/;
 
 /**
  * Writes the script to the desk, and gives the command that runs it.
@@ -59,19 +59,18 @@ export function scriptCommand(
   const args =
     custom.length > 0 ? custom : plainBash && line === undefined ? ['-e', '{0}'] : (shell?.args ?? []);
 
-  const forkable = plainBash && !COULD_TELL_A_FORK.test(script);
-  // On the first line, so that line numbers in messages stay right.
-  const options = forkable ? (line === undefined ? 'set -e; ' : 'set -eo pipefail; ') : '';
-  const text = scriptText(`${options}${shell?.before ?? ''}${script}${shell?.after ?? ''}`);
+  const text = scriptText(`${shell?.before ?? ''}${script}${shell?.after ?? ''}`);
   const file = desk.write(`script${shell?.extension ?? ''}`, text);
 
+  // Not a builtin such as `source` or `set`, through which a script could see which bash runs it.
+  const first = plainBash ? PLAIN_COMMAND.exec(script)?.[1] : undefined;
   const shown = scriptPath(file, name);
   const quoted = shell === POWERSHELL && custom.length === 0 ? shown.replaceAll("'", "''") : shown;
   return {
     argv: [program, ...args.map((arg) => arg.replaceAll('{0}', () => quoted))],
     env,
     verbatim: name === 'cmd' && custom.length === 0,
-    bashScript: forkable ? file : undefined,
+    plainLine: first !== undefined && has(first) ? script.trimEnd() : undefined,
   };
 }
 

@@ -46,5 +46,5 @@ export function killTree(pid: number): Promise<void> {
   return new Promise((resolve) => execFile('taskkill', ['/PID', String(pid), '/T', '/F'], () => resolve()));
 }
 
-/** What the runner sends after Ctrl+C. */
-export const EXTRA_CANCEL_SIGNALS: readonly NodeJS.Signals[] = WINDOWS ? ['SIGBREAK'] : [];
+/** What the runner sends after Ctrl+C on Windows, and what Ctrl+\ sends elsewhere. */
+export const EXTRA_CANCEL_SIGNALS: readonly NodeJS.Signals[] = WINDOWS ? ['SIGBREAK'] : ['SIGQUIT'];

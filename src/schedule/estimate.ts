@@ -19,7 +19,10 @@ export function estimateRun(
   const timeUnder = (rules: Policy): number =>
     Math.round(simulate(graph, rules, policy.forecast.durationOf, skipped).durationMs);
   const onSlotsMs = timeUnder(policy);
-  const unlimitedMs = timeUnder({ ...policy, slots: Infinity, seats: Infinity, memory: Infinity });
+  const { forecast } = policy;
+  const pathMs = forecast.steps.tasks.reduce((ms, step) => Math.max(ms, forecast.aheadMs(step)), 0);
+  const unlimited = { ...policy, slots: Infinity, seats: Infinity, memory: Infinity };
+  const unlimitedMs = onSlotsMs <= Math.round(pathMs) ? onSlotsMs : timeUnder(unlimited);
   // With locks, more slots can make for a worse order.
   return { shortestMs: Math.min(unlimitedMs, onSlotsMs), slots: policy.slots, onSlotsMs };
 }

@@ -3,15 +3,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Happening } from '../events';
 import { Attempt, type AttemptResult, type AttemptSetup } from '../execute/attempt';
 import type { Executor } from '../execute/executor';
+import type { Masks } from '../log/masks';
+import { learnSecrets } from '../log/output';
 import type { Piece, Spool } from '../log/spool';
 import { retryDelayMs } from '../schedule/outcomes';
 import type { Batch } from './chunks';
-import { endsMidLine } from './lines';
+import { endsMidLine, LineBuffer } from './lines';
 import type { Seats } from './seats';
 
 export interface BatchHost {
   readonly executor: Executor;
   readonly spool: Spool;
+  readonly masks: Masks;
   readonly seats: Seats;
   emit(happening: Happening): void;
 }
@@ -43,6 +46,7 @@ export class BatchRun {
 
   readonly result: Promise<AttemptResult>;
   private readonly log: Held;
+  private readonly heldLines = new LineBuffer();
   private first = false;
   private midLine = false;
   private attempt?: Attempt;
@@ -75,8 +79,11 @@ export class BatchRun {
 
   private write(bytes: Buffer): void {
     this.midLine = endsMidLine(bytes);
-    if (this.first) this.setup.onOutput(bytes);
-    else this.log.add(bytes);
+    if (this.first) return this.setup.onOutput(bytes);
+    this.log.add(bytes);
+    // Its turn may come late, or never.
+    const lines = this.heldLines.tooLong ? undefined : this.heldLines.push(bytes);
+    if (lines) learnSecrets(lines.toString(), this.host.masks);
   }
 
   private async run(): Promise<AttemptResult> {

@@ -1,5 +1,5 @@
 // Mistakes in how a graph is written.
-import { refuses } from './support';
+import { mistakes, refuses } from './support';
 
 describe('text that YAML misreads', () => {
   refuses([
@@ -218,5 +218,23 @@ describe('keys and values', () => {
       'a: { script: build }',
       '1:6 "script" names a package script, and needs "packages". For a shell script, write "run".',
     ],
+  ]);
+});
+
+describe('characters that only look right', () => {
+  refuses([
+    [
+      '- id:\u00A0a\n  run: x',
+      '1:3 A no-break or wide space follows the ":" of this key. Use an ordinary space.',
+    ],
+    ['- id:a\n  run: x', '1:3 A space must follow the ":" of a key.'],
+    ['lib: x\na: { needs: ｌｉｂ }', '2:13 "needs" names "ｌｉｂ", which is not a task. Did you mean "lib"?'],
+  ]);
+});
+
+test('a pasted step without an id has its other mistakes reported too', async () => {
+  expect(await mistakes('- uses: actions/checkout@v5')).toEqual([
+    '1:3 A task in a list needs an "id".',
+    expect.stringContaining('1:3 Unknown key "uses". A task runs a script'),
   ]);
 });

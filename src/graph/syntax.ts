@@ -82,6 +82,9 @@ function explain(error: YAMLError, source: Source): Explanation {
   if (start <= content.start) return [explainLine(source.slice(content)), content];
   if (code === 'BLOCK_AS_IMPLICIT_KEY' || code === 'MULTILINE_IMPLICIT_KEY') {
     const rest = { start, end: line.end };
+    const slip =
+      /^ *- +$/.test(source.slice({ start: line.start, end: start })) && nearMiss(source.slice(rest));
+    if (slip && !source.slice(rest).includes(': ')) return [slip, rest];
     return /:(\s|$)/.test(source.slice(rest))
       ? [`YAML reads ": " inside this value as the start of a mapping. ${QUOTE_IT}`, rest]
       : [

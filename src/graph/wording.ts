@@ -29,7 +29,7 @@ export function didYouMean(typed: string, names: Iterable<string>): string {
 }
 
 function fold(name: string): string {
-  return name.normalize().toLowerCase();
+  return name.normalize('NFKC').toLowerCase();
 }
 
 /** The edit distance, but with two swapped letters as one slip. */

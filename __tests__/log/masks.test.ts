@@ -98,3 +98,10 @@ test.each([
   const { stdout } = await new Project(`a: echo '${form}'`).run(['--secrets', 'S'], { env: { S: secret } });
   expect(stdout).toContain('\n***\n');
 });
+
+test('colour codes inside a secret do not uncover it, and other lines keep theirs', async () => {
+  const project = new Project(`a: printf 'is my-\\033[31mpass\\033[m\\033[K-4711\\n\\033[31mred\\n'; exit 1`);
+  const { stdout, summary } = await project.run(['--secrets', 'S'], { env: { S: 'my-pass-4711' } });
+  expect(stdout).toContain('\nis ***\n\x1b[31mred\n');
+  expect(stdout + summary).not.toContain('-4711');
+});

@@ -1,4 +1,5 @@
 // The secrets that we know of, in the forms in which the runner looks for them.
+import { stripVTControlCharacters } from 'node:util';
 
 /** Shorter encoded forms would match ordinary text. */
 const MIN_ENCODED_LENGTH = 6;
@@ -47,9 +48,19 @@ export class Masks {
     return false;
   }
 
-  /** Secrets that overlap are hidden together, so that hiding one never uncovers the rest of another. */
+  /** A line loses its colours if they break up a secret, as those of `grep` can. */
   apply(text: string): string {
     if (this.forms.size === 0) return text;
+    const masked = this.hide(text);
+    if (!masked.includes('\x1b') || !this.holds(stripVTControlCharacters(masked))) return masked;
+    return masked.replace(/.+/g, (line) => {
+      const plain = stripVTControlCharacters(line);
+      return this.holds(plain) ? this.hide(plain) : line;
+    });
+  }
+
+  /** Secrets that overlap are hidden together, so that hiding one never uncovers the rest of another. */
+  private hide(text: string): string {
     const spans: [start: number, end: number][] = [];
     for (const form of this.forms) {
       for (let at = text.indexOf(form); at !== -1; at = text.indexOf(form, at + 1))

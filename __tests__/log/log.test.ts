@@ -63,7 +63,7 @@ test('one failure among fifty tasks is recapped last', async () => {
     expect.stringMatching(/^::error::✗ bad failed: exit code 2/),
     '  │ error: oops',
     '  Not finished because of it: next',
-    expect.stringMatching(/^✗ Failed after .*: 50 passed, 1 failed, 1 skipped$/),
+    expect.stringMatching(/^✗ Failed after .*: 50 passed, 1 skipped, 1 failed$/),
     '',
   ]);
   expect([stdout.match(/::error::oops/g).length, outputs.failed]).toEqual([1, '["bad"]']);

@@ -1,6 +1,7 @@
 // A task's result, and the run's, in one line each.
 import { formatDuration, joinParts, plural } from '../report/format';
 import type { Report, Status, TaskReport } from '../report/model';
+import { countsOf } from '../report/outcome';
 import { oneLine } from '../report/text';
 import type { Style } from './log';
 
@@ -47,10 +48,9 @@ export function headline(task: TaskReport): string {
 }
 
 export function verdict({ result, tasks, durationMs }: Report): string {
-  const counts = Object.entries(WORDS).map(([status, word]) => {
-    const count = tasks.filter((task) => task.status === status).length;
-    return count > 0 && `${count} ${word}`;
-  });
+  const counts = countsOf(tasks)
+    .map(({ text }) => text)
+    .reverse();
   const outcome = { success: 'Passed in', failure: 'Failed after', cancelled: 'Cancelled after' }[result];
   return `${MARKS[result]} ${outcome} ${formatDuration(durationMs)}: ${joinParts(counts, ', ') || 'no tasks to run'}`;
 }

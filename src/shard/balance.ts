@@ -58,18 +58,19 @@ class Judge {
   /** Keeps the deal if it is the best so far, and tells each leg its idle time. Gives up on a leg over the limit. */
   offer(legs: readonly Load[], limitMs = this.bestMs): boolean {
     const shares: Share[] = [];
+    let ms = 0;
     const used = legs.filter(({ bundles }) => bundles.size > 0);
     for (const leg of used.sort((a, b) => b.workMs - a.workMs)) {
       const tasks = [...leg.bundles].flatMap(({ bundle }) => bundle.tasks);
       const ids = this.graph.withAncestors(tasks.map(({ id }) => id));
-      const expectedMs = this.costs.legMs(ids);
+      const expectedMs = this.costs.legMs(ids, ms);
       this.simulated += ids.size;
       if (expectedMs > limitMs) return false;
       leg.idleMs = expectedMs - leg.workMs;
+      ms = Math.max(ms, expectedMs);
       shares.push({ ids, expectedMs });
     }
 
-    const ms = Math.max(...shares.map(({ expectedMs }) => expectedMs));
     const better = ms < this.bestMs || (ms === this.bestMs && machineMs(shares) < machineMs(this.best));
     if (better) [this.best, this.bestMs] = [shares, ms];
     return better;

@@ -73,7 +73,7 @@ export function ownTasks(graph: Graph, bundles: readonly Bundle[]): Map<Bundle, 
 }
 
 /** A task is never without those that cancel it, or a watchdog would go off. */
-function withCancellers(
+export function withCancellers(
   graph: Graph,
   wanted: readonly Task[],
   runs: (task: Task) => boolean,

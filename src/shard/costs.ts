@@ -4,7 +4,8 @@ import { isJoin, parentsOf, type Task } from '../graph/model';
 import type { Timings } from '../history/model';
 import { type Capacity, capacityFor, type Concurrency, type Machine } from '../schedule/capacity';
 import { Forecast } from '../schedule/forecast';
-import { makePolicy } from '../schedule/policy';
+import type { Policy } from '../schedule/model';
+import { bestPolicy } from '../schedule/search';
 import { simulate } from '../schedule/simulate';
 import { dormantTasks } from './idle';
 
@@ -64,16 +65,30 @@ export class Costs {
     return this.paths.get(id) ?? 0;
   }
 
-  /** A run of these tasks, on the real scheduler. */
-  legMs(ids: ReadonlySet<string>): number {
-    const { timings, concurrency, machine, skipped } = this.outlook;
+  /**
+   * A run of these tasks, on the real scheduler.
+   * @param enoughMs below this, it does not matter what the run's search for a better order would gain
+   */
+  legMs(ids: ReadonlySet<string>, enoughMs: number): number {
+    const { timings, concurrency, machine, skipped, hits } = this.outlook;
     const tasks = this.graph.tasks.filter(({ id }) => ids.has(id));
     const leg = new Graph(
       tasks.map((task) =>
         task.cancels.length === 0 ? task : { ...task, cancels: task.cancels.filter((id) => ids.has(id)) },
       ),
     );
-    const policy = makePolicy(leg, timings, concurrency, machine, skipped);
-    return simulate(leg, policy, this.forecast.durationOf, this.forecast.skipped).durationMs;
+    const forecast = new Forecast(leg, timings, skipped);
+    const capacity = capacityFor(leg, timings, concurrency, machine);
+    const timeUnder = (policy: Policy): number =>
+      simulate(leg, policy, this.forecast.durationOf, this.forecast.skipped).durationMs;
+    // The search knows of no cache hits, so with any it may also lose time.
+    if (enoughMs > 0 && !tasks.some(({ id }) => hits.has(id))) {
+      const ms = timeUnder({
+        ...capacity,
+        urgency: ({ id }) => forecast.paths.get(forecast.stepId(id)) ?? 0,
+      });
+      if (ms <= enoughMs) return ms;
+    }
+    return timeUnder(bestPolicy(forecast, capacity));
   }
 }

@@ -1,6 +1,6 @@
 // The job matrix: what a plan hands to its legs, and what a report checks them against.
-import { grouped } from '../graph/limits';
 import { Refusal } from '../refusal';
+import { formatCount } from '../report/format';
 
 export interface MatrixLeg {
   readonly shard: number;
@@ -46,7 +46,7 @@ export function matrixProblem(matrix: Matrix, holdsSecret: (text: string) => boo
     return "The matrix would hold a secret's value, and GitHub drops such an output. Rename the task whose id has it.";
   const bytes = Buffer.byteLength(json);
   if (bytes <= MAX_BYTES) return undefined;
-  return `The matrix would take ${grouped(bytes)} bytes, and a workflow can pass on ${grouped(MAX_BYTES)}. Select fewer tasks with "targets", and give the others a plan of their own.`;
+  return `The matrix would take ${formatCount(bytes)} bytes, and a workflow can pass on ${formatCount(MAX_BYTES)}. Select fewer tasks with "targets", and give the others a plan of their own.`;
 }
 
 export function readMatrix(json: string): Matrix {

@@ -4,7 +4,7 @@ import { isJoin, type Task } from '../graph/model';
 import { quoted } from '../graph/wording';
 import { balance } from './balance';
 import { bottleneck } from './bottleneck';
-import { bundlesOf, ownTasks } from './bundles';
+import { bundlesOf, ownTasks, withCancellers } from './bundles';
 import { Costs, type Outlook } from './costs';
 import { idleTasks } from './idle';
 
@@ -71,12 +71,10 @@ function shareOut(
   runs: (task: Task) => boolean,
   request: Request,
 ): { shares: { ids: Set<string>; expectedMs?: number }[]; notices: string[] } {
+  if (wanted.length === 0) return { shares: [], notices: [] };
+  if (request.shards === 1)
+    return { shares: [{ ids: withCancellers(graph, wanted, runs).present }], notices: [] };
   const bundles = bundlesOf(graph, wanted, runs);
-  if (bundles.length === 0) return { shares: [], notices: [] };
-  if (request.shards === 1) {
-    const ids = graph.withAncestors(bundles.flatMap(({ tasks }) => tasks.map(({ id }) => id)));
-    return { shares: [{ ids }], notices: [] };
-  }
   const costs = new Costs(graph, request);
   const owned = ownTasks(graph, bundles);
   // No runner is started only to restore results, or to repeat what the others do.

@@ -1,6 +1,6 @@
 // Reports of real runs, through dist/.
 import fs from 'node:fs';
-import { readReport } from '../../src/report/merge';
+import { readReport } from '../../src/report/read';
 import { Project } from '../support/project';
 import { testWith } from '../support/tools';
 import { diagrams, gfm } from './support';

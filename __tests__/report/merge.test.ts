@@ -3,7 +3,8 @@ import path from 'node:path';
 import fc from 'fast-check';
 import { Refusal } from '../../src/refusal';
 import { renderComment } from '../../src/report/comment';
-import { mergeReports, readReport } from '../../src/report/merge';
+import { mergeReports } from '../../src/report/merge';
+import { readReport } from '../../src/report/read';
 import { renderSummary } from '../../src/report/summary';
 import { FAILED, NO_TEXTS, NOT_STARTED, report, scheduled, task } from './support';
 
@@ -23,6 +24,17 @@ describe('readReport', () => {
     const read = readReport(stored, 'r.json');
     expect(read).toEqual(JSON.parse(stored));
     expect(renderSummary(merge([read]), NO_TEXTS)).toContain('## ❌ all: failed');
+  });
+
+  // As dagrun wrote them, for a run and for two of its three legs.
+  test.each([
+    ['captured-run.json', '**Critical path, 818ms:** `build` → `e2e`'],
+    ['captured-merge.json', '**No report came from leg 3.**'],
+  ])('so does %s', (file, line) => {
+    const text = fs.readFileSync(path.join(__dirname, file), 'utf8');
+    const read = readReport(text, file);
+    expect(read).toEqual(JSON.parse(text));
+    expect(renderSummary(merge([read]), NO_TEXTS)).toContain(line);
   });
 
   test('a byte-order mark, CRLF and unknown fields change nothing', () => {

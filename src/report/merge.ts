@@ -3,8 +3,6 @@ import { groupBy } from './lists';
 import type { Leg, Report, Result, TaskReport } from './model';
 import { severity } from './outcome';
 
-export { readReport } from './read';
-
 interface PlannedLeg {
   readonly shard: number;
   readonly tasks: readonly string[];

@@ -22,10 +22,11 @@ export interface Tree {
 export const HAS_PROCESS_TABLE = process.platform === 'linux' && fs.existsSync('/proc/self/stat');
 
 const MS_PER_TICK = 10;
+const MIN_PID_CIRCLE_S = 0.5;
 const buffer = Buffer.allocUnsafe(4096);
 
 /** Empty for a process that has gone, or that is not ours to read. */
-function readProc(pid: number | 'self', name: string): string {
+function readProc(pid: number | '.', name: string): string {
   let fd: number | undefined;
   try {
     fd = fs.openSync(`/proc/${pid}/${name}`, 'r');
@@ -60,6 +61,16 @@ export function readInfo(pid: number): ProcessInfo | undefined {
   };
 }
 
+/** Ids are given out in a circle. Until it can have come round, a newer process has an id between ours and the latest. */
+function candidates(): number[] {
+  const pids = fs
+    .readdirSync('/proc')
+    .map(Number)
+    .filter((pid) => pid > 0);
+  const latest = process.uptime() < MIN_PID_CIRCLE_S ? Number(readProc('.', 'loadavg').split(' ')[4]) : 0;
+  return latest > process.pid ? pids.filter((pid) => pid > process.pid) : pids;
+}
+
 function append<K, V>(map: Map<K, V[]>, key: K, value: V): void {
   const list = map.get(key);
   if (list) list.push(value);
@@ -75,8 +86,8 @@ export class ProcessTable {
   constructor(ignored: readonly number[] = []) {
     const since = HAS_PROCESS_TABLE ? readInfo(process.pid)?.startTicks : undefined;
     if (since === undefined) return;
-    for (const pid of fs.readdirSync('/proc').map(Number)) {
-      const info = pid > 0 && pid !== process.pid && !ignored.includes(pid) ? readInfo(pid) : undefined;
+    for (const pid of candidates()) {
+      const info = pid === process.pid || ignored.includes(pid) ? undefined : readInfo(pid);
       if (!info || info.startTicks < since) continue;
       this.byPid.set(pid, info);
       append(this.byParent, info.parent, info);

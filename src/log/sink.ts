@@ -5,6 +5,8 @@ import type { Writable } from 'node:stream';
 export type Entry = () => string;
 
 const BATCH_LENGTH = 64 * 1024;
+/** Lets the lines of many short tasks share one write. */
+const GATHER_MS = 10;
 
 export class Sink {
   /** Called before and after each write, for a view that has to stay at the bottom. */
@@ -16,6 +18,7 @@ export class Sink {
   midLine = false;
   private lastSource?: object;
   private busy = false;
+  private gathering?: NodeJS.Timeout;
   private broken = false;
   private waiting: (() => void)[] = [];
 
@@ -49,6 +52,7 @@ export class Sink {
 
   /** Settles once the reader has everything. */
   flushed(): Promise<void> {
+    if (this.gathering) this.pump();
     return this.busy ? new Promise((resolve) => this.waiting.push(resolve)) : Promise.resolve();
   }
 
@@ -60,10 +64,12 @@ export class Sink {
   private wake(): void {
     if (this.busy) return;
     this.busy = true;
-    setImmediate(() => this.pump());
+    this.gathering = setTimeout(() => setImmediate(() => this.gathering && this.pump()), GATHER_MS);
   }
 
   private pump(): void {
+    clearTimeout(this.gathering);
+    this.gathering = undefined;
     let text = this.urgent && this.lineBreak() + this.urgent;
     if (text !== '') this.midLine = false;
     this.urgent = '';

@@ -80,11 +80,12 @@ export async function historyOf({
 }
 
 /** Undefined when nothing is to be cached. */
-export function cacheSetup(session: Session, { graph, workspace }: Loaded): CacheSetup | undefined {
+export function cacheSetup(session: Session, { graph, whole, workspace }: Loaded): CacheSetup | undefined {
   const { settings, stateDirectory, remote, log } = session;
   if (settings.cache === 'false' || !graph.tasks.some(({ cache }) => cache)) return undefined;
   return {
     graph,
+    whole,
     workspace,
     root: settings.root,
     stateDirectory,

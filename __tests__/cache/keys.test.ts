@@ -321,6 +321,17 @@ describe('on-demand', () => {
     expect(await verdicts(project)).toEqual({ install: 'success', build: 'hit', other: 'spec changed' });
   });
 
+  test('its key is the same for a subset of the targets, and when it is named', async () => {
+    const lint = { needs: 'install', run: 'true', cache: true };
+    const project = repository(
+      { install: { ...install, inputs: '**/lock' }, build, lint },
+      { lock: '1', 'src/lock': '1' },
+    );
+    await verdicts(project);
+    expect(await verdicts(project, {}, ['lint'])).toEqual({ install: 'on-demand', lint: 'hit' });
+    expect(await verdicts(project, {}, ['install', 'lint'])).toEqual({ install: 'success', lint: 'hit' });
+  });
+
   test('nothing is stored below one whose inputs change while it runs', async () => {
     const project = repository(
       { install: { ...install, run: `echo >> lock; ${install.run}` }, build },

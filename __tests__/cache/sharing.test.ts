@@ -53,8 +53,10 @@ class Service {
       cache: { upstream: 'sources', ignoreEnv: [], values: false, ...cache },
     }));
     const [verdicts, warnings] = [{}, []];
+    const graph = new Graph(tasks);
     const cache = await openCache({
-      graph: new Graph(tasks),
+      graph,
+      whole: graph,
       root: project.dir,
       stateDirectory: temporaryFolder(),
       remote: this.remote(),

@@ -3,8 +3,6 @@ import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import { parentOf, slashed } from '../paths';
 
-export { slashed, within } from '../paths';
-
 function ifThere<T>(read: () => T): T | undefined {
   try {
     return read();

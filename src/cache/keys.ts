@@ -45,7 +45,7 @@ export class Keys {
     const { graph } = setup;
     const environments = new Environments(checkout.roots, checkout.sealer);
     this.lineage = new Lineage(graph, checkout, environments);
-    this.sources = new Sources(setup.whole ?? graph, checkout, this.lineage);
+    this.sources = new Sources(setup.whole, checkout, this.lineage);
     this.own = new OwnKeys(setup, checkout, environments, this.sources);
     this.relevant = graph.withAncestors(graph.tasks.filter(({ cache }) => cache).map(({ id }) => id));
   }

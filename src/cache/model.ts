@@ -7,7 +7,7 @@ import type { Workspace } from '../workspace/model';
 export interface CacheSetup {
   readonly graph: Graph;
   /** The graph before `targets` narrowed it, so that a key does not depend on what else runs. */
-  readonly whole?: Graph;
+  readonly whole: Graph;
   readonly workspace?: Workspace;
   /** Absolute, as is `stateDirectory`. */
   readonly root: string;

@@ -36,7 +36,7 @@ export function gantt(tasks: readonly TaskReport[], critical: ReadonlySet<string
   return blocks(
     fenced('mermaid', joinParts(lines, '\n  ')),
     shown < started.length &&
-      `This shows ${shown} of ${plural(tasks.length, 'task')}, failed and long ones first. The trace has them all.`,
+      `This shows ${shown} of the ${plural(tasks.filter(hasStarted).length, 'task')} that ran, failed and long ones first. The trace has them all.`,
   );
 }
 

@@ -1,5 +1,5 @@
 // The runner sends SIGINT, and kills us ten seconds later. This is how those seconds are spent.
-import { EXTRA_CANCEL_SIGNALS } from './execute/windows';
+import { EXTRA_CANCEL_SIGNALS } from './windows';
 
 export const CANCELLED_EXIT_CODE = 130;
 

@@ -6,7 +6,7 @@ import type { Timings } from './history/model';
 import { recap } from './log/recap';
 import { messageOf } from './refusal';
 import type { Report, Result, TaskTexts } from './report/model';
-import { renderSummary } from './report/summary';
+
 import type { Session } from './session';
 import { ignoreStateFolder, removeOldRuns, writeFile } from './state';
 
@@ -34,7 +34,9 @@ export async function conclude(session: Session, ending: Ending): Promise<Result
       report,
       folder,
       values,
-      markdown: () => renderSummary(report, texts),
+      summary: session.wantsSummary
+        ? (await import('./report/summary')).renderSummary(report, texts)
+        : undefined,
     });
     const baseline = async (): Promise<Timings> => (await history?.baseline()) ?? new Map();
     await Promise.all([

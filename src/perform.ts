@@ -1,10 +1,10 @@
 // What both front ends do once they have read their settings.
 import { CANCELLED_EXIT_CODE, watchSignals } from './cancellation';
-import { variableName } from './execute/windows';
+import { variableName } from './windows';
 import type { Variables } from './graph/model';
 import { Log } from './log/log';
 import { messageOf, type Problem, Refusal } from './refusal';
-import { blocks, fenced } from './report/markdown';
+
 import type { Result } from './report/model';
 import { run } from './run';
 import type { FrontEnd, Session } from './session';
@@ -47,8 +47,9 @@ export async function perform(frontEnd: FrontEnd, log: Log): Promise<number> {
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     const text = await refuse(log, error.problems);
-    const markdown = (): string => blocks('## ❌ Nothing ran', fenced('text', text));
-    frontEnd.publish({ result: 'failure', folder: frontEnd.stateDirectory, markdown });
+    const { blocks, fenced } = await import('./report/markdown');
+    const summary = frontEnd.wantsSummary ? blocks('## ❌ Nothing ran', fenced('text', text)) : undefined;
+    frontEnd.publish({ result: 'failure', folder: frontEnd.stateDirectory, summary });
     return REFUSED_EXIT_CODE;
   } finally {
     frontEnd.remote?.close();

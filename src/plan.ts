@@ -39,7 +39,7 @@ export async function plan(session: Session): Promise<Result> {
   session.publish({
     result: 'success',
     folder: newRunFolder(session.stateDirectory),
-    markdown: () => renderPlanMarkdown(shown),
+    summary: session.wantsSummary ? renderPlanMarkdown(shown) : undefined,
     matrix,
   });
   return 'success';

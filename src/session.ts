@@ -11,8 +11,8 @@ import type { Matrix } from './shard/matrix';
 
 export interface Publication {
   readonly result: Result;
-  /** The job summary. */
-  markdown(): string;
+  /** As Markdown, if the front end wants it. */
+  readonly summary?: string;
   readonly report?: Report;
   /** This run's own folder in the state folder. */
   readonly folder: string;
@@ -31,6 +31,7 @@ export interface FrontEnd {
   readonly stateDirectory: string;
   readonly temporaryFolder: string;
   readonly remote?: Remote;
+  readonly wantsSummary: boolean;
   /** Called as soon as the result is known, ahead of anything that could be slow. */
   publish(publication: Publication): void;
   comment?(report: Report, baseline: () => Promise<Timings>, signal: AbortSignal): Promise<void>;

@@ -6,7 +6,7 @@ import {
   scriptPath,
   scriptText,
   variableName,
-} from '../../src/execute/windows';
+} from '../../src/windows';
 
 const SEEDED = { seed: 3, numRuns: 1000 };
 const text = fc.string({ unit: fc.constantFrom('a', 'B', '=', '<', '<<', '\n', '\r', ' ', 'EOF', '日') });

@@ -27,7 +27,7 @@ function frontEnd(log: Log, env: Variables): FrontEnd {
   );
   // So that it is set even when the inputs are refused. The last value counts.
   setOutput('result', 'failure');
-  const summary = options.flag('summary', true);
+  const wantsSummary = options.flag('summary', true);
   const commenting = options.flag('comment', false);
   const workspace = env.GITHUB_WORKSPACE ?? process.cwd();
   const settings = readSettings(options, {
@@ -63,7 +63,8 @@ function frontEnd(log: Log, env: Variables): FrontEnd {
       cache === 'false'
         ? undefined
         : openRemote({ ...job, readOnly: cache === 'read-only' || mode === 'plan' }),
-    publish: (publication) => publish(publication, env, summary, log),
+    wantsSummary,
+    publish: (publication) => publish(publication, env, log),
     comment: commenting ? comment : undefined,
   };
 }

@@ -10,8 +10,8 @@ import { renderTrace } from '../report/trace';
 import type { Publication } from '../session';
 import { writeFile } from '../state';
 
-export function publish(publication: Publication, env: Variables, withSummary: boolean, log: Log): void {
-  const { result, report, folder, matrix } = publication;
+export function publish(publication: Publication, env: Variables, log: Log): void {
+  const { result, report, folder, matrix, summary } = publication;
   const values = [...(publication.values ?? [])];
   // A task may have emptied the runner's temporary folder, and @actions/core refuses a file that is missing.
   for (const file of [env.GITHUB_OUTPUT, env.GITHUB_ENV, env.GITHUB_PATH]) {
@@ -34,8 +34,7 @@ export function publish(publication: Publication, env: Variables, withSummary: b
   );
   for (const [name, value] of Object.entries(exported.env)) exportVariable(name, value);
   for (const directory of exported.path) addPath(directory);
-  if (withSummary && env.GITHUB_STEP_SUMMARY)
-    fs.appendFileSync(env.GITHUB_STEP_SUMMARY, publication.markdown());
+  if (summary && env.GITHUB_STEP_SUMMARY) fs.appendFileSync(env.GITHUB_STEP_SUMMARY, summary);
 
   if (!report) return;
   const trace = path.join(folder, 'trace.json');

@@ -7,7 +7,7 @@ import type { Options } from '../settings';
 import { writeFile } from '../state';
 
 const CONTENTS: Readonly<Record<string, (publication: Publication) => string | undefined>> = {
-  summary: (publication) => publication.markdown(),
+  summary: ({ summary }) => summary,
   report: ({ report }) => report && `${JSON.stringify(report, null, 2)}\n`,
   trace: ({ report }) => report && renderTrace(report),
 };

@@ -39,6 +39,7 @@ main(async (log, env) => {
     workspace: (log.github && env.GITHUB_WORKSPACE) || process.cwd(),
     stateDirectory,
     temporaryFolder: env.RUNNER_TEMP || os.tmpdir(),
+    wantsSummary: options.text('summary') !== undefined,
     publish(publication: Publication) {
       writeFiles(options, publication);
       // The last line, for a script to take.

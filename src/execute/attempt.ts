@@ -12,7 +12,7 @@ import type { OnData } from './pipes';
 import type { Command } from './shell';
 import { after, atMost } from './timer';
 import { addUsage, type Usage } from './watcher';
-import { HAS_PROCESS_GROUPS } from './windows';
+import { HAS_PROCESS_GROUPS } from '../windows';
 
 /** How long output may trail the shell's exit, as that of `exec > >(tee log)` does. */
 const TRAILING_OUTPUT_MS = 100;

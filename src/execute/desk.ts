@@ -4,7 +4,7 @@ import path from 'node:path';
 import type { Variables } from '../graph/model';
 import { outputsOf, type Pairs, parsePairs, parsePath } from './file-commands';
 import { NO_VALUES, type Values } from './values';
-import { commandFileText } from './windows';
+import { commandFileText } from '../windows';
 
 const FILES = ['GITHUB_OUTPUT', 'GITHUB_ENV', 'GITHUB_PATH', 'GITHUB_STEP_SUMMARY'] as const;
 const MAX_FILE_MIB = 16;

@@ -3,7 +3,7 @@ import path from 'node:path';
 import type { Graph } from '../graph/graph';
 import type { Scope, Task, Variables } from '../graph/model';
 import { NO_VALUES, type Values } from './values';
-import { variableName } from './windows';
+import { variableName } from '../windows';
 
 /** Linux refuses to start a process with a longer `NAME=value`. */
 const MAX_VARIABLE_BYTES = 131_071;

@@ -6,7 +6,7 @@ import type { Variables } from '../graph/model';
 import { Fifos, inputPipe, type OnData, type Output, OutputPipes, streamOutput } from './pipes';
 import { Residents } from './residents';
 import { type Command, findProgram } from './shell';
-import { WINDOWS } from './windows';
+import { WINDOWS } from '../windows';
 
 export interface Exit {
   /** As a shell gives it: 128 more than the number of a signal that killed the process. */

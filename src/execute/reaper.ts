@@ -1,6 +1,6 @@
 // Stops process trees: SIGTERM first, and SIGKILL for whatever is still there after a grace period.
 import { HAS_PROCESS_TABLE, type ProcessInfo, ProcessTable, type Tree } from './process-table';
-import { killTree, WINDOWS } from './windows';
+import { killTree, WINDOWS } from '../windows';
 
 const GRACE_MS = 3000;
 /** A process that SIGKILL cannot end is stuck in the kernel, or is not ours to signal. */

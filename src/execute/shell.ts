@@ -4,7 +4,7 @@ import path from 'node:path';
 import type { Variables } from '../graph/model';
 import type { ScriptCommand } from '../workspace/model';
 import type { Desk } from './desk';
-import { defaultShells, programFiles, scriptPath, scriptText, variableName, WINDOWS } from './windows';
+import { defaultShells, programFiles, scriptPath, scriptText, variableName, WINDOWS } from '../windows';
 
 export interface Command extends ScriptCommand {
   /** The whole script, where it only starts one program, which any bash does in the same way. */

@@ -2,7 +2,7 @@
 import { Meter, type Reading } from './meter';
 import { ProcessTable } from './process-table';
 import { signal } from './reaper';
-import { HAS_PROCESS_GROUPS } from './windows';
+import { HAS_PROCESS_GROUPS } from '../windows';
 
 export interface Usage {
   cpuMs?: number;

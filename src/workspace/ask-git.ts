@@ -1,6 +1,6 @@
 // A git command that may reach origin. In a partial clone, even one that only looks up a commit can.
 import { spawn } from 'node:child_process';
-import { killTree, WINDOWS } from '../execute/windows';
+import { killTree, WINDOWS } from '../windows';
 
 /** What changed cannot be known. The message completes "Every package is selected, because". */
 export class Doubt extends Error {}

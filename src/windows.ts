@@ -1,6 +1,6 @@
 // All that is particular to Windows.
 import { execFile } from 'node:child_process';
-import type { Variables } from '../graph/model';
+import type { Variables } from './graph/model';
 
 export const WINDOWS = process.platform === 'win32';
 

@@ -332,6 +332,16 @@ describe('on-demand', () => {
     expect(await verdicts(project, {}, ['install', 'lint'])).toEqual({ install: 'success', lint: 'hit' });
   });
 
+  test('one that makes a restored program executable, as npm does, changes no key', async () => {
+    const chmod = { ...install, run: `${install.run}; chmod -f +x dist/a || true` };
+    const other = { needs: 'build', run: 'true', inputs: 'spec', cache: true };
+    const project = repository({ install: chmod, build, other }, { lock: '1', 'src/a': '1', spec: '1' });
+    await verdicts(project);
+    project.write({ spec: '2' });
+    expect(await verdicts(project)).toEqual({ install: 'success', build: 'hit', other: 'spec changed' });
+    expect(await verdicts(project)).toEqual({ install: 'on-demand', build: 'hit', other: 'hit' });
+  });
+
   test('nothing is stored below one whose inputs change while it runs', async () => {
     const project = repository(
       { install: { ...install, run: `echo >> lock; ${install.run}` }, build },

@@ -14,7 +14,7 @@ import type { CacheSetup, Ended, Lookup, TaskCache } from './model';
 import type { Outputs } from './outputs';
 import type { Used } from './publish';
 import { Recording } from './recording';
-import { changesFor, isInPlace, prepareRestore } from './restore';
+import { changesFor, isInPlace, prepareRestore, restoreModes } from './restore';
 import { Results } from './results';
 import { SharedIndex } from './shared-index';
 import { Warnings } from './warnings';
@@ -75,6 +75,8 @@ class RunCache implements TaskCache {
 
   ended(task: Task, ended: Ended): Promise<void> {
     if (ended.ran) this.keys.forgetAll();
+    if (ended.ran && task.onDemand)
+      this.attempt('Modes were not put back', task.id, () => this.restoreModesBelow(task));
     const recording = this.recordings.get(task.id);
     this.recordings.delete(task.id);
     const attempt = (step: () => void): void => this.attempt('No result was stored', task.id, step);
@@ -140,6 +142,19 @@ class RunCache implements TaskCache {
       claim.release();
     }
     return undefined;
+  }
+
+  /**
+   * An install makes the workspace's programs executable. Had it not been put off, it would have come before these
+   * restores, and keys must not depend on that.
+   */
+  private restoreModesBelow({ id }: Task): void {
+    const { graph } = this.setup;
+    for (const descendant of graph.withDescendants([id])) {
+      const hit = this.used.get(descendant);
+      const outputs = hit && this.checkout.of(graph.get(descendant)).outputs;
+      if (outputs) restoreModes(outputs, hit.entry);
+    }
   }
 
   private store(task: Task, recording: Recording, { values, durationMs }: Ended): void {

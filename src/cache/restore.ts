@@ -97,6 +97,16 @@ export function prepareRestore(outputs: Outputs, changes: Changes, bundle: Span)
   };
 }
 
+export function restoreModes(outputs: Outputs, { files }: Entry): void {
+  const modes = new Map(
+    files.filter(({ type }) => type === 'file').map(({ name, mode }) => [name, mode & 0o777]),
+  );
+  for (const { file, stats } of outputs.survey()) {
+    const mode = modes.get(outputs.nameOf(file));
+    if (mode !== undefined && stats.isFile() && (stats.mode & 0o777) !== mode) fs.chmodSync(file, mode);
+  }
+}
+
 function write(file: string, { type, mode, content }: OutputFile, span: Span): void {
   const present = statOf(file);
   const fill = (descriptor: number): void => {

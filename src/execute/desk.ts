@@ -68,7 +68,7 @@ export class Desk {
     return { values, summary: text('GITHUB_STEP_SUMMARY'), mistake: mistakes[0] };
   }
 
-  private file(name: string): string {
+  file(name: string): string {
     return this.folder + path.sep + name;
   }
 }

@@ -109,6 +109,7 @@ function startWithNodePipes(job: Job, { onOutput, onStdout, stdin }: Wiring): La
 }
 
 function spawnJob(job: Job, stdio: StdioOptions): Started & { child: ChildProcess } {
+  job.plain?.writeScript();
   const [argv0, ...args] = job.argv;
   const child = spawn(job.program, args, {
     argv0,

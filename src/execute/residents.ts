@@ -39,23 +39,24 @@ export class Residents {
     const environment = this.bash === undefined ? undefined : changeEnvironment(this.base, job.env);
     const resident = environment === undefined ? undefined : this.take();
     if (!resident) return undefined;
-    const [name, ...args] = job.argv;
-    // With `exit` after it, the program is the shell's child, as it would be under a new bash, and not its replacement.
-    const launch =
-      job.plainLine !== undefined && job.program === this.bash
-        ? `eval ${quote(`${job.plainLine};exit`)}`
-        : `${restore(job.env, ['SHLVL'])}&&exec -a ${[name, job.program, ...args].map(quote).join(' ')}`;
     const steps = [
       `exec 2>${quote(stderr)} >${stdout === undefined ? '&2' : quote(stdout)} <${quote(stdin)}`,
       `cd -P ${quote(job.directory)}`,
       environment,
-      launch,
+      this.launch(job),
     ];
     return resident.run(steps.join('&&'), () => this.idle.push(resident));
   }
 
   close(): void {
     for (const resident of this.all) resident.close();
+  }
+
+  private launch({ plain, program, argv: [name, ...args], env }: Job): string {
+    // With `exit` after it, the program is the shell's child, as it would be under a new bash, and not its replacement.
+    if (plain && program === this.bash) return `eval ${quote(`${plain.line};exit`)}`;
+    plain?.writeScript();
+    return `${restore(env, ['SHLVL'])}&&exec -a ${[name, program, ...args].map(quote).join(' ')}`;
   }
 
   private take(): Resident | undefined {

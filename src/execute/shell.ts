@@ -7,8 +7,8 @@ import type { Desk } from './desk';
 import { defaultShells, programFiles, scriptPath, scriptText, variableName, WINDOWS } from '../windows';
 
 export interface Command extends ScriptCommand {
-  /** The whole script, where it only starts one program, which any bash does in the same way. */
-  readonly plainLine?: string;
+  /** A script that only starts one program, which any bash does in the same way. `argv` works once it is written. */
+  readonly plain?: { readonly line: string; writeScript(): void };
 }
 
 interface Shell {
@@ -60,17 +60,21 @@ export function scriptCommand(
     custom.length > 0 ? custom : plainBash && line === undefined ? ['-e', '{0}'] : (shell?.args ?? []);
 
   const text = scriptText(`${shell?.before ?? ''}${script}${shell?.after ?? ''}`);
-  const file = desk.write(`script${shell?.extension ?? ''}`, text);
+  const fileName = `script${shell?.extension ?? ''}`;
+  const writeScript = (): void => void desk.write(fileName, text);
 
   // Not a builtin such as `source` or `set`, through which a script could see which bash runs it.
   const first = plainBash ? PLAIN_COMMAND.exec(script)?.[1] : undefined;
-  const shown = scriptPath(file, name);
+  const plain = first !== undefined && has(first) ? { line: script.trimEnd(), writeScript } : undefined;
+  if (!plain) writeScript();
+
+  const shown = scriptPath(desk.file(fileName), name);
   const quoted = shell === POWERSHELL && custom.length === 0 ? shown.replaceAll("'", "''") : shown;
   return {
     argv: [program, ...args.map((arg) => arg.replaceAll('{0}', () => quoted))],
     env,
     verbatim: name === 'cmd' && custom.length === 0,
-    plainLine: first !== undefined && has(first) ? script.trimEnd() : undefined,
+    plain,
   };
 }
 

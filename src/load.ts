@@ -1,7 +1,7 @@
 // From the settings to a graph, and to what earlier runs have stored about it.
 import fs from 'node:fs';
 import path from 'node:path';
-import { text as readText } from 'node:stream/consumers';
+
 import type { CacheSetup } from './cache/model';
 import { contextsOf } from './contexts';
 import { type Loaded, loadGraph } from './graph/load';
@@ -38,7 +38,7 @@ export async function load(session: Session): Promise<Loaded> {
 async function readSource({ settings, workspace }: Session): Promise<{ text: string; file?: string }> {
   const { tasks, file, root } = settings;
   if (tasks !== undefined) return { text: tasks };
-  if (file === '-') return { text: await readText(process.stdin) };
+  if (file === '-') return { text: await (await import('node:stream/consumers')).text(process.stdin) };
   const found = file ?? DEFAULT_FILES.find((name) => fs.existsSync(path.join(root, name)));
   if (found === undefined) {
     throw new Refusal(

@@ -1,11 +1,13 @@
 // One run, from the graph to the last line of the log.
+import type { TaskCache } from './cache/model';
 import { conclude, keepState } from './conclude';
-import { CacheGate } from './engine/cache-gate';
+
 import { Conductor } from './engine/conductor';
 import { Journal } from './engine/journal';
 import type { Happening, Listener } from './events';
 import { Environments } from './execute/environment';
 import { Executor } from './execute/executor';
+import type { Values } from './execute/values';
 import type { Loaded } from './graph/load';
 import type { Timings } from './history/model';
 import { cacheSetup, historyOf, load } from './load';
@@ -18,7 +20,6 @@ import { type InformedPolicy, makePolicy } from './schedule/policy';
 import { TimeLeft } from './schedule/time-left';
 import type { Session } from './session';
 import { ignoreStateFolder, journalFile, newRunFolder } from './state';
-import type { Values } from './execute/values';
 
 const TICK_MS = 100;
 
@@ -30,11 +31,11 @@ export async function run(session: Session): Promise<Result> {
   const setup = cacheSetup(session, loaded);
   const folder = newRunFolder(stateDirectory);
   keepState(session, () => ignoreStateFolder(stateDirectory));
-  const gate = setup && new CacheGate(await (await import('./cache/cache')).openCache(setup));
+  const cache = setup && (await (await import('./cache/cache')).openCache(setup));
 
   const timings = history.then((found): Timings => found?.timings ?? new Map());
-  const ran = await execute(session, loaded, folder, timings, gate);
-  return conclude(session, { ...ran, folder, history: await history, upload: () => gate?.close(abandon) });
+  const ran = await execute(session, loaded, folder, timings, cache);
+  return conclude(session, { ...ran, folder, history: await history, upload: () => cache?.close(abandon) });
 }
 
 async function execute(
@@ -42,7 +43,7 @@ async function execute(
   { graph, skipped, workspace, notices }: Loaded,
   folder: string,
   timings: Promise<Timings>,
-  gate: CacheGate | undefined,
+  cache: TaskCache | undefined,
 ): Promise<{ report: Report; texts: TaskTexts; values: Map<string, Values> }> {
   const { settings, log, cancel, abandon, temporaryFolder } = session;
   const { root, shell, failFast, title } = settings;
@@ -81,7 +82,7 @@ async function execute(
     progress?.tick(now());
   }, TICK_MS);
 
-  const stage = { graph, executor, environments, printer, log, spool, gate, now, emit };
+  const stage = { graph, executor, environments, printer, log, spool, cache, now, emit };
   const conductor = new Conductor(stage, policy, { failFast, skipped });
   if (session.remote) conductor.expect(timings.then(policyFor));
   const outline = graph.ordered.map(({ id, name, needs }) => ({ id, name, needs }));

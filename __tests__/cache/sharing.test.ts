@@ -72,7 +72,7 @@ class Service {
         project.write({ [`${task.id}.out`]: text, ...Object.fromEntries(extras) });
       }
       expect(project.read(`${task.id}.out`) === text).toBe(true);
-      await cache.ended(task, { result: 'success', ran: kind === 'run', values, durationMs: 1 });
+      cache.ended(task, { result: 'success', ran: kind === 'run', values, durationMs: 1 });
       verdicts[task.id] = cause ?? kind;
     }
     await cache.close(new AbortController().signal);

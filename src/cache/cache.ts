@@ -73,7 +73,7 @@ class RunCache implements TaskCache {
     return this.keys.rulesOf(task).visible(env);
   }
 
-  ended(task: Task, ended: Ended): Promise<void> {
+  ended(task: Task, ended: Ended): void {
     if (ended.ran) this.keys.forgetAll();
     if (ended.ran && task.onDemand)
       this.attempt('Modes were not put back', task.id, () => this.restoreModesBelow(task));
@@ -85,7 +85,6 @@ class RunCache implements TaskCache {
     }
     attempt(() => recording?.finish());
     this.keys.leave(task, ended);
-    return Promise.resolve();
   }
 
   async close(signal: AbortSignal): Promise<void> {

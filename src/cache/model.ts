@@ -48,8 +48,8 @@ export interface TaskCache {
   lookup(task: Task, env: Variables): Promise<Lookup>;
   /** Called as each attempt starts. Deletes its old outputs, and gives the environment that it really gets. */
   starting(task: Task, env: Variables): Variables;
-  /** Called when any task but a dormant one has its result. Its dependents wait for the promise. */
-  ended(task: Task, ended: Ended): Promise<void>;
+  /** Called once for every task but a dormant one, before any lookup of the tasks that wait for it. */
+  ended(task: Task, ended: Ended): void;
   /** Uploads, trims and gives the run's warnings. Stops early when the signal is aborted. */
   close(signal: AbortSignal): Promise<void>;
 }

@@ -1,4 +1,5 @@
 // Carries out the scheduler's decisions with real processes and a real clock, and tells the listeners.
+import type { TaskCache } from '../cache/model';
 import type { Happening } from '../events';
 import { Attempt, type AttemptResult, type AttemptSetup, type Running } from '../execute/attempt';
 import { type Environments, isBlockedExport } from '../execute/environment';
@@ -17,7 +18,7 @@ import { type Driver, type Outcome, PASSED, type Policy, type Rules, type Verdic
 import { Scheduler } from '../schedule/scheduler';
 import { isStreamed, StreamGroup } from '../stream/group';
 import { Seats } from '../stream/seats';
-import type { CacheGate } from './cache-gate';
+
 import { Ledger } from './ledger';
 
 export interface Stage {
@@ -27,7 +28,7 @@ export interface Stage {
   readonly printer: Printer;
   readonly log: Log;
   readonly spool: Spool;
-  readonly gate?: CacheGate;
+  readonly cache?: TaskCache;
   now(): number;
   emit(happening: Happening): void;
 }
@@ -88,12 +89,12 @@ export class Conductor implements Driver {
   }
 
   decide(task: Task): Verdict | 'later' {
-    const { gate, graph } = this.stage;
+    const { cache, graph } = this.stage;
     const [first, second] = graph.ordered;
     const alone = task === first && (!second || graph.level(second.id) > 1);
     const informing = alone ? undefined : this.informing;
-    if (!gate && !informing) return 'run';
-    void (gate ? this.lookUp(task, gate) : Promise.resolve<Verdict>('run'))
+    if (!cache && !informing) return 'run';
+    void (cache ? this.lookUp(task, cache) : Promise.resolve<Verdict>('run'))
       .then(async (verdict) => {
         if (verdict === 'run') await informing;
         return verdict;
@@ -139,7 +140,9 @@ export class Conductor implements Driver {
 
   finished(task: Task, outcome: Outcome): void {
     const report = this.ledger.close(task, outcome);
-    if (outcome.excused !== 'on-demand') this.tellCache(task, report.durationMs);
+    // The cache hears of a service when it is ready.
+    if (outcome.excused !== 'on-demand' && report.readyAfterMs === undefined)
+      this.tellCache(task, report.durationMs);
     this.stage.emit({ type: 'task-finished', ...report });
   }
 
@@ -223,11 +226,11 @@ export class Conductor implements Driver {
     this.stage.environments.record(task, { ...values, outputs });
   }
 
-  private async lookUp(task: Task, gate: CacheGate): Promise<Verdict> {
+  private async lookUp(task: Task, cache: TaskCache): Promise<Verdict> {
     const { environments } = this.stage;
     const entry = this.ledger.of(task.id);
     const startMs = this.now();
-    const found = await gate.lookup(
+    const found = await cache.lookup(
       task,
       environments.of(task, this.scope(task), ({ onDemand }) => !onDemand),
     );
@@ -242,10 +245,10 @@ export class Conductor implements Driver {
 
   private tellCache(task: Task, durationMs: number): void {
     const { result = 'success', attempts } = this.ledger.of(task.id);
-    const { gate, environments } = this.stage;
+    const { cache, environments } = this.stage;
     // A failure that is tolerated lets dependents run, but it is no result to store.
     const real = this.ledger.of(task.id).report?.tolerated ? 'failure' : result;
-    gate?.ended(task, {
+    cache?.ended(task, {
       result: real,
       ran: attempts > 0,
       values: environments.valuesOf(task.id),
@@ -255,7 +258,7 @@ export class Conductor implements Driver {
 
   private environment(task: Task, own: Variables): Variables {
     const env = Object.assign(this.stage.environments.of(task, this.scope(task)), own);
-    return this.stage.gate?.cache.starting(task, env) ?? env;
+    return this.stage.cache?.starting(task, env) ?? env;
   }
 
   private scope(task: Task): Scope {

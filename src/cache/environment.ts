@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Task, Variables } from '../graph/model';
+import { WINDOWS } from '../windows';
 import { realPathOf } from './disk';
 import { Memo } from './memo';
 import {
@@ -18,7 +19,7 @@ import {
 /** Matches whole names, given with white space between them. `*` stands for any text. */
 function names(list: string): RegExp {
   const choices = list.trim().split(/\s+/).join('|').replaceAll('*', '.*');
-  return new RegExp(`^(?:${choices})$`, process.platform === 'win32' ? 'i' : '');
+  return new RegExp(`^(?:${choices})$`, WINDOWS ? 'i' : '');
 }
 
 /** They only say where things are. */

@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import type { Variables } from '../graph/model';
+import { WINDOWS } from '../windows';
 import { readText, statOf } from './disk';
 import { digestOf } from './part';
 
@@ -12,7 +13,7 @@ export function platform(): string {
   return digestOf(`${process.platform} ${process.arch} ${release ?? ''}`);
 }
 
-const NODE = process.platform === 'win32' ? 'node.exe' : 'node';
+const NODE = WINDOWS ? 'node.exe' : 'node';
 const NODE_BYTES = 40 * 2 ** 20;
 
 function findNode(directory: string, searchPath: string): string | undefined {

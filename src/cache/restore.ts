@@ -1,6 +1,7 @@
 // Makes a task's outputs exactly those of an entry. Nothing on disk changes until the entry has been checked.
 import fs from 'node:fs';
 import { parentOf } from '../paths';
+import { WINDOWS } from '../windows';
 import { copySpan, statOf, withFile, writeAtomically, type Span } from './disk';
 import type { Entry, OutputFile } from './entry';
 import { hashSpan } from './hashes';
@@ -36,9 +37,7 @@ export function isInPlace({ removals, writes }: Changes): boolean {
 function checkPaths(outputs: Outputs, { files }: Entry): void {
   const types = new Map<string, OutputFile['type']>();
   for (const { name, type } of files) {
-    const plain = name
-      .split(process.platform === 'win32' ? /[\\/:]/ : '/')
-      .every((step) => !/^(\.{0,2}|\.git)$/i.test(step));
+    const plain = name.split(WINDOWS ? /[\\/:]/ : '/').every((step) => !/^(\.{0,2}|\.git)$/i.test(step));
     if (!plain || types.has(name) || !outputs.globs.matches(outputs.pathOf(name))) {
       throw new Error('it names a path that is not among the outputs');
     }

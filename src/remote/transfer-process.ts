@@ -4,6 +4,7 @@ import os from 'node:os';
 import path from 'node:path';
 import type { Variables } from '../graph/model';
 import { messageOf } from '../refusal';
+import { WINDOWS } from '../windows';
 import { outage, REMOTE_ARGUMENT, type Answer, type Call, type Trouble } from './protocol';
 
 /** The Action's handle on the transfer process. It keeps the Action alive only while a call is open. */
@@ -47,7 +48,7 @@ export class TransferProcess {
     const { pid, exitCode, signalCode } = this.child;
     try {
       if (pid !== undefined && exitCode === null && signalCode === null)
-        process.kill(process.platform === 'win32' ? pid : -pid, 'SIGKILL');
+        process.kill(WINDOWS ? pid : -pid, 'SIGKILL');
       fs.rmSync(this.folder, { recursive: true, force: true, maxRetries: 2, retryDelay: 10 });
     } catch {
       // The runner ends stray processes and empties its temporary folder after the job.

@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Variables } from '../graph/model';
+import { WINDOWS } from '../windows';
 import { fieldsOf } from './files';
 import type { Member, Project } from './project';
 import { findProgram } from './search-path';
@@ -87,7 +88,7 @@ function isPlainForYarn({ member, texts, bins, env }: Start): boolean {
     return owner !== undefined && Object.hasOwn(declared, owner);
   };
   return (
-    process.platform !== 'win32' &&
+    !WINDOWS &&
     texts
       .flatMap((text) => text.split('&&'))
       .every((command) => {

@@ -1,6 +1,7 @@
 // A package script as the processes that its package manager would start.
 import path from 'node:path';
 import type { Variables } from '../graph/model';
+import { WINDOWS } from '../windows';
 import { readJson, variablesOf } from './files';
 import { needsManager } from './handover';
 import type { ScriptCommand } from './model';
@@ -70,13 +71,13 @@ function stepsOf(manager: Manager, scripts: Variables, script: string): { name: 
 }
 
 function inShell(text: string, env: Variables): ScriptCommand {
-  if (process.platform !== 'win32') return { argv: ['sh', '-c', text], env };
+  if (!WINDOWS) return { argv: ['sh', '-c', text], env };
   return { argv: [process.env.ComSpec ?? 'cmd.exe', '/d', '/s', '/c', `"${text}"`], env, verbatim: true };
 }
 
 function handOver(manager: Manager, script: string, env: Variables): ScriptCommand {
   const program = programOf(manager);
   // On Windows the program is a batch file, which only cmd.exe can start.
-  if (process.platform === 'win32') return inShell(`${program} run "${script.replaceAll('"', '""')}"`, env);
+  if (WINDOWS) return inShell(`${program} run "${script.replaceAll('"', '""')}"`, env);
   return { argv: [program, 'run', script], env };
 }

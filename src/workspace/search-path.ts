@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Variables } from '../graph/model';
+import { WINDOWS } from '../windows';
 
 function pathNames(env: Variables, platform: NodeJS.Platform): string[] {
   return platform === 'win32' ? Object.keys(env).filter((name) => name.toUpperCase() === 'PATH') : ['PATH'];
@@ -29,7 +30,7 @@ export function prependPath(
 }
 
 export function findProgram(name: string, env: Variables): string | undefined {
-  const files = process.platform === 'win32' ? [`${name}.exe`, `${name}.cmd`] : [name];
+  const files = WINDOWS ? [`${name}.exe`, `${name}.cmd`] : [name];
   return foldersOf(env, process.platform)
     .flatMap((folder) => files.map((file) => path.resolve(folder, file)))
     .find((file) => fs.existsSync(file));

@@ -3,6 +3,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { parse as parseIni } from 'ini';
 import type { Variables } from '../graph/model';
+import { WINDOWS } from '../windows';
 import { readFile, readYaml, type Fields } from './files';
 import type { Project } from './project';
 
@@ -53,6 +54,6 @@ function parseYarnrc(text: string): Fields {
 
 function pnpmConfigFolder(home: string, env: Variables): string {
   if (env.XDG_CONFIG_HOME) return path.join(env.XDG_CONFIG_HOME, 'pnpm');
-  if (process.platform === 'win32' && env.LOCALAPPDATA) return path.join(env.LOCALAPPDATA, 'pnpm/config');
+  if (WINDOWS && env.LOCALAPPDATA) return path.join(env.LOCALAPPDATA, 'pnpm/config');
   return path.join(home, process.platform === 'darwin' ? 'Library/Preferences/pnpm' : '.config/pnpm');
 }

@@ -1,5 +1,6 @@
 // The contexts that GitHub's evaluator sees when a task is about to start.
 import { data, Evaluator, type Expr } from '@actions/expressions';
+import { WINDOWS } from '../../windows';
 import type { JobResult, Scope } from '../model';
 import { STATUS_FUNCTIONS } from './syntax';
 
@@ -51,7 +52,7 @@ export function evaluate(tree: Expr, bindings: Bindings, scope: Scope): Data {
         (id) => need(bindings.members(id), scope),
       ),
     },
-    { key: 'env', value: variables(() => Object.entries(scope.env), process.platform === 'win32') },
+    { key: 'env', value: variables(() => Object.entries(scope.env), WINDOWS) },
   );
   const functions = STATUS_FUNCTIONS.map((name) => {
     const call = (): Data => new data.BooleanData(name === 'always' || scope.status[name]);

@@ -68,7 +68,12 @@ async function build() {
   for (const name of ['action', 'cli'])
     add(name, await bundle(path.resolve('src', name, 'main.ts'), 'index.js', 'licenses.txt'));
   for (const [library, file] of Object.entries(LOADED_ON_USE)) {
-    const entry = fileURLToPath(import.meta.resolve(library));
+    // Not its real path, if node_modules is a link: ncc looks for our tsconfig.json above the entry.
+    const inside = path.relative(
+      fs.realpathSync('node_modules'),
+      fileURLToPath(import.meta.resolve(library)),
+    );
+    const entry = path.resolve('node_modules', inside);
     add('action', await bundle(entry, file, file.replace(/js$/, 'licenses.txt')));
   }
   return files;

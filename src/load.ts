@@ -1,13 +1,14 @@
 // From the settings to a graph, and to what earlier runs have stored about it.
 import fs from 'node:fs';
 import path from 'node:path';
-
 import type { CacheSetup } from './cache/model';
 import { contextsOf } from './contexts';
 import { type Loaded, loadGraph } from './graph/load';
 import { type History, openHistory } from './history/history';
+import { slashed } from './paths';
 import { messageOf, Refusal } from './refusal';
 import type { Session } from './session';
+import { storesNothing } from './settings';
 
 const DEFAULT_FILES = ['dagrun.yml', 'dagrun.yaml'];
 
@@ -49,7 +50,7 @@ async function readSource({ settings, workspace }: Session): Promise<{ text: str
   try {
     return {
       text: fs.readFileSync(absolute, 'utf8'),
-      file: path.relative(workspace, absolute).split(path.sep).join('/'),
+      file: slashed(path.relative(workspace, absolute)),
     };
   } catch (error) {
     throw new Refusal(`The graph file cannot be read: ${messageOf(error)}`);
@@ -73,7 +74,7 @@ export async function historyOf({
       workspace,
       path.resolve(root, tasks === undefined ? (file ?? 'dagrun.yml') : 'tasks'),
     ),
-    readOnly: cache === 'read-only' || mode === 'plan',
+    readOnly: storesNothing(settings),
     remote,
     warn: (message) => log.annotate('warning', message),
   });
@@ -90,7 +91,7 @@ export function cacheSetup(session: Session, { graph, whole, workspace }: Loaded
     root: settings.root,
     stateDirectory,
     shell: settings.shell,
-    readOnly: settings.cache === 'read-only' || settings.mode === 'plan',
+    readOnly: storesNothing(settings),
     remote,
     holdsSecret: (text) => log.masks.holds(text),
     warn: (message) => log.annotate('warning', message),

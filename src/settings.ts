@@ -30,6 +30,11 @@ export interface Settings {
   readonly plan?: string;
 }
 
+/** Whether the cache and the history may only be read. */
+export function storesNothing({ cache, mode }: Settings): boolean {
+  return cache === 'read-only' || mode === 'plan';
+}
+
 /** Reads named texts, and collects every mistake in them. */
 export class Options {
   private readonly mistakes: string[] = [];

@@ -10,7 +10,7 @@ import { main, perform } from '../perform';
 import { openRemote } from '../remote/actions-cache';
 import { REMOTE_ARGUMENT, serveRemote } from '../remote/serve';
 import type { FrontEnd } from '../session';
-import { Options, readSettings } from '../settings';
+import { Options, readSettings, storesNothing } from '../settings';
 import { publish } from './outputs';
 
 /** What the runner gives an action, but not a `run:` step. */
@@ -35,7 +35,7 @@ function frontEnd(log: Log, env: Variables): FrontEnd {
     title: env.GITHUB_JOB ?? 'dagrun',
     cores: MACHINE.cores,
   });
-  const { title, cache, mode } = settings;
+  const { title, cache } = settings;
   const temporaryFolder = env.RUNNER_TEMP || os.tmpdir();
   const hidden = Object.keys(env).filter((name) => ACTION_ONLY.test(name));
   const job = {
@@ -59,10 +59,7 @@ function frontEnd(log: Log, env: Variables): FrontEnd {
     workspace,
     stateDirectory: path.resolve(env.DAGRUN_DIR || path.join(temporaryFolder, 'dagrun')),
     temporaryFolder,
-    remote:
-      cache === 'false'
-        ? undefined
-        : openRemote({ ...job, readOnly: cache === 'read-only' || mode === 'plan' }),
+    remote: cache === 'false' ? undefined : openRemote({ ...job, readOnly: storesNothing(settings) }),
     wantsSummary,
     publish: (publication) => publish(publication, env, log),
     comment: commenting ? comment : undefined,

@@ -1,5 +1,6 @@
 // The processes that started after us, from Linux's /proc. Elsewhere the table is empty.
 import fs from 'node:fs';
+import { groupBy } from '../report/lists';
 
 export interface ProcessInfo {
   readonly pid: number;
@@ -71,12 +72,6 @@ function candidates(): number[] {
   return latest > process.pid ? pids.filter((pid) => pid > process.pid) : pids;
 }
 
-function append<K, V>(map: Map<K, V[]>, key: K, value: V): void {
-  const list = map.get(key);
-  if (list) list.push(value);
-  else map.set(key, [value]);
-}
-
 export class ProcessTable {
   private readonly byPid = new Map<number, ProcessInfo>();
   private readonly byParent = new Map<number, ProcessInfo[]>();
@@ -90,9 +85,9 @@ export class ProcessTable {
       const info = pid === process.pid || ignored.includes(pid) ? undefined : readInfo(pid);
       if (!info || info.startTicks < since) continue;
       this.byPid.set(pid, info);
-      append(this.byParent, info.parent, info);
-      append(this.byGroup, info.group, info);
     }
+    this.byParent = groupBy(this.byPid.values(), ({ parent }) => parent);
+    this.byGroup = groupBy(this.byPid.values(), ({ group }) => group);
   }
 
   /** @param earlier members from an older table, which may have lost every other link to the tree since */

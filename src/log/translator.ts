@@ -2,6 +2,7 @@
 // in its own folder, and must neither break our groups nor fail our step.
 import fs from 'node:fs';
 import path from 'node:path';
+import { slashed } from '../paths';
 import {
   CANDIDATE_LINE,
   formatCommand,
@@ -85,7 +86,7 @@ export class Translator {
 
   private rebase(file: string): string {
     const { directory, workspace } = this.place;
-    return path.relative(workspace, path.resolve(directory, file)).split(path.sep).join('/');
+    return slashed(path.relative(workspace, path.resolve(directory, file)));
   }
 
   /** What stands in for a command's line, which may be nothing. Undefined if the line is only text. */

@@ -1,7 +1,7 @@
 // Builds dist/. With --check it only compares, and fails unless dist/ is exactly what it would build.
 import fs from 'node:fs';
 import path from 'node:path';
-import { fileURLToPath } from 'node:url';
+
 import { parseArgs } from 'node:util';
 import { minifySync } from '@swc/core';
 import ncc from '@vercel/ncc';
@@ -10,12 +10,22 @@ const { values } = parseArgs({ options: { check: { type: 'boolean' } } });
 
 // Module ids are made from paths relative to the current folder.
 process.chdir(path.join(import.meta.dirname, '..'));
+// Selects yaml's ES build. Its Node build loads slower, asks process.env about every token, and prints them all if
+// LOG_STREAM is set. This cannot be in tsconfig.json, because only the Node build has types.
+process.env.TS_NODE_PROJECT = path.resolve('scripts/bundle-paths.json');
 
-/** Libraries that @actions/core imports but most runs never call. Each gets a file that is loaded on first use. */
+/**
+ * What @actions/core imports but most runs never call: where each is found, by the name that it is imported by.
+ * Each gets a file that is loaded on first use.
+ */
 const LOADED_ON_USE = {
-  '@actions/http-client': './http-client.js',
-  undici: './undici.js',
+  '@actions/exec': '@actions/exec/lib/exec.js',
+  '@actions/http-client': '@actions/http-client/lib/index.js',
+  './summary.js': '@actions/core/lib/summary.js',
+  undici: 'undici/index.js',
 };
+const fileOf = (request) => `./${path.basename(request, '.js')}.js`;
+const EXTERNALS = Object.fromEntries(Object.keys(LOADED_ON_USE).map((request) => [request, fileOf(request)]));
 
 function mend(source) {
   // ncc spells import.meta.url with `require` and `__filename`. A module that declares those names itself
@@ -24,7 +34,7 @@ function mend(source) {
     /\w+_require\("url"\)\.pathToFileURL\(\w+_filename\)/g,
     'require("url").pathToFileURL(__filename)',
   );
-  for (const file of Object.values(LOADED_ON_USE)) {
+  for (const file of Object.values(EXTERNALS)) {
     text = text.replaceAll(
       `require("${file}")`,
       (call) => `new Proxy({}, { get: (_, name) => ${call}[name] })`,
@@ -33,20 +43,27 @@ function mend(source) {
   return text;
 }
 
+/**
+ * V8 skims a function that is not in brackets, and reads it again when it is called. Those that wrap the bundle and
+ * its modules all run at once, so they get brackets, behind a name that keeps the minifier from dropping them.
+ */
+const EAGER = '__eager__';
+const markWrappers = (source) =>
+  source.replace(/^(\/\*+\/ )\((\([\w, ]*\)) => \{/gm, `$1${EAGER}(function $2 {`);
+
 /** Reading the source is a large part of a short run, and V8 reads short ASCII fastest. Names stay, for stack traces. */
-const minify = (source) =>
-  minifySync(source, {
-    compress: false,
-    mangle: { keep_classnames: true, keep_fnames: true },
-    format: { asciiOnly: true },
-  }).code;
+function minify(source) {
+  const names = { keep_classnames: true, keep_fnames: true };
+  const options = { compress: names, mangle: names, format: { asciiOnly: true } };
+  return minifySync(markWrappers(source), options).code.replaceAll(EAGER, '');
+}
 
 /** One entry's files, as text by path. */
-async function bundle(entry, main, license) {
+async function bundle(entry, main, license, externals) {
   const { code, assets } = await ncc(entry, {
     cache: false,
     esm: false,
-    externals: LOADED_ON_USE,
+    externals,
     // ncc would take a path such as `path.resolve('package.json')` for an asset of ours, and copy it.
     filterAssetBase: path.resolve('no-assets'),
     license,
@@ -65,16 +82,17 @@ async function build() {
   const files = new Map();
   const add = (name, bundled) =>
     bundled.forEach(([file, text]) => files.set(path.join('dist', name, file), text));
-  for (const name of ['action', 'cli'])
-    add(name, await bundle(path.resolve('src', name, 'main.ts'), 'index.js', 'licenses.txt'));
-  for (const [library, file] of Object.entries(LOADED_ON_USE)) {
-    // Not its real path, if node_modules is a link: ncc looks for our tsconfig.json above the entry.
-    const inside = path.relative(
-      fs.realpathSync('node_modules'),
-      fileURLToPath(import.meta.resolve(library)),
+  add('cli', await bundle(path.resolve('src/cli/main.ts'), 'index.js', 'licenses.txt', {}));
+  add('action', await bundle(path.resolve('src/action/main.ts'), 'index.js', 'licenses.txt', EXTERNALS));
+  // ncc finds no licence beside yaml's ES build.
+  for (const name of ['cli', 'action'])
+    add(name, [['yaml.licenses.txt', fs.readFileSync('node_modules/yaml/LICENSE', 'utf8')]]);
+  for (const [request, entry] of Object.entries(LOADED_ON_USE)) {
+    const file = fileOf(request);
+    add(
+      'action',
+      await bundle(path.resolve('node_modules', entry), file, file.replace(/js$/, 'licenses.txt'), EXTERNALS),
     );
-    const entry = path.resolve('node_modules', inside);
-    add('action', await bundle(entry, file, file.replace(/js$/, 'licenses.txt')));
   }
   return files;
 }

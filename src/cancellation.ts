@@ -1,4 +1,5 @@
 // The runner sends SIGINT, and kills us ten seconds later. This is how those seconds are spent.
+import { uptimeMs } from './clock';
 import { EXTRA_CANCEL_SIGNALS } from './windows';
 
 export const CANCELLED_EXIT_CODE = 130;
@@ -20,9 +21,9 @@ export function watchSignals(): Cancellation {
   const abandon = new AbortController();
   let firstAt = Infinity;
   const onSignal = (): void => {
-    if (performance.now() - firstAt > ECHO_MS) abandon.abort();
+    if (uptimeMs() - firstAt > ECHO_MS) abandon.abort();
     if (cancel.signal.aborted) return;
-    firstAt = performance.now();
+    firstAt = uptimeMs();
     setTimeout(() => abandon.abort(), ABANDON_AFTER_MS);
     // Nothing, not even a reader that has stalled, keeps us past this.
     setTimeout(() => process.exit(CANCELLED_EXIT_CODE), EXIT_AFTER_MS);

@@ -17,7 +17,7 @@ export interface Ending {
   readonly history: History | undefined;
   readonly values?: ReadonlyMap<string, Values>;
   /** More slow work, to go on beside the history and the comment. */
-  readonly upload?: () => Promise<void> | undefined;
+  readonly finish?: () => Promise<unknown>;
 }
 
 export async function conclude(session: Session, ending: Ending): Promise<Result> {
@@ -40,7 +40,7 @@ export async function conclude(session: Session, ending: Ending): Promise<Result
     });
     const baseline = async (): Promise<Timings> => (await history?.baseline()) ?? new Map();
     await Promise.all([
-      ending.upload?.(),
+      ending.finish?.(),
       history?.record(report.tasks),
       session.comment?.(report, baseline, abandon),
     ]);

@@ -1,4 +1,5 @@
 // One run, from the graph to the last line of the log.
+import { uptimeMs } from './clock';
 import type { TaskCache } from './cache/model';
 import { conclude, keepState } from './conclude';
 
@@ -17,7 +18,7 @@ import { MACHINE } from './machine';
 import { criticalPath } from './report/critical-path';
 import type { Report, Result, TaskTexts } from './report/model';
 import { type InformedPolicy, makePolicy } from './schedule/policy';
-import { TimeLeft } from './schedule/time-left';
+
 import type { Session } from './session';
 import { ignoreStateFolder, journalFile, newRunFolder } from './state';
 
@@ -34,8 +35,9 @@ export async function run(session: Session): Promise<Result> {
   const cache = setup && (await (await import('./cache/cache')).openCache(setup));
 
   const timings = history.then((found): Timings => found?.timings ?? new Map());
-  const ran = await execute(session, loaded, folder, timings, cache);
-  return conclude(session, { ...ran, folder, history: await history, upload: () => cache?.close(abandon) });
+  const { closed, ...ran } = await execute(session, loaded, folder, timings, cache);
+  const finish = (): Promise<unknown> => Promise.all([closed, cache?.close(abandon)]);
+  return conclude(session, { ...ran, folder, history: await history, finish });
 }
 
 async function execute(
@@ -44,30 +46,37 @@ async function execute(
   folder: string,
   timings: Promise<Timings>,
   cache: TaskCache | undefined,
-): Promise<{ report: Report; texts: TaskTexts; values: Map<string, Values> }> {
+): Promise<{ report: Report; texts: TaskTexts; values: Map<string, Values>; closed: Promise<void> }> {
   const { settings, log, cancel, abandon, temporaryFolder } = session;
   const { root, shell, failFast, title } = settings;
-  const policyFor = (known: Timings): InformedPolicy =>
-    makePolicy(graph, known, settings.concurrency, MACHINE, skipped);
-  // From the cache service they take a moment, in which a lone first task or the cache can get on.
-  const policy = policyFor(session.remote ? new Map() : await timings);
-  const timeLeft = log.terminal ? new TimeLeft(policy) : undefined;
-  const progress = timeLeft && new (await import('./log/progress')).Progress(log, (ms) => timeLeft.at(ms));
   const environments = new Environments(
     graph,
     { ...session.env, DAGRUN_EVENTS: journalFile(folder) },
     settings.secrets,
   );
   const executor = new Executor({ root, shell, workspace, temporaryFolder, env: environments.base });
+  // With a cache there may be nothing to start.
+  const prepared = cache ? undefined : executor.launcher.prepare();
+  const policyFor = (known: Timings): InformedPolicy =>
+    makePolicy(graph, known, settings.concurrency, MACHINE, skipped);
+  // From the cache service they take a moment, in which a lone first task or the cache can get on.
+  const policy = policyFor(session.remote ? new Map() : await timings);
+  const timeLeft = log.terminal ? new (await import('./schedule/time-left')).TimeLeft(policy) : undefined;
+  const progress = timeLeft && new (await import('./log/progress')).Progress(log, (ms) => timeLeft.at(ms));
   const spool = new Spool(folder);
   const printer = new Printer(log, settings.logs, spool, (task) => ({
     directory: executor.directoryOf(task),
     workspace: session.workspace,
   }));
 
+  const kinds = graph.tasks.some(({ service, stdin }) => service ?? stdin.length > 0)
+    ? await import('./engine/kinds')
+    : undefined;
+  await prepared;
+
   const startedAt = new Date().toISOString();
-  const origin = performance.now();
-  const now = (): number => performance.now() - origin;
+  const origin = uptimeMs();
+  const now = (): number => uptimeMs() - origin;
   const listeners: Listener[] = [
     new Journal(journalFile(folder), log),
     printer,
@@ -82,17 +91,19 @@ async function execute(
     progress?.tick(now());
   }, TICK_MS);
 
-  const stage = { graph, executor, environments, printer, log, spool, cache, now, emit };
+  const stage = { graph, executor, environments, printer, log, spool, cache, kinds, now, emit };
   const conductor = new Conductor(stage, policy, { failFast, skipped });
   if (session.remote) conductor.expect(timings.then(policyFor));
   const outline = graph.ordered.map(({ id, name, needs }) => ({ id, name, needs }));
   emit({ type: 'run-started', version: 1, startedAt, pid: process.pid, tasks: outline });
   let cancelled: boolean;
+  let closed: Promise<void>;
   try {
     await conductor.run(cancel, abandon);
     cancelled = cancel.aborted;
   } finally {
-    await executor.close();
+    await executor.stop();
+    closed = executor.close();
     clearInterval(ticker);
   }
 
@@ -120,5 +131,6 @@ async function execute(
     report: log.masks.applyTo(report),
     texts: { tails: printer.tails, summaries: new Map(summaries) },
     values: new Map(tasks.map(({ id }) => [id, environments.valuesOf(id)])),
+    closed,
   };
 }

@@ -5,10 +5,10 @@ import { waitFor } from '../support/processes';
 import { CLEAN_ENV, Project } from '../support/project';
 import { testWith } from '../support/tools';
 
-// With BASH_ENV set, every task is a plain child of Node, as on macOS.
+// With a variable that dash would drop, every task is a plain child of Node, as on macOS.
 const LAUNCHERS = [
-  ['forked from a resident shell', {}],
-  ['started by Node', { BASH_ENV: '/dev/null' }],
+  ['started by a resident shell', {}],
+  ['started by Node', { 'ODD.NAME': 'x' }],
 ];
 
 describe.each(LAUNCHERS)('a task %s', (_, env) => {
@@ -120,7 +120,7 @@ describe.each([
     ['for a script', PROBE],
     ['for the program that a plain command starts', './probe.sh "a b" \'$c\'\n'],
   ])('%s', async (_, script) => {
-    const env = { ...CLEAN_ENV, 'WITH-DASH': 'kept' };
+    const env = CLEAN_ENV;
     const project = new Project({
       'script.sh': script,
       'probe.sh': `#!/usr/bin/env bash\nprintf '[%s]' "$@"\n${PROBE}`,

@@ -106,7 +106,7 @@ linuxOnly('a task that kills its parent fails alone', async () => {
     b: { needs: a, if: always(), run: "true" }`);
   const { tasks } = await project.run(['-j1']);
   expect([tasks.a.reason, tasks.b.status, isAlive(project.read('pid'))]).toEqual([
-    'its parent process was killed',
+    'its parent process got SIGKILL',
     'success',
     false,
   ]);

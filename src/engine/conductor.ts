@@ -1,12 +1,12 @@
 // Carries out the scheduler's decisions with real processes and a real clock, and tells the listeners.
+import { after } from '../clock';
 import type { TaskCache } from '../cache/model';
 import type { Happening } from '../events';
 import { Attempt, type AttemptResult, type AttemptSetup, type Running } from '../execute/attempt';
 import { type Environments, isBlockedExport } from '../execute/environment';
 import type { Executor } from '../execute/executor';
 import { outputsOf } from '../execute/file-commands';
-import { ServiceAttempt } from '../execute/service';
-import { after } from '../execute/timer';
+
 import type { Values } from '../execute/values';
 import type { Graph } from '../graph/graph';
 import type { Scope, Task, Variables } from '../graph/model';
@@ -16,9 +16,9 @@ import type { Spool } from '../log/spool';
 import { messageOf } from '../refusal';
 import { type Driver, type Outcome, PASSED, type Policy, type Rules, type Verdict } from '../schedule/model';
 import { Scheduler } from '../schedule/scheduler';
-import { isStreamed, StreamGroup } from '../stream/group';
-import { Seats } from '../stream/seats';
-
+import type { StreamGroup } from '../stream/group';
+import type { Seats } from '../stream/seats';
+import type * as Kinds from './kinds';
 import { Ledger } from './ledger';
 
 export interface Stage {
@@ -29,6 +29,7 @@ export interface Stage {
   readonly log: Log;
   readonly spool: Spool;
   readonly cache?: TaskCache;
+  readonly kinds?: typeof Kinds;
   now(): number;
   emit(happening: Happening): void;
 }
@@ -116,7 +117,7 @@ export class Conductor implements Driver {
   }
 
   start(tasks: readonly Task[], attempt: number, queuedMs: number): void {
-    const group = tasks.some((task) => isStreamed(task, this.stage.graph)) ? this.connect(tasks) : undefined;
+    const group = this.connect(tasks);
     for (const task of tasks) {
       const entry = this.ledger.of(task.id);
       const inlet = this.stage.printer.inlet(task);
@@ -168,14 +169,15 @@ export class Conductor implements Driver {
     this.step(() => this.scheduler.tick());
   }
 
-  private connect(tasks: readonly Task[]): StreamGroup {
-    const { graph, executor, spool, log } = this.stage;
-    const seats = new Seats({
+  private connect(tasks: readonly Task[]): StreamGroup | undefined {
+    const { graph, executor, spool, log, kinds } = this.stage;
+    if (!kinds || !tasks.some((task) => kinds.isStreamed(task, graph))) return undefined;
+    const seats = new kinds.Seats({
       borrowSlot: () => this.scheduler.borrowSlot(),
       returnSlot: () => this.step(() => this.scheduler.returnSlot()),
     });
     for (const { id, chunk } of tasks) if (chunk) this.seats.set(id, seats);
-    return new StreamGroup(tasks, graph, {
+    return new kinds.StreamGroup(tasks, graph, {
       executor,
       spool,
       masks: log.masks,
@@ -186,9 +188,9 @@ export class Conductor implements Driver {
 
   private launch(setup: AttemptSetup): Running {
     const { task } = setup;
-    const { executor } = this.stage;
-    if (!task.service) return new Attempt(executor, setup);
-    return new ServiceAttempt(executor, setup, task.service, ({ values }) =>
+    const { executor, kinds } = this.stage;
+    if (!task.service || !kinds) return new Attempt(executor, setup);
+    return new kinds.ServiceAttempt(executor, setup, task.service, ({ values }) =>
       this.step(() => this.ready(task, values)),
     );
   }

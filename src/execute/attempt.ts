@@ -1,6 +1,7 @@
 // One run of a task's script, from its start to the end of its shell.
 import { constants } from 'node:os';
 import type { Readable } from 'node:stream';
+import { after, comesWithin } from '../clock';
 import type { Task, Variables } from '../graph/model';
 import { messageOf } from '../refusal';
 import { formatDuration } from '../report/format';
@@ -10,7 +11,6 @@ import type { Executor } from './executor';
 import type { Exit, Launched, Wiring } from './launcher';
 import type { OnData } from './pipes';
 import type { Command } from './shell';
-import { after, atMost } from './timer';
 import { addUsage, type Usage } from './watcher';
 import { HAS_PROCESS_GROUPS } from '../windows';
 
@@ -116,15 +116,17 @@ export class Attempt implements Running {
       onStdout: setup.onStdout && ((bytes) => (this.desk ? setup.onStdout : setup.onOutput)?.(bytes)),
     });
     this.current = launched;
-    const group = await launched.pid;
+    const { group, host } = launched;
     if (group !== undefined) this.groups.push(group);
-    const sampled = group === undefined ? {} : executor.watcher.watch(group);
+    const sampled = group === undefined ? {} : executor.watcher.watch(group, host !== undefined);
 
     const exit = await launched.exit;
-    if (!HAS_PROCESS_GROUPS) this.groups.pop();
     if (exit.error !== undefined) void this.stop(exit.error);
     await this.stopped?.gone;
-    if (group !== undefined && executor.watcher.leave(group)) this.leftSomething = true;
+    this.current = undefined;
+    const vacated = !this.stopped && host?.reclaim() === true;
+    if (vacated || !HAS_PROCESS_GROUPS) this.groups.pop();
+    if (group !== undefined && executor.watcher.leave(group, vacated)) this.leftSomething = true;
     await this.readTheRest(launched);
 
     addUsage(usage, sampled, exit.cpuMs);
@@ -134,7 +136,7 @@ export class Attempt implements Running {
   private async readTheRest({ log, stdout }: Launched): Promise<void> {
     if (stdout && !stdout.drain()) {
       this.leftSomething = true;
-      while (!this.stopped && !(await atMost(SILENT_STREAM_MS, stdout.closed))) {
+      while (!this.stopped && !(await comesWithin(SILENT_STREAM_MS, stdout.closed))) {
         // Ending the stream here could cut it short, and waiting could take for ever.
         if (!stdout.stirred())
           await this.stop('a background process still holds its output: wait for it, or redirect it');
@@ -142,14 +144,14 @@ export class Attempt implements Running {
     }
     for (const output of log.filter((open) => !open.drain())) {
       this.leftSomething = true;
-      await atMost(TRAILING_OUTPUT_MS, output.closed);
+      await comesWithin(TRAILING_OUTPUT_MS, output.closed);
       output.drain();
     }
   }
 
   private async reap(): Promise<void> {
     const { reaper, mark } = this.executor;
-    await this.current?.pid;
+    this.current?.host?.dismiss();
     const { task, batch } = this.setup;
     const marks = [mark, `DAGRUN_TASK=${task.id}`, ...(batch === undefined ? [] : [`DAGRUN_BATCH=${batch}`])];
     await reaper.stop({ groups: this.groups, marks });

@@ -22,7 +22,7 @@ export interface ExecutorSetup {
 export class Executor {
   readonly desks: Desks;
   readonly launcher: Launcher;
-  readonly reaper = new Reaper(() => this.launcher.residents.pids);
+  readonly reaper = new Reaper();
   readonly watcher: Watcher;
   readonly mark: string;
   private readonly scratch: string;
@@ -51,10 +51,18 @@ export class Executor {
   }
 
   /** Stops what tasks left running in the background. */
-  async close(): Promise<void> {
+  async stop(): Promise<void> {
     this.watcher.close();
     await this.reaper.stop({ groups: [...this.watcher.leftovers], marks: [this.mark] });
-    this.launcher.residents.close();
+  }
+
+  /** Removes the scratch folder. A resident does that while we write the report. */
+  async close(): Promise<void> {
+    const { residents } = this.launcher;
+    if (residents.hasIdle) await residents.errand(['rm', '-rf', this.scratch]);
+    residents.close();
+    if (!fs.existsSync(this.scratch)) return;
+
     try {
       fs.rmSync(this.scratch, { recursive: true, force: true, maxRetries: 2 });
     } catch {

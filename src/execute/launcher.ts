@@ -3,9 +3,10 @@ import { type ChildProcess, spawn, type StdioOptions } from 'node:child_process'
 import fs from 'node:fs';
 import { pipeline, type Readable } from 'node:stream';
 import type { Variables } from '../graph/model';
+import { findProgram } from '../programs';
 import { Fifos, inputPipe, type OnData, type Output, OutputPipes, streamOutput } from './pipes';
 import { Residents } from './residents';
-import { type Command, findProgram } from './shell';
+import type { Command } from './shell';
 import { WINDOWS } from '../windows';
 
 export interface Exit {
@@ -26,9 +27,16 @@ export interface Wiring {
 }
 
 export interface Started {
-  /** Also its process group. Undefined if it never started. */
-  readonly pid: Promise<number | undefined>;
+  /** Its process group, or on Windows its pid. Undefined if it never started. */
+  readonly group: number | undefined;
   readonly exit: Promise<Exit>;
+  /** The resident that started it, and that leads its group. */
+  readonly host?: {
+    /** For a group that is to be stopped. */
+    dismiss(): void;
+    /** Once the process has ended: gives whether it left nothing behind, so that the group is the next task's. */
+    reclaim(): boolean;
+  };
 }
 
 export interface Launched extends Started {
@@ -54,7 +62,12 @@ export class Launcher {
   ) {
     this.fifos = new Fifos(scratch);
     this.pipes = new OutputPipes(this.fifos);
-    this.residents = new Residents(scratch, base);
+    this.residents = new Residents(base);
+  }
+
+  /** Spares the first task the wait for two processes. */
+  prepare(): Promise<void> {
+    return this.residents.errand(this.fifos.order());
   }
 
   /** As for a step, a task's own PATH need not hold its shell. */
@@ -109,7 +122,7 @@ function startWithNodePipes(job: Job, { onOutput, onStdout, stdin }: Wiring): La
 }
 
 function spawnJob(job: Job, stdio: StdioOptions): Started & { child: ChildProcess } {
-  job.plain?.writeScript();
+  job.writeScript?.();
   const [argv0, ...args] = job.argv;
   const child = spawn(job.program, args, {
     argv0,
@@ -123,5 +136,5 @@ function spawnJob(job: Job, stdio: StdioOptions): Started & { child: ChildProces
     child.once('error', ({ message }) => resolve({ error: message }));
     child.once('exit', (code, signal) => resolve({ code: code ?? undefined, signal: signal ?? undefined }));
   });
-  return { child, pid: Promise.resolve(child.pid), exit };
+  return { child, group: child.pid, exit };
 }

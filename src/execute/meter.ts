@@ -1,7 +1,7 @@
 // What one process tree uses, worked out from samples of it.
 import fs from 'node:fs';
 import { sum } from '../report/lists';
-import type { ProcessInfo } from './process-table';
+import type { ProcessInfo } from './proc';
 
 export interface Reading {
   cpuMs?: number;

@@ -48,13 +48,19 @@ export class Fifos {
     this.spare.push(fifo);
   }
 
-  private make(): void {
-    const length = Math.min(MAX_BATCH, this.count + 8);
+  /** The command that makes the next batch. If it fails or is never run, `take` makes another. */
+  order(): [string, ...string[]] {
+    const length = Math.min(MAX_BATCH, this.count + 4);
     const names = Array.from({ length }, () => path.join(this.scratch, `pipe-${++this.count}`));
+    this.spare.push(...names);
+    return ['mkfifo', ...names];
+  }
+
+  private make(): void {
+    const [program, ...args] = this.order();
     fs.mkdirSync(this.scratch, { recursive: true, mode: 0o700 });
     const env = { PATH: `/usr/bin:/bin:${process.env.PATH ?? ''}` };
-    execFileSync('mkfifo', names, { stdio: ['ignore', 'ignore', 'pipe'], env });
-    this.spare.push(...names);
+    execFileSync(program, args, { stdio: ['ignore', 'ignore', 'pipe'], env });
   }
 }
 

@@ -1,5 +1,7 @@
 // Stops process trees: SIGTERM first, and SIGKILL for whatever is still there after a grace period.
-import { HAS_PROCESS_TABLE, type ProcessInfo, ProcessTable, type Tree } from './process-table';
+import { uptimeMs } from '../clock';
+import { HAS_PROCESS_TABLE, type ProcessInfo } from './proc';
+import { ProcessTable, type Tree } from './process-table';
 import { killTree, WINDOWS } from '../windows';
 
 const GRACE_MS = 3000;
@@ -16,15 +18,10 @@ interface Victim {
 
 /** Whether anything got the signal. A negative id is a process group. */
 export function signal(id: number, name: NodeJS.Signals | 0): boolean {
-  // This fails after nearly every task, and most of that cost is the stack trace.
-  const { stackTraceLimit } = Error;
-  Error.stackTraceLimit = 0;
   try {
     return process.kill(id, name);
   } catch {
     return false;
-  } finally {
-    Error.stackTraceLimit = stackTraceLimit;
   }
 }
 
@@ -33,15 +30,12 @@ export class Reaper {
   private latestKillAt = Infinity;
   private timer?: NodeJS.Timeout;
 
-  /** @param helpers our own processes, which carry the run's marks too */
-  constructor(private readonly helpers: () => readonly number[]) {}
-
   /** Settles once the tree is gone. */
   async stop(tree: Tree): Promise<void> {
     if (WINDOWS) await Promise.all(tree.groups.map(killTree));
     else {
       await new Promise<void>((gone) => {
-        this.victims.add({ tree, killAt: performance.now() + GRACE_MS, gone });
+        this.victims.add({ tree, killAt: uptimeMs() + GRACE_MS, gone });
         // Not at once: the trees that are stopped together share one reading of the process table.
         this.pollIn(0);
       });
@@ -50,20 +44,20 @@ export class Reaper {
 
   /** From now on, nothing gets a grace period. */
   hurry(): void {
-    this.latestKillAt = performance.now();
+    this.latestKillAt = uptimeMs();
   }
 
   private pollIn(ms: number): void {
     clearTimeout(this.timer);
     this.timer = setTimeout(() => {
-      const table = new ProcessTable(this.helpers());
+      const table = new ProcessTable();
       for (const victim of this.victims) this.pursue(victim, table);
       if (this.victims.size > 0) this.pollIn(Math.min(MAX_POLL_MS, ms * 2 + 2));
     }, ms);
   }
 
   private pursue(victim: Victim, table: ProcessTable): void {
-    const now = performance.now();
+    const now = uptimeMs();
     const { groups } = victim.tree;
     const first = !victim.members;
     if (victim.killAt > now && this.latestKillAt <= now) victim.killAt = now;

@@ -1,103 +1,134 @@
-// The pool of resident shells, and the rule for which commands they may start. A command that they cannot start
-// exactly as a new process would be started is left to Node.
+// The pool of resident shells, and the words that make one start a job. A job that they cannot start exactly as a
+// new process would be started is left to Node.
 import fs from 'node:fs';
-import path from 'node:path';
 import type { Variables } from '../graph/model';
+import { findProgram } from '../programs';
 import type { Job, Started } from './launcher';
-import { Resident, RESIDENT_SCRIPT } from './resident';
-import { findProgram } from './shell';
+import { HAS_PID_COUNTER } from './newcomers';
+import { BASH_OWN, type Plain, plainCommand, programNamed } from './plain';
+import { Resident } from './resident';
 
 /** Each costs two file descriptors more than a plain child, and with this many tasks at once they gain little. */
 const MAX_RESIDENTS = 32;
-
-/** Variables that change how bash itself starts or reads commands. */
-const DISTURBING = /^(BASH|__dagrun$|SHELLOPTS$|POSIXLY_CORRECT$|TMOUT$|EXECIGNORE$)/;
-/** Variables that a running bash cannot simply export, or that a process reads only as it is loaded. */
-const SPECIAL =
-  /^(LD_|LC_|MALLOC_|GLIBC_|COMP_|HIST|EPOCH|FUNC|PS\d$|OPT(IND|ERR|ARG)$|(E?UID|PPID|GROUPS|S?RANDOM|SECONDS|LINENO|DIRSTACK|PIPESTATUS|IFS|PWD|OLDPWD|SHLVL|_)$)/;
+/** A script may signal its whole group and still pass, so the resident has to outlast these. */
+const SIGNALS = 'HUP INT QUIT TERM USR1 USR2';
 
 export class Residents {
-  private readonly all: Resident[] = [];
-  private idle: Resident[] = [];
+  private readonly all = new Set<Resident>();
+  private readonly idle: Resident[] = [];
   /** Undefined where there can be no residents. */
-  private readonly bash?: string;
+  private readonly dash?: string;
+  private readonly baseNames: readonly string[];
+  private readonly disturbsBash: boolean;
 
-  constructor(
-    private readonly scratch: string,
-    private readonly base: Variables,
-  ) {
-    const possible = process.platform === 'linux' && !Object.keys(base).some((name) => DISTURBING.test(name));
-    if (possible) this.bash = findProgram('bash', base);
+  constructor(private readonly base: Variables) {
+    this.baseNames = Object.keys(base);
+    this.disturbsBash = this.baseNames.some((name) => BASH_OWN.test(name));
+    const dash = HAS_PID_COUNTER && this.baseNames.every(canExport) && findProgram('dash', base);
+    if (dash) this.dash = fs.realpathSync.native(dash);
   }
 
-  get pids(): number[] {
-    return this.all.flatMap(({ pid }) => pid ?? []);
+  get hasIdle(): boolean {
+    return this.idle.length > 0;
   }
 
   /** Standard input, output and error are given as paths. Without its own, output goes with error. */
   start(job: Job, stdin: string, stdout: string | undefined, stderr: string): Started | undefined {
-    const environment = this.bash === undefined ? undefined : changeEnvironment(this.base, job.env);
-    const resident = environment === undefined ? undefined : this.take();
+    const { env } = job;
+    const changed = Object.keys(env).filter((name) => env[name] !== this.base[name]);
+    const resident = changed.every(canExport) ? this.take() : undefined;
     if (!resident) return undefined;
-    const steps = [
-      `exec 2>${quote(stderr)} >${stdout === undefined ? '&2' : quote(stdout)} <${quote(stdin)}`,
-      `cd -P ${quote(job.directory)}`,
-      environment,
-      this.launch(job),
-    ];
-    return resident.run(steps.join('&&'), () => this.idle.push(resident));
+
+    // `cd` sets these two, and the resident must not remember where it found a program.
+    const enter = `hash -r;cd -P ${quote(job.directory)}&&${restore(this.base, ['OLDPWD'])}`;
+    const files = `2>${quote(stderr)} >${stdout === undefined ? '&2' : quote(stdout)} <${quote(stdin)}`;
+    const removed = this.baseNames.filter((name) => !(name in env));
+    const plain = removed.length === 0 ? this.plain(job, changed) : undefined;
+    let commands: string;
+    if (plain) {
+      const variables = assignments(env, changed) + assignments(plain.added, Object.keys(plain.added));
+      commands = `{ ${enter}&&${variables} ${plain.line};} ${files};echo $?;cd /`;
+    } else {
+      job.writeScript?.();
+      const launch = `${restore(env, [...changed, ...removed])}&&exec ${words(job)}`;
+      commands = `trap : ${SIGNALS};(${enter}&&${launch}) ${files};code=$?;trap - ${SIGNALS};echo $code`;
+    }
+    return {
+      group: resident.pid,
+      exit: resident.run(commands),
+      host: { dismiss: () => this.dismiss(resident), reclaim: () => this.reclaim(resident) },
+    };
+  }
+
+  /** Runs one of the system's own programs, if a resident can. Its outcome is for the caller to check. */
+  async errand(argv: readonly string[]): Promise<void> {
+    const resident = this.take();
+    if (!resident) return;
+    await resident.run(`command -p ${argv.map(quote).join(' ')} </dev/null >&2;echo $?`);
+    this.reclaim(resident);
   }
 
   close(): void {
-    for (const resident of this.all) resident.close();
+    for (const resident of this.all) this.dismiss(resident);
   }
 
-  private launch({ plain, program, argv: [name, ...args], env }: Job): string {
-    // With `exit` after it, the program is the shell's child, as it would be under a new bash, and not its replacement.
-    if (plain && program === this.bash) return `eval ${quote(`${plain.line};exit`)}`;
-    plain?.writeScript();
-    return `${restore(env, ['SHLVL'])}&&exec -a ${[name, program, ...args].map(quote).join(' ')}`;
+  private plain(job: Job, changed: readonly string[]): Plain | undefined {
+    const { bashScript, argv, env, directory } = job;
+    if (bashScript !== undefined) {
+      const disturbed = this.disturbsBash || changed.some((name) => name === 'PWD' || BASH_OWN.test(name));
+      return disturbed ? undefined : plainCommand(bashScript, 'bash', env, directory);
+    }
+    const [, flag, script] = argv;
+    const isDash = argv.length === 3 && flag === '-c' && fs.realpathSync.native(job.program) === this.dash;
+    return isDash ? plainCommand(script ?? '', 'dash', env, directory) : undefined;
   }
 
   private take(): Resident | undefined {
-    this.idle = this.idle.filter(({ alive }) => alive);
-    if (this.idle.length > 0 || this.all.length >= MAX_RESIDENTS || this.bash === undefined)
-      return this.idle.pop();
-    const resident = new Resident(this.bash, this.script(), this.base);
-    this.all.push(resident);
+    for (let idle = this.idle.pop(); idle; idle = this.idle.pop()) {
+      if (idle.alive) return idle;
+      this.dismiss(idle);
+    }
+    if (this.dash === undefined || this.all.size >= MAX_RESIDENTS) return undefined;
+    const resident = new Resident(this.dash);
+    resident.tell(restore(this.base, [...this.baseNames, 'PATH']));
+    this.all.add(resident);
     return resident;
   }
 
-  private script(): string {
-    const file = path.join(this.scratch, 'resident.sh');
-    if (!fs.existsSync(file)) fs.writeFileSync(file, RESIDENT_SCRIPT);
-    return file;
+  private reclaim(resident: Resident): boolean {
+    const alone = resident.isAlone();
+    if (alone) this.idle.push(resident);
+    else this.dismiss(resident);
+    return alone;
+  }
+
+  private dismiss(resident: Resident): void {
+    resident.dismiss();
+    this.all.delete(resident);
   }
 }
 
-/** As ASCII, so that a command's length is the same in every locale. */
-function quote(text: string): string {
-  if (/^[ -&(-~]*$/.test(text)) return `'${text}'`;
-  const bytes = Buffer.from(text).toString('latin1');
-  return `$'${bytes.replace(/[^ -&(-[\]-~]/g, (byte) => `\\x${byte.charCodeAt(0).toString(16).padStart(2, '0')}`)}'`;
-}
-
+/** dash drops a variable with any other name, and has its own use for these. */
 function canExport(name: string): boolean {
-  return /^[A-Za-z_]\w*$/.test(name) && !DISTURBING.test(name) && !SPECIAL.test(name);
+  return /^(?!(IFS|OPTIND|PPID|LINENO)$)[A-Za-z_]\w*$/.test(name);
 }
 
-/** Commands that turn a resident's environment into the task's, or undefined if only a new process can have it. */
-function changeEnvironment(base: Variables, env: Variables): string | undefined {
-  const changed = Object.keys(env).filter((name) => env[name] !== base[name]);
-  const removed = Object.keys(base).filter((name) => !(name in env));
-  if (!changed.every(canExport) || !removed.every(canExport)) return undefined;
-  // `cd` has set OLDPWD, and a resident's own variable must not show.
-  return restore(env, [...changed, ...removed, 'OLDPWD', '__dagrun']);
+function quote(text: string): string {
+  return `'${text.includes("'") ? text.replaceAll("'", `'\\''`) : text}'`;
+}
+
+/** By its name where that finds it, since a script may show the name that its shell was started by. */
+function words({ argv: [name, ...args], program, env, directory }: Job): string {
+  return [programNamed(name, env, directory) === program ? name : program, ...args].map(quote).join(' ');
+}
+
+function assignments(env: Variables, names: readonly string[]): string {
+  return names.map((name) => ` ${name}=${quote(env[name] ?? '')}`).join('');
 }
 
 /** A command that makes these variables as they are in `env`. */
 function restore(env: Variables, names: readonly string[]): string {
-  const assignments = names.flatMap((name) => (name in env ? `${name}=${quote(env[name] ?? '')}` : []));
+  const present = names.filter((name) => name in env);
   const unset = `unset -v ${names.filter((name) => !(name in env)).join(' ')}`;
-  return assignments.length > 0 ? `${unset}&&export ${assignments.join(' ')}` : unset;
+  return present.length > 0 ? `${unset}&&export${assignments(env, present)}` : unset;
 }

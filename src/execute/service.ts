@@ -2,13 +2,13 @@
 import net from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
+import { after } from '../clock';
 import type { Probe, Service } from '../graph/model';
 import { messageOf } from '../refusal';
 import { formatDuration } from '../report/format';
 import { Attempt, type AttemptResult, type AttemptSetup, type Running } from './attempt';
 import { NOTHING_WRITTEN, type Written } from './desk';
 import type { Executor } from './executor';
-import { after } from './timer';
 
 const MAX_PROBE_PAUSE_MS = 250;
 const NETWORK_TIMEOUT_MS = 5000;

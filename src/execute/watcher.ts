@@ -1,4 +1,5 @@
 // Keeps an eye on tasks' process groups: what the running ones use, and which ended ones left something behind.
+import { uptimeMs } from '../clock';
 import { Meter, type Reading } from './meter';
 import { ProcessTable } from './process-table';
 import { signal } from './reaper';
@@ -16,22 +17,28 @@ const MAX_LOAD = 0.01;
 
 export class Watcher {
   readonly leftovers = new Set<number>();
-  private readonly running = new Map<number, Meter>();
+  private readonly running = new Map<number, { meter: Meter; hosted: boolean }>();
   private timer = setTimeout(() => this.sample(), SAMPLE_MS);
 
-  /** The reading is filled in as the group runs. */
-  watch(group: number): Reading {
-    const meter = new Meter(performance.now());
-    this.running.set(group, meter);
+  /**
+   * The reading is filled in as the group runs.
+   * @param hosted its leader is a resident, whose figures are those of earlier tasks
+   */
+  watch(group: number, hosted: boolean): Reading {
+    const meter = new Meter(uptimeMs());
+    this.running.set(group, { meter, hosted });
     return meter.reading;
   }
 
-  /** Whether anything of the group may live on after its first process. */
-  leave(group: number): boolean {
-    this.running.get(group)?.end(performance.now());
+  /**
+   * Whether anything of the group may live on after its first process.
+   * @param vacated it is known that nothing does
+   */
+  leave(group: number, vacated: boolean): boolean {
+    this.running.get(group)?.meter.end(uptimeMs());
     this.running.delete(group);
     if (!HAS_PROCESS_GROUPS) return true;
-    const lives = signal(-group, 0);
+    const lives = !vacated && signal(-group, 0);
     if (lives) this.leftovers.add(group);
     return lives;
   }
@@ -45,8 +52,9 @@ export class Watcher {
     // Forgotten soon, because the number of a group that has ended may go to a stranger.
     for (const group of this.leftovers) if (!signal(-group, 0)) this.leftovers.delete(group);
     const table = new ProcessTable();
-    for (const [group, meter] of this.running) {
-      meter.sample(table.members({ groups: [group] }), performance.now());
+    for (const [group, { meter, hosted }] of this.running) {
+      const members = table.members({ groups: [group] }).filter(({ pid }) => !hosted || pid !== group);
+      meter.sample(members, uptimeMs());
     }
     const { user, system } = process.cpuUsage(before);
     this.timer = setTimeout(() => this.sample(), Math.max(SAMPLE_MS, (user + system) / 1000 / MAX_LOAD));

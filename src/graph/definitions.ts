@@ -149,7 +149,7 @@ class DefinitionReader {
 const NOTHING: Mapping['entries'] = new Map();
 
 function idProblem(id: string): string | undefined {
-  const invisible = /[^\S ]|[\p{Cc}\u200B\u2060]/u.exec(id)?.[0];
+  const invisible = /[^\S ]|[^ -~\xa0-\uffff]|[\u200B\u2060]/.exec(id)?.[0];
   if (invisible) {
     const code = invisible.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0');
     return `This id holds the invisible character U+${code}. Remove it, or indent with ordinary spaces.`;
@@ -173,10 +173,5 @@ function missingId(item: Value): string {
 }
 
 function slug(text: string): string {
-  return (
-    text
-      .toLowerCase()
-      .match(/[\p{L}\p{M}\p{N}]+/gu)
-      ?.join('-') ?? 'task'
-  );
+  return text.toLowerCase().match(new RegExp('[\\p{L}\\p{M}\\p{N}]+', 'gu'))?.join('-') ?? 'task';
 }

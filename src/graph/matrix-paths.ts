@@ -5,7 +5,7 @@ import type { Text } from './parse';
 import type { Source, Span } from './source';
 import { didYouMean, quoted } from './wording';
 
-const VARIABLE = /\$(MATRIX_[\p{L}\p{N}_]+)|\$\{(MATRIX_[\p{L}\p{N}_]+)\}/gu;
+const VARIABLE = String.raw`\$(MATRIX_[\p{L}\p{N}_]+)|\$\{(MATRIX_[\p{L}\p{N}_]+)\}`;
 
 /** The definition with one combination's values in `working-directory`, `inputs` and `outputs`. */
 export function withMatrixPaths(
@@ -14,7 +14,7 @@ export function withMatrixPaths(
   source: Source,
 ): Definition {
   const fill = (path: string, at: Span): string =>
-    path.replace(VARIABLE, (written, bare: string | undefined, braced: string) => {
+    path.replace(new RegExp(VARIABLE, 'gu'), (written, bare: string | undefined, braced: string) => {
       const name = bare ?? braced;
       const variables = new Map(matrixVariables(combination));
       const value = variables.get(name);

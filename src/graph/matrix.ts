@@ -187,7 +187,10 @@ export function matrixIds(family: string, all: readonly Combination[]): Map<stri
   const byId = new Map<string, Combination>();
   const uses = new Map<string, number>();
   for (const each of all) {
-    const base = [family, ...each.labels.map((label) => label.replace(/[\s,*\p{Cc}]+/gu, '-'))].join('/');
+    const base = [
+      family,
+      ...each.labels.map((label) => label.replace(/(?:[\s,*]|[^ -~\xa0-\uffff])+/g, '-')),
+    ].join('/');
     let id = base;
     while (id === family || byId.has(id)) {
       const count = (uses.get(base) ?? 1) + 1;

@@ -5,7 +5,6 @@ import {
   isScalar,
   parseDocument,
   type Alias,
-  type Document,
   type ParsedNode,
   type Scalar,
   type YAMLMap,
@@ -60,22 +59,12 @@ export function parse(source: Source): Value {
   if (source.text.includes('\0')) {
     source.abort(undefined, 'The graph is not UTF-8 text; it looks like UTF-16. Save it as UTF-8.');
   }
-  const { contents, errors } = parseYaml(alignFirstLine(source.text));
+  // The library's check for repeated keys is quadratic, as is its way of resolving aliases. TreeBuilder does both.
+  const options = { schema: 'failsafe', uniqueKeys: false, prettyErrors: false };
+  const { contents, errors } = parseDocument(alignFirstLine(source.text), options);
   reportSyntaxErrors(errors, source);
   source.refuseIfFlawed();
   return new TreeBuilder(source).build(contents, 0, 0);
-}
-
-function parseYaml(text: string): Document.Parsed {
-  // The library asks process.env about every token, which is slow, and prints them all if LOG_STREAM is set.
-  const { env } = process;
-  process.env = {};
-  try {
-    // Its check for repeated keys is quadratic, as is its way of resolving aliases. TreeBuilder does both.
-    return parseDocument(text, { schema: 'failsafe', uniqueKeys: false, prettyErrors: false });
-  } finally {
-    process.env = env;
-  }
 }
 
 /** Pasting often indents the first line alone. Turning that indent into empty lines keeps every offset. */

@@ -77,5 +77,5 @@ export function matrixVariable(key: string): string {
 }
 
 function variableName(key: string): string {
-  return key.toUpperCase().replace(/[^\p{L}\p{N}]/gu, '_');
+  return key.toUpperCase().replace(new RegExp('[^\\p{L}\\p{N}]', 'gu'), '_');
 }

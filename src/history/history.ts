@@ -1,4 +1,5 @@
 import path from 'node:path';
+import { comesWithin } from '../clock';
 import { messageOf } from '../refusal';
 import { tagOf } from '../remote/identity';
 import type { Remote } from '../remote/model';
@@ -43,8 +44,8 @@ export async function openHistory(options: HistoryOptions): Promise<History> {
   const local = file.read();
 
   // A plan or a report holds up no task, and a split without timings is a poor one.
-  const waitFor = ({ current }: Found): Promise<Timings> =>
-    remote && mode === 'run' ? soonOrNone(current) : current;
+  const waitFor = async ({ current }: Found): Promise<Timings> =>
+    remote && mode === 'run' && !(await comesWithin(PATIENCE_MS, current)) ? NONE : current;
   const [ownNow, mergedNow] = await Promise.all([waitFor(own), waitFor(merged)]);
 
   async function save(measured: Timings): Promise<void> {
@@ -100,11 +101,4 @@ function known(timings: Timings): Found {
 function layer(...histories: readonly Timings[]): Timings {
   const [first = NONE, ...rest] = histories.filter((history) => history.size > 0);
   return rest.reduce((all, next) => fillGaps(new Map(all), next), first);
-}
-
-function soonOrNone(timings: Promise<Timings>): Promise<Timings> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(resolve, PATIENCE_MS, NONE);
-    void timings.then(resolve).finally(() => clearTimeout(timer));
-  });
 }

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { uptimeMs } from '../clock';
 import type { Variables } from '../graph/model';
 import { messageOf } from '../refusal';
 import { identify, refTags } from './identity';
@@ -51,7 +52,7 @@ export function openRemote(options: RemoteOptions): Remote | undefined {
 
   async function transfer(direction: Direction, key: string, file: string): Promise<string | undefined> {
     try {
-      const waitMs = direction === 'upload' && allowed.has(direction) ? bookUpload(performance.now()) : 0;
+      const waitMs = direction === 'upload' && allowed.has(direction) ? bookUpload(uptimeMs()) : 0;
       if (waitMs > 0) await sleep(waitMs, undefined, { signal: closing.signal });
       if (!allowed.has(direction)) return undefined;
       transfers ??= new TransferProcess(entry, env);

@@ -2,27 +2,27 @@ import { shorten } from './text';
 
 // Labels are Markdown, HTML and Mermaid at once, so all is spelt as an entity but letters, digits and a few marks.
 // Those marks stay wherever they mean nothing: an access token has to be as it was for the runner to mask it.
-const UNSAFE = new RegExp(
-  [
-    /[^\p{L}\p{N}\p{M} ./,@+=_-]/u,
+function unsafe(alphanumerics: string, accents: string): RegExp {
+  const patterns = [
+    `[^${alphanumerics}${accents} ./,@+=_-]`,
     // A list, a rule or a link.
-    /^[.+_-]|\.(?= |$)|(?<=www)\.|(?<=\S)@/u,
+    /^[.+_-]|\.(?= |$)|(?<=www)\.|(?<=\S)@/.source,
     // Emphasis.
-    /(?<![\p{L}\p{N}]_*)_(?=.*_(?![\p{L}\p{N}]))/u,
+    `(?<![${alphanumerics}]_*)_(?=.*_(?![${alphanumerics}]))`,
     // Mermaid takes any line with "direction LR" in it for that statement.
-    /(?<=direction) /u,
-  ]
-    .map(({ source }) => source)
-    .join('|'),
-  'giu',
-);
+    '(?<=direction) ',
+  ];
+  return new RegExp(patterns.join('|'), 'giu');
+}
 
 // Maths, icons and Mermaid's own stand-ins for entities are found after decoding: only a gap of no width stops them.
 const GAPS = /(?<=\$)(?=\$)|(?<=:)(?=fa-)|(?<=ﬂ)(?=°)|(?<=¶)(?=ß)/g;
 
 /** Short enough that a diagram of 50 labels stays under the 50,000 characters that GitHub draws. */
 export function mermaidText(name: string): string {
+  // Unicode's classes take milliseconds to build.
+  const pattern = /[^ -~]/.test(name) ? unsafe('\\p{L}\\p{N}', '\\p{M}') : unsafe('a-z0-9', '');
   return shorten(name, 80)
     .replace(GAPS, '\u200b')
-    .replace(UNSAFE, (character) => `#${character.codePointAt(0) ?? 0};`);
+    .replace(pattern, (character) => `#${character.codePointAt(0) ?? 0};`);
 }

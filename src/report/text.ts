@@ -1,6 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 
-const CONTROLS = /[\p{Cc}\p{Zl}\p{Zp}]+/gu;
+/** Control characters, and Unicode's own two line ends. */
+const CONTROLS = /[^ -~\xa0-\u2027\u202a-\uffff]+/g;
 
 /** Without colour codes, line ends and other control characters. */
 export function oneLine(text: string): string {
@@ -14,8 +15,8 @@ export function oneLine(text: string): string {
 export function shorten(name: string, most: number): string {
   const line = oneLine(name);
   if (line.length <= most) return line;
-  const start = line.slice(0, most / 2).replace(/([\w+=.-]+|\p{Surrogate})$/u, '');
-  const end = line.slice(1 - most / 2).replace(/^([\w+=.-]+|\p{Surrogate})/u, '');
+  const start = line.slice(0, most / 2).replace(/([\w+=.-]+|[\ud800-\udfff])$/u, '');
+  const end = line.slice(1 - most / 2).replace(/^([\w+=.-]+|[\ud800-\udfff])/u, '');
   return `${start}…${end}`;
 }
 

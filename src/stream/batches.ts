@@ -1,6 +1,7 @@
 // A task with `chunk`: its batches run side by side, and their output goes on in batch order.
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { uptimeMs } from '../clock';
 import type { AttemptResult, AttemptSetup, Running } from '../execute/attempt';
 import { outputsOf } from '../execute/file-commands';
 import type { Chunk } from '../graph/model';
@@ -62,7 +63,7 @@ export class Batches implements Running {
       for await (const batch of batchesOf(this.input, this.chunk)) {
         while (this.isCrowded() && !signal.aborted)
           await new Promise<void>((resolve) => (this.wakeUp = resolve));
-        const waitMs = pace?.book(performance.now()) ?? 0;
+        const waitMs = pace?.book(uptimeMs()) ?? 0;
         if (waitMs > 0) await sleep(waitMs, undefined, { signal });
         if (!(await this.host.seats.take(signal))) break;
         const run = this.start(batch);

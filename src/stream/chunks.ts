@@ -1,5 +1,5 @@
 // Cuts a stream of whole lines into batches.
-import { atMost } from '../execute/timer';
+import { comesWithin, uptimeMs } from '../clock';
 import type { Chunk } from '../graph/model';
 import { splitLines } from './lines';
 
@@ -38,17 +38,17 @@ export async function* batchesOf(input: AsyncIterable<Buffer>, chunk: Chunk): As
   const reader = input[Symbol.asyncIterator]();
   for (;;) {
     const next = reader.next();
-    if (dueMs < Infinity && !(await atMost(dueMs - performance.now(), next))) yield cut();
+    if (dueMs < Infinity && !(await comesWithin(dueMs - uptimeMs(), next))) yield cut();
     const read = await next;
     if (read.done) break;
     for (const line of splitLines(read.value)) {
-      if (freshBytes === 0) dueMs = performance.now() + (chunk.timeMs ?? Infinity);
+      if (freshBytes === 0) dueMs = uptimeMs() + (chunk.timeMs ?? Infinity);
       lines.push(line);
       lastLine++;
       freshBytes += line.length;
       if (lines.length >= (chunk.lines ?? MAX_BATCH_LINES) || freshBytes >= MAX_BATCH_BYTES) yield cut();
     }
-    if (performance.now() >= dueMs) yield cut();
+    if (uptimeMs() >= dueMs) yield cut();
   }
   if (freshBytes > 0) yield cut();
 }

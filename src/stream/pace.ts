@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { uptimeMs } from '../clock';
 import type { Task } from '../graph/model';
 import { endsMidLine, splitLines } from './lines';
 
@@ -26,7 +27,7 @@ export async function* paced(input: AsyncIterable<Buffer>, pace: Pace): AsyncGen
   let midLine = false;
   for await (const bytes of input) {
     for (const part of splitLines(bytes)) {
-      const waitMs = midLine ? 0 : pace.book(performance.now());
+      const waitMs = midLine ? 0 : pace.book(uptimeMs());
       if (waitMs > 0) await sleep(waitMs);
       midLine = endsMidLine(part);
       yield part;

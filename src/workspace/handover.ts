@@ -5,7 +5,7 @@ import type { Variables } from '../graph/model';
 import { WINDOWS } from '../windows';
 import { fieldsOf } from './files';
 import type { Member, Project } from './project';
-import { findProgram } from './search-path';
+import { findProgram } from '../programs';
 import type { Settings } from './settings';
 import type { Tools } from './tools';
 import { binsOf } from './variables';

@@ -1,8 +1,6 @@
 // PATH, whose name has any case on Windows.
-import fs from 'node:fs';
-import path from 'node:path';
+
 import type { Variables } from '../graph/model';
-import { WINDOWS } from '../windows';
 
 function pathNames(env: Variables, platform: NodeJS.Platform): string[] {
   return platform === 'win32' ? Object.keys(env).filter((name) => name.toUpperCase() === 'PATH') : ['PATH'];
@@ -27,11 +25,4 @@ export function prependPath(
   const result = { ...env, [kept]: [...folders, ...foldersOf(env, platform)].join(delimiterOf(platform)) };
   for (const name of others) Reflect.deleteProperty(result, name);
   return result;
-}
-
-export function findProgram(name: string, env: Variables): string | undefined {
-  const files = WINDOWS ? [`${name}.exe`, `${name}.cmd`] : [name];
-  return foldersOf(env, process.platform)
-    .flatMap((folder) => files.map((file) => path.resolve(folder, file)))
-    .find((file) => fs.existsSync(file));
 }

@@ -17,7 +17,7 @@ export const INSTALL = 'install';
 export const ROOT_PREFIX = '//#';
 
 /** Good both as an id and as a word in a shell. */
-const PLAIN_NAME = /^[\p{L}\w][\p{L}\w:.@/+-]*$/u;
+const PLAIN_NAME = new RegExp('^[\\p{L}\\w][\\p{L}\\w:.@/+-]*$', 'u');
 
 /** The owner is a package's name, `//` for the root, or undefined for every package. */
 export function splitId(id: string): { owner?: string; script: string } {

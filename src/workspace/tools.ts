@@ -4,7 +4,7 @@ import path from 'node:path';
 import type { Variables } from '../graph/model';
 import { readJson, textOf } from './files';
 import { programOf, type Project } from './project';
-import { findProgram } from './search-path';
+import { findProgram } from '../programs';
 
 export interface Tools {
   readonly node?: string;

@@ -3,6 +3,7 @@ import { uptimeMs } from './clock';
 import { EXTRA_CANCEL_SIGNALS } from './windows';
 
 export const CANCELLED_EXIT_CODE = 130;
+export const CANCEL_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', ...EXTRA_CANCEL_SIGNALS] as const;
 
 const ABANDON_AFTER_MS = 5000;
 const EXIT_AFTER_MS = 6500;
@@ -29,6 +30,6 @@ export function watchSignals(): Cancellation {
     setTimeout(() => process.exit(CANCELLED_EXIT_CODE), EXIT_AFTER_MS);
     cancel.abort();
   };
-  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP', ...EXTRA_CANCEL_SIGNALS]) process.on(name, onSignal);
+  for (const name of CANCEL_SIGNALS) process.on(name, onSignal);
   return { cancel: cancel.signal, abandon: abandon.signal };
 }

@@ -1,5 +1,5 @@
-// How a run and a merge both end: the report is stored and published, and the log gets its last lines.
-import path from 'node:path';
+// How a run and a merge both end: the report is published, and the log gets its last lines.
+
 import type { Values } from './execute/values';
 import type { History } from './history/history';
 import type { Timings } from './history/model';
@@ -8,7 +8,7 @@ import { messageOf } from './refusal';
 import type { Report, Result, TaskTexts } from './report/model';
 
 import type { Session } from './session';
-import { ignoreStateFolder, removeOldRuns, writeFile } from './state';
+import { ignoreStateFolder, removeOldRuns } from './state';
 
 export interface Ending {
   readonly report: Report;
@@ -25,7 +25,7 @@ export async function conclude(session: Session, ending: Ending): Promise<Result
   const { report, texts, folder, history, values } = ending;
   keepState(session, () => {
     ignoreStateFolder(stateDirectory);
-    writeFile(path.join(folder, 'report.json'), JSON.stringify(report));
+
     removeOldRuns(stateDirectory);
   });
   try {

@@ -11,6 +11,8 @@ import type { Session } from './session';
 import { storesNothing } from './settings';
 
 const DEFAULT_FILES = ['dagrun.yml', 'dagrun.yaml'];
+/** In characters. */
+const LONG_GRAPH = 4000;
 
 export async function load(session: Session): Promise<Loaded> {
   const { settings, env, log } = session;
@@ -19,7 +21,9 @@ export async function load(session: Session): Promise<Loaded> {
     throw new Refusal(`The working directory does not exist: ${root}`);
   }
   const notices: string[] = [];
-  const loaded = await loadGraph(await readSource(session), {
+  const source = await readSource(session);
+  if (source.text.length > LONG_GRAPH) await restrainCompiler();
+  const loaded = await loadGraph(source, {
     targets,
     skip,
     contexts: () => contextsOf(env),
@@ -31,9 +35,19 @@ export async function load(session: Session): Promise<Loaded> {
       return found.packages;
     },
   });
+  if (loaded.workspace) await restrainCompiler();
   if (affected !== false && !loaded.workspace)
     notices.push('The graph has no package tasks, so affected leaves nothing out.');
   return { ...loaded, notices: [...notices, ...loaded.notices].map((notice) => log.masks.apply(notice)) };
+}
+
+/**
+ * Node 20 starts its optimising compiler early, and on a graph of some size that takes more from the tasks' cores than
+ * the faster code gives back. This keeps it for code that really is hot. Later versions have a cheaper tier between.
+ */
+async function restrainCompiler(): Promise<void> {
+  if (process.versions.v8.startsWith('11.'))
+    (await import('node:v8')).setFlagsFromString('--interrupt-budget=2000000');
 }
 
 async function readSource({ settings, workspace }: Session): Promise<{ text: string; file?: string }> {

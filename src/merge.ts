@@ -4,6 +4,7 @@ import path from 'node:path';
 import { convertPathToPattern, glob } from 'tinyglobby';
 import { conclude } from './conclude';
 import { historyOf } from './load';
+import { slashed } from './paths';
 import { messageOf, Refusal } from './refusal';
 import type { Report, Result, TaskTexts } from './report/model';
 import { mergeReports } from './report/merge';
@@ -63,10 +64,6 @@ async function filesOf(text: string, root: string, ignore: readonly string[]): P
   if (!fs.existsSync(named)) return glob(slashed(text), options);
   if (!fs.statSync(named).isDirectory()) return [named];
   return glob(`${convertPathToPattern(named)}/**/report.json`, options);
-}
-
-function slashed(pattern: string): string {
-  return pattern.replaceAll(path.sep, '/');
 }
 
 function read(file: string): string {

@@ -14,8 +14,9 @@ export function findProgram(name: string, env: Variables, directory = '.'): stri
   if (known !== undefined) return known;
   if (path.basename(name) !== name) return programFiles(path.resolve(directory, name), env).find(isProgram);
   for (const folder of folders.split(path.delimiter)) {
-    const file = path.isAbsolute(folder) && programFiles(path.join(folder, name), env).find(isProgram);
-    if (!file) continue;
+    const found = path.isAbsolute(folder) && programFiles(folder + path.sep + name, env).find(isProgram);
+    if (!found) continue;
+    const file = path.normalize(found);
     FOUND.get(name)?.set(folders, file);
     return file;
   }

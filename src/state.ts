@@ -1,4 +1,5 @@
-// The state folder. Anything may delete it at any time, so every write makes its folders anew.
+// The state folder. Anything may delete it at any time, so every write makes its folders anew. It lies in the
+// checkout, where formatters and linters look, so no file in it may seem to be JSON or a script.
 import fs from 'node:fs';
 import path from 'node:path';
 import { signal } from './execute/reaper';

@@ -15,7 +15,6 @@ class Service {
 
   remote() {
     return {
-      readable: true,
       writable: true,
       refs: ['main'],
       job: 'job',

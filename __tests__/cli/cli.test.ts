@@ -104,6 +104,19 @@ test('status shows the latest run, even after reports were merged', async () => 
   expect((await project.cli(['status', 'a'])).stdout).toMatch(/^a {2}success/);
 });
 
+test('a formatter that checks the whole checkout finds nothing in the state folder', async () => {
+  const prettier = path.join(ROOT, 'node_modules/prettier/bin/prettier.cjs');
+  const project = new Project({
+    '.gitignore': 'out\n',
+    'build.sh': `mkdir -p out; printf '#!/usr/bin/env node\\nlet   a' > out/tool`,
+    'dagrun.yml': `build: { run: sh build.sh, outputs: out, cache: true }\nformat:\n  needs: build\n  run: node ${prettier} --check .\n`,
+  });
+  for (const status of ['success', 'cached']) {
+    const { tasks } = await project.run();
+    expect([tasks.build.status, tasks.format.status]).toEqual([status, 'success']);
+  }
+});
+
 test('a missing graph is refused', async () => {
   expect(await new Project().cli([])).toMatchObject({
     code: 2,

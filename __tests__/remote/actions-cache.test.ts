@@ -74,7 +74,7 @@ describe.each(['v1', 'v2'])('protocol %s', (protocol) => {
     const { put, get, remote, warnings } = job(server.env({ deny: 'write' }));
     expect([await put('a'), await put('b')]).toEqual([false, false]);
     expect(await get('main')).toMatchObject({ key: 'main' });
-    expect(remote).toMatchObject({ readable: true, writable: false });
+    expect(remote.writable).toBe(false);
     expect(server.count('reserve')).toBe(2);
     expect(warnings).toEqual([
       'Trouble with the Actions cache: cache write denied: the token is read-only. This run makes no more uploads.',
@@ -135,7 +135,7 @@ test.concurrent('closing ends open and queued calls, without a warning', async (
   server.fail('hang');
   const { get, remote, warnings, temp } = job(server.env());
   const calls = Array.from({ length: 20 }, () => get('a'));
-  while (remote.readable && server.count('lookup') === 0) await sleep(20);
+  while (remote.writable && server.count('lookup') === 0) await sleep(20);
   remote.close();
   expect(await Promise.all(calls)).toEqual(Array(20).fill(undefined));
   expect(warnings).toEqual([]);
@@ -198,13 +198,15 @@ test.concurrent('a client that cannot start is one warning', async () => {
 
 test('the service, the cache mode and read-only decide what is allowed, and opening starts nothing', async () => {
   const env = (await CacheServer.start()).env();
-  function allowed(mode, readOnly = false) {
-    const { remote, temp } = job({ ...env, ACTIONS_CACHE_MODE: mode }, { readOnly });
+  await job(env).put('main');
+  async function allowed(mode, readOnly) {
+    const { remote, temp, get } = job({ ...env, ACTIONS_CACHE_MODE: mode }, { readOnly });
     expect(fs.readdirSync(temp)).toEqual([]);
-    return remote && `${remote.readable ? 'r' : ''}${remote.writable ? 'w' : ''}`;
+    return remote && `${(await get('main')) ? 'r' : ''}${remote.writable ? 'w' : ''}`;
   }
   const modes = ['', 'write', 'Read', 'write-only', 'none', 'unheard-of'];
-  expect(modes.map((mode) => allowed(mode))).toEqual(['rw', 'rw', 'r', 'w', undefined, 'rw']);
-  expect(modes.map((mode) => allowed(mode, true))).toEqual(['r', 'r', 'r', undefined, undefined, 'r']);
+  const under = (readOnly) => Promise.all(modes.map((mode) => allowed(mode, readOnly)));
+  expect(await under(false)).toEqual(['rw', 'rw', 'r', 'w', undefined, 'rw']);
+  expect(await under(true)).toEqual(['r', 'r', 'r', undefined, undefined, 'r']);
   expect(job({}).remote).toBeUndefined();
 });

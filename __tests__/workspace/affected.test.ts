@@ -20,11 +20,7 @@ const FILES = {
 
 /** The names, or the notice when everything is selected. */
 async function affected(project, base = true, env = {}, folder = '.') {
-  const { packages, notice } = await affectedPackages(
-    await discoverWorkspace(project.path(folder), {}),
-    base,
-    env,
-  );
+  const { packages, notice } = await affectedPackages(discoverWorkspace(project.path(folder), {}), base, env);
   return packages ? [...packages].sort() : notice;
 }
 
@@ -49,7 +45,7 @@ describe('in a working copy', () => {
   test('a change selects its package and every dependent, and says so', async () => {
     const repository = new Repository(FILES);
     repository.write({ 'packages/lib/naïve "name".js': '' });
-    expect(await affectedPackages(await discoverWorkspace(repository.dir, {}), true, {})).toEqual({
+    expect(await affectedPackages(discoverWorkspace(repository.dir, {}), true, {})).toEqual({
       packages: new Set(['lib', 'ui', 'app']),
       notice: 'Affected since main: 3 of 5 packages (1 changed, 2 through their dependencies).',
     });

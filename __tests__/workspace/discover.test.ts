@@ -5,7 +5,7 @@ import { Project } from '../support/project';
 import { edgesOf, packages, workspaceOf } from './fixtures';
 
 const home = () => ({ HOME: new Project().dir });
-const discover = (files, env = {}) => discoverWorkspace(new Project(files).dir, { ...home(), ...env });
+const discover = async (files, env = {}) => discoverWorkspace(new Project(files).dir, { ...home(), ...env });
 const pnpm = (manifests, more = '') => ({
   'pnpm-workspace.yaml': `packages: [packages/*]\n${more}`,
   ...packages(manifests),
@@ -71,7 +71,7 @@ describe('manifests', () => {
     const env = home();
     const check = async (manifest) => {
       project.write(packages({ app: manifest }));
-      const workspace = await discoverWorkspace(project.dir, env);
+      const workspace = discoverWorkspace(project.dir, env);
       const app = workspace.packages.get('app');
       expect(app.scripts.constructor).toBeUndefined();
       for (const command of workspace.commands(app, 'build', env)) {
@@ -169,7 +169,7 @@ describe('commands', () => {
 
   test('what an install leaves behind is seen, though it came after discovery', async () => {
     const project = new Project(pnpm({ app: { scripts: SCRIPTS } }));
-    const workspace = await discoverWorkspace(project.dir, home());
+    const workspace = discoverWorkspace(project.dir, home());
     expect(argvs(workspace, 'build')).toEqual(['sh -c tsc']);
     project.write({ '.pnp.cjs': '' });
     expect(argvs(workspace, 'build')).toEqual(['pnpm run build']);
@@ -177,7 +177,7 @@ describe('commands', () => {
 
   test('so is a change that an earlier task made to the manifest', async () => {
     const project = new Project(workspaceOf({ app: { scripts: SCRIPTS } }));
-    const workspace = await discoverWorkspace(project.dir, home());
+    const workspace = discoverWorkspace(project.dir, home());
     project.write(packages({ app: { version: '2.0.0', scripts: { build: 'tsc' } } }));
     const [{ env }] = workspace.commands(workspace.packages.get('app'), 'build', home());
     expect(env.npm_package_version).toBe('2.0.0');

@@ -11,12 +11,12 @@ const scripts = (...names) => ({ scripts: Object.fromEntries(names.map((name) =>
 /** Runs init, and checks that what it wrote is a graph that loads without a remark. */
 async function init(files) {
   const project = new Project(files);
-  const { notes } = await initGraphFile(project.dir, {});
+  const { notes } = initGraphFile(project.dir, {});
   const text = project.read('dagrun.yml');
   const options = { targets: '', skip: '', contexts: () => ({ github: {}, runner: {} }) };
   const { notices } = await loadGraph(
     { text },
-    { ...options, workspace: () => discoverWorkspace(project.dir, {}) },
+    { ...options, workspace: async () => discoverWorkspace(project.dir, {}) },
   );
   expect(notices).toEqual([]);
   const { install, ...tasks } = parse(text);
@@ -185,7 +185,7 @@ describe('from Turborepo', () => {
 describe('refusals', () => {
   test.each(['dagrun.yml', 'dagrun.yaml'])('%s is never overwritten', async (file) => {
     const project = new Project({ 'package.json': scripts('test'), [file]: 'mine' });
-    await expect(initGraphFile(project.dir, {})).rejects.toThrow(`${file} already exists`);
+    expect(() => initGraphFile(project.dir, {})).toThrow(`${file} already exists`);
     expect([project.read(file), fs.readdirSync(project.dir).length]).toEqual(['mine', 2]);
   });
 
@@ -197,7 +197,7 @@ describe('refusals', () => {
     [packages({ a: {} }), 'There is no package.json'],
   ])('%j writes nothing', async (files, message) => {
     const project = new Project(files);
-    await expect(initGraphFile(project.dir, {})).rejects.toThrow(message);
+    expect(() => initGraphFile(project.dir, {})).toThrow(message);
     expect(project.exists('dagrun.yml')).toBe(false);
   });
 });

@@ -5,7 +5,7 @@ import { discoverWorkspace } from '../../src/workspace/discover';
 import { edgesOf, packages } from './fixtures';
 import { ManagedProject, MANAGERS } from './managers';
 
-const discover = (project) => discoverWorkspace(project.dir, project.env);
+const discover = async (project) => discoverWorkspace(project.dir, project.env);
 
 /** The edges that an install left on disk, by Node's own way of looking for a package. */
 function installedEdges(project, workspace) {

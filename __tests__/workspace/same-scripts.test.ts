@@ -64,7 +64,7 @@ async function compare(project, script, folder = FOLDER) {
       code ||= (await start(argv, { cwd: project.path(folder), env }).done).code;
     return { code, seen: project.lines(`${folder}/seen`).map((line) => JSON.parse(line)) };
   };
-  const workspace = await discoverWorkspace(project.dir, project.env);
+  const workspace = discoverWorkspace(project.dir, project.env);
   const pkg = [...workspace.packages.values()].find(({ directory }) => directory === folder);
   const commands = workspace.commands(pkg, script, project.env);
   const ours = await observe(commands);
@@ -168,7 +168,7 @@ describe.each(Object.keys(MANAGERS))('%s', (manager) => {
 
 test("Plug'n'Play is left to Yarn", async () => {
   const project = await installed('Yarn 4', { linker: 'pnp' });
-  const workspace = await discoverWorkspace(project.dir, project.env);
+  const workspace = discoverWorkspace(project.dir, project.env);
   const [{ argv, env }] = workspace.commands(workspace.packages.get('@scope/app'), 'tool', project.env);
   const { code, stdout } = await start(argv, { cwd: project.path(FOLDER), env }).done;
   expect({ code, stdout }).toEqual({ code: 0, stdout: 'lib-tool ran\n' });

@@ -37,12 +37,13 @@ export function publish(publication: Publication, env: Variables, log: Log): voi
   if (summary && env.GITHUB_STEP_SUMMARY) fs.appendFileSync(env.GITHUB_STEP_SUMMARY, summary);
 
   if (!report) return;
-  const trace = path.join(folder, 'trace.json');
+  const files = { report: path.join(folder, 'report.json'), trace: path.join(folder, 'trace.json') };
   try {
-    writeFile(trace, renderTrace(report));
+    writeFile(files.report, JSON.stringify(report));
+    writeFile(files.trace, renderTrace(report));
   } catch (error) {
     return log.annotate('warning', `The outputs report and trace are not set: ${messageOf(error)}`);
   }
-  setOutput('report', path.join(folder, 'report.json'));
-  setOutput('trace', trace);
+  setOutput('report', files.report);
+  setOutput('trace', files.trace);
 }

@@ -62,7 +62,7 @@ export class Store {
   }
 
   bundleOf(entry: Pick<Entry, 'files'>): Span {
-    return { file: `${this.folder}/bundles/${bundleName(entry)}`, offset: 0, size: bundleSize(entry) };
+    return { file: `${this.folder}/bundles/${bundleName(entry)}.bundle`, offset: 0, size: bundleSize(entry) };
   }
 
   /** Copies the files from the checkout. */

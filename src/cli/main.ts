@@ -50,7 +50,7 @@ main(async (log, env) => {
 });
 
 async function init(log: Log, root: string, env: Variables): Promise<number> {
-  const { file, notes } = await (await import('../workspace/init')).initGraphFile(root, env);
+  const { file, notes } = (await import('../workspace/init')).initGraphFile(root, env);
   log.line(`Wrote ${path.relative('.', file)}. \`dagrun plan\` shows what it will do.`, 'green');
   for (const note of notes) log.line(`- ${note}`);
   return 0;

@@ -19,8 +19,8 @@ export const NOTHING_WRITTEN: Written = { values: NO_VALUES, summary: '' };
 
 export class Desk {
   readonly env: Variables;
-  /** Whether its files were all there and empty when last read. */
-  blank = false;
+  /** Those of its files that were not empty, or not there, when last read. */
+  private used: readonly string[] = [];
 
   constructor(readonly folder: string) {
     this.env = Object.fromEntries(FILES.map((name) => [name, this.file(name)]));
@@ -42,8 +42,8 @@ export class Desk {
 
   read(): Written {
     const sizes = FILES.map((name) => fs.statSync(this.file(name), { throwIfNoEntry: false })?.size);
-    this.blank = sizes.every((size) => size === 0);
-    if (this.blank) return NOTHING_WRITTEN;
+    this.used = FILES.filter((_, index) => sizes[index] !== 0);
+    if (this.used.length === 0) return NOTHING_WRITTEN;
 
     const mistakes: string[] = [];
     const text = (name: (typeof FILES)[number]): string => {
@@ -68,13 +68,21 @@ export class Desk {
     return { values, summary: text('GITHUB_STEP_SUMMARY'), mistake: mistakes[0] };
   }
 
+  /** Anew, because file systems flush a file that was emptied as soon as it is closed. */
+  clear(): void {
+    for (const name of this.used) {
+      fs.unlinkSync(this.file(name));
+      fs.writeFileSync(this.file(name), '');
+    }
+  }
+
   file(name: string): string {
     return this.folder + path.sep + name;
   }
 }
 
 export class Desks {
-  private readonly spare: string[] = [];
+  private readonly spare: Desk[] = [];
   private count = 0;
 
   constructor(private readonly scratch: string) {}
@@ -91,17 +99,19 @@ export class Desks {
 
   /** Only for a desk whose processes are all gone. */
   giveBack(desk: Desk): void {
-    if (desk.blank) this.spare.push(desk.folder);
+    this.spare.push(desk);
   }
 
   /** One rename gives all the files paths that no earlier task knows, at a fraction of the cost of new files. */
   private reuse(folder: string): boolean {
     const spare = this.spare.pop();
     try {
-      if (spare !== undefined) fs.renameSync(spare, folder);
-      return spare !== undefined;
+      if (!spare) return false;
+      spare.clear();
+      fs.renameSync(spare.folder, folder);
+      return true;
     } catch {
-      // A task has emptied the temporary folder.
+      // A task has removed some of it.
       return false;
     }
   }

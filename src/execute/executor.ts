@@ -26,6 +26,7 @@ export class Executor {
   readonly watcher: Watcher;
   readonly mark: string;
   private readonly scratch: string;
+  private readonly directories = new Map<string, string>();
 
   constructor(private readonly setup: ExecutorSetup) {
     this.scratch = fs.mkdtempSync(path.resolve(setup.temporaryFolder, 'dagrun-'));
@@ -35,8 +36,10 @@ export class Executor {
     this.mark = `DAGRUN_EVENTS=${setup.env.DAGRUN_EVENTS ?? ''}`;
   }
 
-  directoryOf(task: Task): string {
-    return path.resolve(this.setup.root, task.directory);
+  directoryOf({ directory }: Task): string {
+    const absolute = this.directories.get(directory) ?? path.resolve(this.setup.root, directory);
+    this.directories.set(directory, absolute);
+    return absolute;
   }
 
   commandsOf(task: Task, desk: Desk, env: Variables): readonly Command[] {

@@ -15,6 +15,9 @@ export class Resident {
   private readonly watch = new GroupWatch();
   private ended?: (exit: Exit) => void;
   private timer?: NodeJS.Timeout;
+  /** Whether its job has run long enough to be measured. */
+  private lasting = false;
+  /** What earlier jobs used. Undefined after one that was not measured. */
   private cpuBeforeMs?: number;
 
   constructor(dash: string) {
@@ -42,8 +45,8 @@ export class Resident {
   /** For commands that print nothing but an exit code. */
   run(commands: string): Promise<Exit> {
     this.tell(commands);
-    this.cpuBeforeMs = undefined;
-    this.timer = this.timer?.refresh() ?? setTimeout(() => (this.cpuBeforeMs = this.cpuMs()), TICK_MS);
+    this.lasting = false;
+    this.timer = this.timer?.refresh() ?? setTimeout(() => this.measure(), TICK_MS);
     return new Promise((resolve) => (this.ended = resolve));
   }
 
@@ -57,8 +60,15 @@ export class Resident {
     this.shell.stdin.end();
   }
 
+  private measure(): void {
+    this.lasting = true;
+    this.cpuBeforeMs ??= this.cpuMs();
+  }
+
   private finish(exit: Exit): void {
-    const usedMs = this.cpuBeforeMs === undefined ? 0 : (this.cpuMs() ?? 0) - this.cpuBeforeMs;
+    const { cpuBeforeMs = Infinity } = this;
+    this.cpuBeforeMs = this.lasting ? this.cpuMs() : undefined;
+    const usedMs = (this.cpuBeforeMs ?? 0) - cpuBeforeMs;
     this.ended?.({ ...exit, cpuMs: usedMs > 0 ? usedMs : undefined });
     this.ended = undefined;
   }

@@ -2,7 +2,7 @@
 import { checkKeys } from './checks/keys';
 import type { Definition } from './definitions';
 import { draft, inherit, NO_SETTINGS, type Draft, type Settings } from './draft';
-import { grouped, LIMITS } from './limits';
+import { formatCount, LIMITS } from './limits';
 import { matrixIds, type Combination } from './matrix';
 import { withMatrixPaths } from './matrix-paths';
 import { Names } from './names';
@@ -65,7 +65,7 @@ export function expand(
 
     count += all.length;
     if (count > LIMITS.tasks)
-      source.abort(id, `The graph has more than the limit of ${grouped(LIMITS.tasks)} tasks.`);
+      source.abort(id, `The graph has more than the limit of ${formatCount(LIMITS.tasks)} tasks.`);
     for (const member of all) if (member.family !== undefined) register(member.id, [member], definition);
     return { all, last: all };
   }

@@ -11,7 +11,7 @@ export const LIMITS = {
   problems: 100,
 } as const;
 
-/** Groups digits without `Intl`, which is slow to start. */
-export function grouped(count: number): string {
+/** `12,345`. Not `toLocaleString`, whose first call costs milliseconds of start-up. */
+export function formatCount(count: number): string {
   return String(count).replace(/\B(?=(\d{3})+$)/g, ',');
 }

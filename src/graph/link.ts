@@ -1,7 +1,7 @@
 // Resolves the ids in `needs`, `stdin` and `cancels` to plain tasks.
 import type { Draft, Edge, Need } from './draft';
 import type { Expansion } from './expand';
-import { grouped, LIMITS } from './limits';
+import { formatCount, LIMITS } from './limits';
 import { isPattern, type Names } from './names';
 import type { Text } from './parse';
 import type { Source, Span } from './source';
@@ -49,7 +49,7 @@ class Linker {
     if (this.edges > LIMITS.edges) {
       this.source.abort(
         draft.definition.id,
-        `The graph has more than the limit of ${grouped(LIMITS.edges)} edges. Between two large sets of tasks, put one task that only has "needs".`,
+        `The graph has more than the limit of ${formatCount(LIMITS.edges)} edges. Between two large sets of tasks, put one task that only has "needs".`,
       );
     }
   }

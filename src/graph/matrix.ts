@@ -1,5 +1,5 @@
 // A matrix's combinations, by the rules of a job's `strategy.matrix`.
-import { grouped, LIMITS } from './limits';
+import { formatCount, LIMITS } from './limits';
 import { isBlank, isNothing, type Entry, type Mapping, type Value } from './parse';
 import { parseBoolean, reportMismatch, type Reader } from './readers';
 import type { Source } from './source';
@@ -53,7 +53,7 @@ function combinations(mapping: Mapping, source: Source): Combination[] | undefin
   ) {
     source.report(
       mapping,
-      `This matrix has more than the limit of ${grouped(LIMITS.matrixCombinations)} combinations.`,
+      `This matrix has more than the limit of ${formatCount(LIMITS.matrixCombinations)} combinations.`,
     );
     return undefined;
   }
@@ -80,7 +80,7 @@ function adjustments(mapping: Mapping, key: string, source: Source): Mapping['en
   const value = mapping.entries.get(key)?.value;
   const items = value && !isNothing(value) ? itemsOf(value) : [];
   if (items.length > LIMITS.matrixEntries) {
-    source.abort(value, `"${key}" has more than the limit of ${grouped(LIMITS.matrixEntries)} entries.`);
+    source.abort(value, `"${key}" has more than the limit of ${formatCount(LIMITS.matrixEntries)} entries.`);
   }
   return items.flatMap((item) => {
     if (item.kind === 'mapping' && item.entries.size > 0) return [item.entries];

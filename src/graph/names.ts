@@ -1,5 +1,5 @@
 import type { Draft } from './draft';
-import { grouped, LIMITS } from './limits';
+import { formatCount, LIMITS } from './limits';
 import type { Source } from './source';
 import { didYouMean, quoted } from './wording';
 
@@ -54,7 +54,7 @@ export class Names {
     if (this.matches.size > LIMITS.patterns)
       this.source.abort(
         undefined,
-        `More than the limit of ${grouped(LIMITS.patterns)} different patterns hold a "*".`,
+        `More than the limit of ${formatCount(LIMITS.patterns)} different patterns hold a "*".`,
       );
     return ids;
   }

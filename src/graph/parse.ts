@@ -9,7 +9,7 @@ import {
   type Scalar,
   type YAMLMap,
 } from 'yaml';
-import { grouped, LIMITS } from './limits';
+import { formatCount, LIMITS } from './limits';
 import type { Source, Span } from './source';
 import { misread, QUOTE_IT, reportSyntaxErrors } from './syntax';
 import { didYouMean, placeholderAdvice, quoted } from './wording';
@@ -53,7 +53,7 @@ export function parse(source: Source): Value {
   if (source.text.length > LIMITS.characters) {
     source.abort(
       undefined,
-      `The graph is longer than the limit of ${grouped(LIMITS.characters)} characters.`,
+      `The graph is longer than the limit of ${formatCount(LIMITS.characters)} characters.`,
     );
   }
   if (source.text.includes('\0')) {
@@ -139,7 +139,10 @@ class TreeBuilder {
     this.size += anchor.size;
     this.aliased += anchor.size;
     if (this.aliased > LIMITS.aliasedValues) {
-      this.source.abort(at, `Aliases repeat more than the limit of ${grouped(LIMITS.aliasedValues)} values.`);
+      this.source.abort(
+        at,
+        `Aliases repeat more than the limit of ${formatCount(LIMITS.aliasedValues)} values.`,
+      );
     }
     this.reach(depth + anchor.height, at);
     return { ...anchor.value, ...at };

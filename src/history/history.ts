@@ -90,7 +90,9 @@ function findMerged(options: HistoryOptions): Found {
 }
 
 function fileOf({ stateDirectory }: HistoryOptions, series: string): HistoryFile {
-  return new HistoryFile(path.join(stateDirectory, 'history', `${series}.json`));
+  const stem = path.join(stateDirectory, 'history', series);
+  // Version 0.1 stored it under the second name.
+  return new HistoryFile(`${stem}.timings`, `${stem}.json`);
 }
 
 function known(timings: Timings): Found {

@@ -11,13 +11,17 @@ export class HistoryFile {
   private text = '';
   private parsed: Timings | 'later version' = new Map();
 
-  constructor(private readonly file: string) {}
+  /** @param formerFile read in its place, until it has been written */
+  constructor(
+    private readonly file: string,
+    private readonly formerFile = file,
+  ) {}
 
   /** A file that is missing, damaged or from a later version is an empty history. */
   read(): Timings {
     let text = '';
     try {
-      text = fs.readFileSync(this.file, 'utf8');
+      text = fs.readFileSync(fs.existsSync(this.file) ? this.file : this.formerFile, 'utf8');
     } catch {
       // Empty.
     }
@@ -35,9 +39,12 @@ export class HistoryFile {
     try {
       fs.writeFileSync(draft, text);
       fs.renameSync(draft, this.file);
-    } finally {
+    } catch (error) {
       fs.rmSync(draft, { force: true });
+      throw error;
     }
+    if (this.formerFile !== this.file && fs.existsSync(this.formerFile))
+      fs.rmSync(this.formerFile, { force: true });
     dropOldest(folder);
   }
 }

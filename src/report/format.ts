@@ -1,9 +1,6 @@
-const NUMBER_GROUPS = /\B(?=(\d{3})+$)/g;
+import { formatCount } from '../graph/limits';
 
-/** `12,345`. Not `toLocaleString`, whose first call costs milliseconds of start-up. */
-export function formatCount(n: number): string {
-  return String(n).replace(NUMBER_GROUPS, ',');
-}
+export { formatCount };
 
 /** `1 task`, `2 batches`, `3 misses`. */
 export function plural(n: number, noun: string): string {

@@ -1,5 +1,6 @@
 // A git command that may reach origin. In a partial clone, even one that only looks up a commit can.
 import { spawn } from 'node:child_process';
+import { CANCEL_SIGNALS } from '../cancellation';
 import { killTree, WINDOWS } from '../windows';
 
 /** What changed cannot be known. The message completes "Every package is selected, because". */
@@ -7,7 +8,6 @@ export class Doubt extends Error {}
 
 /** git itself waits for ever on a connection that is open but silent. */
 const LIMIT_SECONDS = 60;
-const ENDINGS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** What git printed, or undefined when it fails. */
 export function ask(root: string, args: readonly string[]): Promise<string | undefined> {
@@ -34,9 +34,9 @@ export function ask(root: string, args: readonly string[]): Promise<string | und
     );
     const release = (): void => {
       clearTimeout(timer);
-      for (const signal of ENDINGS) process.off(signal, cancel);
+      for (const signal of CANCEL_SIGNALS) process.off(signal, cancel);
     };
-    for (const signal of ENDINGS) process.on(signal, cancel);
+    for (const signal of CANCEL_SIGNALS) process.on(signal, cancel);
 
     let printed = '';
     child.stdout.setEncoding('utf8').on('data', (text: string) => (printed += text));

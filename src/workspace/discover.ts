@@ -9,9 +9,9 @@ import { Scripts } from './scripts';
 import { prependPath } from './search-path';
 
 /** Reads only manifests, settings and the lockfile, so nothing has to be installed yet. */
-export async function discoverWorkspace(root: string, env: Variables): Promise<Workspace> {
+export function discoverWorkspace(root: string, env: Variables): Workspace {
   const project = readProject(root);
-  const members = await findMembers(project);
+  const members = findMembers(project);
   if (members.length === 0) {
     const list =
       project.manager === 'pnpm' ? '"packages" in pnpm-workspace.yaml' : '"workspaces" in package.json';

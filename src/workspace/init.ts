@@ -25,15 +25,12 @@ const FROZEN_INSTALLS: Readonly<Record<Manager, string>> = {
   bun: 'bun install --frozen-lockfile',
 };
 
-export async function initGraphFile(
-  root: string,
-  env: Variables,
-): Promise<{ file: string; notes: string[] }> {
+export function initGraphFile(root: string, env: Variables): { file: string; notes: string[] } {
   const taken = [FILE, 'dagrun.yaml'].find((file) => fs.existsSync(path.join(root, file)));
   if (taken !== undefined) throw new Refusal(`${taken} already exists, and init never overwrites a file.`);
 
   const project = readProject(root);
-  const workspace = linkWorkspace(project, await findMembers(project), env);
+  const workspace = linkWorkspace(project, findMembers(project), env);
   const scripts = variablesOf(project.manifest.scripts);
   const turbo = readTurbo(root, workspace.packages.values());
   const definitions = turbo ? ownedByRoot(turbo.tasks, workspace) : usualDefinitions(workspace, scripts);

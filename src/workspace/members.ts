@@ -1,7 +1,7 @@
 // Which folders are workspace packages, and what each is called.
 import path from 'node:path';
 import picomatch from 'picomatch';
-import { glob } from 'tinyglobby';
+import { globSync } from 'tinyglobby';
 import { Refusal } from '../refusal';
 import { fieldsOf, readJson, stringsOf, textOf, type Fields } from './files';
 import type { Manager, Member, Project } from './project';
@@ -11,13 +11,13 @@ export interface NamedMember extends Member {
 }
 
 /** In the order of their folders. */
-export async function findMembers(project: Project): Promise<NamedMember[]> {
+export function findMembers(project: Project): NamedMember[] {
   const { root, manager } = project;
   const found = new Map<string, Member>([['.', { directory: '.', manifest: project.manifest }]]);
   // Yarn 2+ lets a package list workspaces of its own. A Map's iterator reaches what is added meanwhile.
   for (const parent of found.values()) {
     const patterns = manager === 'pnpm' ? stringsOf(project.config.packages) : patternsOf(parent.manifest);
-    for (const directory of await matchFolders(project, parent.directory, patterns)) {
+    for (const directory of matchFolders(project, parent.directory, patterns)) {
       if (found.has(directory)) continue;
       found.set(directory, { directory, manifest: readJson(root, `${directory}/package.json`) ?? {} });
     }
@@ -35,16 +35,12 @@ function patternsOf({ workspaces }: Fields): string[] {
   return stringsOf(fieldsOf(workspaces).packages ?? workspaces);
 }
 
-async function matchFolders(
-  { root, manager }: Project,
-  parent: string,
-  patterns: readonly string[],
-): Promise<string[]> {
+function matchFolders({ root, manager }: Project, parent: string, patterns: readonly string[]): string[] {
   const { include, exclude } = splitPatterns(manager, patterns);
   if (include.length === 0) return [];
   const manifest = manager === 'pnpm' ? 'package.{json,json5,yaml}' : 'package.json';
   const inside = (pattern: string): string => path.posix.join(pattern, manifest);
-  const files = await glob(include.map(inside), {
+  const files = globSync(include.map(inside), {
     cwd: path.join(root, parent),
     ignore: [
       ...exclude.map(inside),

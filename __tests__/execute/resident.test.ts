@@ -127,6 +127,11 @@ check: { needs: slow, run: 'touch stop; ${waitFor('pid')}; until [ -s pid ]; do 
     expect(tasks.b.cpuMs ?? 0).toBeLessThan(tasks.a.cpuMs);
   });
 
+  test('leaves the variables of later tasks as they were', () =>
+    expectAsUnderBash(['(exit 3)', 'env', 'env; :'], {
+      env: (project) => ({ PWD: project.dir, SHLVL: '1', OLDPWD: '/', code: 'mine', status: 'mine' }),
+    }));
+
   test('runs no command that bash would run differently', () =>
     expectAsUnderBash(
       [

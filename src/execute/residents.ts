@@ -51,7 +51,7 @@ export class Residents {
     } else {
       job.writeScript?.();
       const launch = `${restore(env, [...changed, ...removed])}&&exec ${words(job)}`;
-      commands = `trap : ${SIGNALS};(${enter}&&${launch}) ${files};code=$?;trap - ${SIGNALS};echo $code`;
+      commands = `trap : ${SIGNALS};(${enter}&&${launch}) ${files};echo $?;trap - ${SIGNALS}`;
     }
     return {
       group: resident.pid,

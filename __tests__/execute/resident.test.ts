@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import { isAlive, waitFor } from '../support/processes';
 import { CLEAN_ENV, Project } from '../support/project';
 
-const hasResidents = fs.existsSync('/proc/sys/kernel/ns_last_pid') && !spawnSync('dash', ['-c', ':']).error;
+const hasResidents = ['/proc/sys/kernel/ns_last_pid', '/bin/dash'].every((file) => fs.existsSync(file));
 const withResidents = hasResidents ? describe : describe.skip;
 
 function withPrograms(graph, programs) {
@@ -131,6 +131,12 @@ check: { needs: slow, run: 'touch stop; ${waitFor('pid')}; until [ -s pid ]; do 
     expectAsUnderBash(['(exit 3)', 'env', 'env; :'], {
       env: (project) => ({ PWD: project.dir, SHLVL: '1', OLDPWD: '/', code: 'mine', status: 'mine' }),
     }));
+
+  test('is never some other program named dash', async () => {
+    const project = withPrograms('a: dash', { 'bin/dash': script('echo ran >> seen') });
+    const { code } = await project.run([], { env: { PATH: `${project.path('bin')}:${process.env.PATH}` } });
+    expect([code, project.lines('seen')]).toEqual([0, ['ran']]);
+  });
 
   test('runs no command that bash would run differently', () =>
     expectAsUnderBash(

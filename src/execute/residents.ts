@@ -12,6 +12,8 @@ import { Resident } from './resident';
 const MAX_RESIDENTS = 32;
 /** A script may signal its whole group and still pass, so the resident has to outlast these. */
 const SIGNALS = 'HUP INT QUIT TERM USR1 USR2';
+/** Not the run's PATH, where a project's own tool may bear the name. */
+const SYSTEM = { PATH: '/usr/bin:/bin' };
 
 export class Residents {
   private readonly all = new Set<Resident>();
@@ -24,7 +26,7 @@ export class Residents {
   constructor(private readonly base: Variables) {
     this.baseNames = Object.keys(base);
     this.disturbsBash = this.baseNames.some((name) => BASH_OWN.test(name));
-    const dash = HAS_PID_COUNTER && this.baseNames.every(canExport) && findProgram('dash', base);
+    const dash = HAS_PID_COUNTER && this.baseNames.every(canExport) && findProgram('dash', SYSTEM);
     if (dash) this.dash = fs.realpathSync.native(dash);
   }
 

@@ -87,6 +87,17 @@ check: { needs: slow, run: 'touch stop; ${waitFor('pid')}; until [ -s pid ]; do 
     expect([tasks.a.status, tasks.b.exitCode]).toEqual(['success', 3]);
   });
 
+  test.each(['INT', 'QUIT'])('lets a plain command handle a SIG%s to its group', async (name) => {
+    const project = withPrograms(
+      'a: ./handle\nb: { needs: a, run: exit 3 }\nc: { needs: a, run: ./handle }',
+      {
+        handle: script(`trap 'exit 0' ${name}; kill -${name} 0; exit 1`),
+      },
+    );
+    const { tasks } = await project.run(['-j1']);
+    expect([tasks.a.exitCode, tasks.b.exitCode, tasks.c.exitCode]).toEqual([0, 3, 0]);
+  });
+
   test('is not stopped for a retry once it serves another task', async () => {
     const project = new Project(`
       fails: { retry: 5, continue-on-error: true, run: "false" }

@@ -11,7 +11,9 @@ import { Resident } from './resident';
 /** Each costs two file descriptors more than a plain child, and with this many tasks at once they gain little. */
 const MAX_RESIDENTS = 32;
 /** A script may signal its whole group and still pass, so the resident has to outlast these. */
-const SIGNALS = 'HUP INT QUIT TERM USR1 USR2';
+const SIGNALS = 'HUP TERM USR1 USR2';
+/** So may a plain command with these, since bash leaves them to the program that it waits for. */
+const KEYBOARD_SIGNALS = 'INT QUIT';
 /** Not the run's PATH, where a project's own tool may bear the name. */
 const SYSTEM = { PATH: '/usr/bin:/bin' };
 
@@ -92,7 +94,7 @@ export class Residents {
     }
     if (this.dash === undefined || this.all.size >= MAX_RESIDENTS) return undefined;
     const resident = new Resident(this.dash);
-    resident.tell(restore(this.base, [...this.baseNames, 'PATH']));
+    resident.tell(`trap : ${KEYBOARD_SIGNALS};${restore(this.base, [...this.baseNames, 'PATH'])}`);
     this.all.add(resident);
     return resident;
   }

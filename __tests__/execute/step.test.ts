@@ -5,6 +5,8 @@ import { waitFor } from '../support/processes';
 import { CLEAN_ENV, Project } from '../support/project';
 import { testWith } from '../support/tools';
 
+const linuxOnly = process.platform === 'linux' ? test : test.skip;
+
 // With a variable that dash would drop, every task is a plain child of Node, as on macOS.
 const LAUNCHERS = [
   ['started by a resident shell', {}],
@@ -68,6 +70,18 @@ describe.each(LAUNCHERS)('a task %s', (_, env) => {
     expect(stdout).toContain(
       `\n ${execFileSync('sh', ['-c', 'umask'], { encoding: 'utf8' }).trim()} ${project.dir}\n`,
     );
+  });
+
+  linuxOnly("never gets what an earlier task's daemon writes late", async () => {
+    const project = new Project({
+      'dagrun.yml': `
+        early: ${waitFor('started')}; setsid sh daemon >/dev/null 2>&1 & ${waitFor('left')}
+        beside: touch started; until grep -q 'task-finished.*"early"' "$DAGRUN_EVENTS"; do sleep 0.01; done; touch go; ${waitFor('written')}
+        one: { needs: [early, beside], run: '[ ! -s "$GITHUB_ENV" ]' }
+        two: { needs: [early, beside], run: '[ ! -s "$GITHUB_ENV" ]' }`,
+      daemon: `touch left; ${waitFor('go')}; echo LATE=1 >> "$GITHUB_ENV"; touch written`,
+    });
+    expect((await project.run(['-j2'], { env })).code).toBe(0);
   });
 
   test('gets any value and folder name unchanged', async () => {

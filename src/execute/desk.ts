@@ -68,11 +68,24 @@ export class Desk {
     return { values, summary: text('GITHUB_STEP_SUMMARY'), mistake: mistakes[0] };
   }
 
-  /** Anew, because file systems flush a file that was emptied as soon as it is closed. */
-  clear(): void {
-    for (const name of this.used) {
-      fs.unlinkSync(this.file(name));
-      fs.writeFileSync(this.file(name), '');
+  moveTo(folder: string): Desk {
+    fs.renameSync(this.folder, folder);
+    const moved = new Desk(folder);
+    moved.used = this.used;
+    return moved;
+  }
+
+  /** Whether it can serve again, which it cannot once a task has removed some of it. */
+  clear(): boolean {
+    try {
+      // Anew, because file systems flush a file that was emptied as soon as it is closed.
+      for (const name of this.used) {
+        fs.unlinkSync(this.file(name));
+        fs.writeFileSync(this.file(name), '');
+      }
+      return fs.existsSync(this.folder);
+    } catch {
+      return false;
     }
   }
 
@@ -88,31 +101,27 @@ export class Desks {
   constructor(private readonly scratch: string) {}
 
   take(): Desk {
-    const desk = new Desk(`${this.scratch}${path.sep}${++this.count}`);
-
-    if (!this.reuse(desk.folder)) {
-      fs.mkdirSync(desk.folder, { recursive: true, mode: 0o700 });
-      for (const file of Object.values(desk.env)) fs.writeFileSync(file, '');
-    }
+    const spare = this.spare.pop();
+    if (spare?.clear()) return spare;
+    const desk = new Desk(this.newFolder());
+    fs.mkdirSync(desk.folder, { recursive: true, mode: 0o700 });
+    for (const file of Object.values(desk.env)) fs.writeFileSync(file, '');
     return desk;
   }
 
-  /** Only for a desk whose processes are all gone. */
+  /**
+   * Only for a desk whose process group is gone. One rename gives all its files paths that no task knows, at a
+   * fraction of the cost of new files. It cannot wait, since a process that left the group may still write to them.
+   */
   giveBack(desk: Desk): void {
-    this.spare.push(desk);
+    try {
+      this.spare.push(desk.moveTo(this.newFolder()));
+    } catch {
+      // A task has removed it.
+    }
   }
 
-  /** One rename gives all the files paths that no earlier task knows, at a fraction of the cost of new files. */
-  private reuse(folder: string): boolean {
-    const spare = this.spare.pop();
-    try {
-      if (!spare) return false;
-      spare.clear();
-      fs.renameSync(spare.folder, folder);
-      return true;
-    } catch {
-      // A task has removed some of it.
-      return false;
-    }
+  private newFolder(): string {
+    return `${this.scratch}${path.sep}${++this.count}`;
   }
 }

@@ -40,10 +40,11 @@ test('500 tasks run at once with 1,024 file descriptors', async () => {
   expect([code, stdout]).toEqual([0, expect.stringContaining('501 passed')]);
 });
 
-test('past the limit on file descriptors, tasks fail with the cause', async () => {
-  const project = new Project({ 'dagrun.yml': many(100, () => 'sleep 1') });
+test('past the limit on file descriptors, tasks that cannot start fail with the cause', async () => {
+  const project = new Project({ 'dagrun.yml': many(100, () => 'sleep 1; echo >> ran') });
   const { code, stdout } = await inShell(project, 'ulimit -n 64; exec "$@" -j 100');
   expect([code, stdout]).toEqual([1, expect.stringMatching(/it could not run: .*EMFILE[^]*Failed after/)]);
+  expect(stdout).toContain(` ${project.lines('ran').length} passed`);
 });
 
 test('a task may delete the state folder and the temporary folder', async () => {

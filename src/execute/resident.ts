@@ -51,7 +51,12 @@ export class Resident {
   }
 
   isAlone(): boolean {
-    return this.alive && this.pid !== undefined && !this.watch.findsOthers(this.pid);
+    try {
+      return this.alive && this.pid !== undefined && !this.watch.findsOthers(this.pid);
+    } catch {
+      // No file descriptor is left to look with, which is no fault of the job that has just ended.
+      return false;
+    }
   }
 
   /** It exits once its job has ended. */

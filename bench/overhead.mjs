@@ -1,4 +1,5 @@
 // What dagrun itself costs: many trivial tasks, start-up, planning, and memory under heavy output.
+import path from 'node:path';
 import { expectRan, graphFile, peerContenders } from './same-graph.mjs';
 import {
   action,
@@ -41,8 +42,12 @@ const forBoth = (target) => FRONT_ENDS.map((end) => target(`dagrun, ${end}`, end
 
 async function againstPeers(count, runs) {
   const tasks = layered(count);
+  const floor = {
+    argv: [process.execPath, path.join(import.meta.dirname, 'floor.cjs'), String(SLOTS)],
+    cwd: temporaryFolder(graphFile(tasks)),
+  };
   const times = await compare(
-    { ...frontEnds(tasks), ...peerContenders(tasks, SLOTS) },
+    { ...frontEnds(tasks), ...peerContenders(tasks, SLOTS), 'The floor in Node': () => floor },
     { runs, check: (output, name) => expectRan(count, output, name) },
   );
   printTimes(`${count} /bin/echo tasks in ${LEVELS} levels on ${SLOTS} slots`, times);
@@ -133,7 +138,7 @@ export default async function overhead({ quick }) {
   const count = quick ? 40 : 1000;
   const runs = (usual) => (quick ? 1 : usual);
   printTargets('Targets', [
-    ...(await againstPeers(count, runs(5))),
+    ...(await againstPeers(count, runs(9))),
     ...(await growth(count, runs(3))),
     ...(await startUp(runs(30))),
     ...(await planning(50 * count, runs(3))),

@@ -75,7 +75,7 @@ export default async function ({ quick }) {
   for (const size of quick ? [6] : [60, 600]) {
     for (const manager of Object.keys(SPEED_UP)) {
       const once = quick || size > 60;
-      targets.push(...(await build(size, manager, once ? 1 : 3)));
+      targets.push(...(await build(size, manager, once ? 1 : 5)));
     }
   }
   targets.push(await plan(quick ? 100 : 1000, quick ? 1 : 5));

@@ -99,7 +99,9 @@ async function execute(
   let cancelled: boolean;
   let closed: Promise<void>;
   try {
-    await conductor.run(cancel, abandon);
+    const running = conductor.run(cancel, abandon);
+    // Loaded while the first tasks run, and not after the last.
+    await Promise.all([running, session.wantsSummary && import('./report/summary')]);
     cancelled = cancel.aborted;
   } finally {
     await executor.stop();

@@ -45,6 +45,15 @@ test('past the limit on file descriptors, tasks that cannot start fail with the 
   const { code, stdout } = await inShell(project, 'ulimit -n 64; exec "$@" -j 100');
   expect([code, stdout]).toEqual([1, expect.stringMatching(/it could not run: .*EMFILE[^]*Failed after/)]);
   expect(stdout).toContain(` ${project.lines('ran').length} passed`);
+  expect(stdout.match(/could not run: (?!.*EMFILE).*/g)).toBeNull();
+});
+
+test('a timeout is kept while no file descriptor is free', async () => {
+  const project = new Project({
+    'dagrun.yml': many(60, () => ({ timeout: '1s', run: 'echo $$ >> pids; exec sleep 600' })),
+  });
+  const { stdout } = await inShell(project, 'ulimit -n 64; exec "$@" -j 60');
+  expect([stdout.includes('timed out'), project.lines('pids').filter(isAlive)]).toEqual([true, []]);
 });
 
 test('a task may delete the state folder and the temporary folder', async () => {

@@ -44,6 +44,13 @@ export function listNewcomers(from: Moment = { latest: process.pid, atMs: 0 }): 
   return pids.filter((pid) => pid > above);
 }
 
+function mayBeIn(group: number, pid: number): boolean {
+  if (!fs.existsSync(`/proc/${pid}`)) return false;
+  const info = readInfo(pid);
+  // It has just ended, unless nothing can be read for want of a file descriptor.
+  return info ? info.group === group : !readInfo(group);
+}
+
 /** Tells whether a process group has gained members. */
 export class GroupWatch {
   private checked = now();
@@ -60,9 +67,7 @@ export class GroupWatch {
         count > FEW
           ? listNewcomers(from)
           : Array.from({ length: count }, (_, index) => from.latest + 1 + index);
-      const isMember = (pid: number): boolean =>
-        fs.existsSync(`/proc/${pid}`) && readInfo(pid)?.group === leader;
-      if (pids.some((pid) => pid !== leader && isMember(pid))) return true;
+      if (pids.some((pid) => pid !== leader && mayBeIn(leader, pid))) return true;
     }
     return true;
   }

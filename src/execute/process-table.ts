@@ -11,6 +11,8 @@ export interface Tree {
 }
 
 export class ProcessTable {
+  /** False where there is no /proc, or no file descriptor is left to read it with. */
+  readonly known: boolean;
   private readonly byPid = new Map<number, ProcessInfo>();
   private readonly byParent = new Map<number, ProcessInfo[]>();
   private readonly byGroup = new Map<number, ProcessInfo[]>();
@@ -18,6 +20,7 @@ export class ProcessTable {
 
   constructor() {
     const since = HAS_PROCESS_TABLE ? readInfo(process.pid)?.startTicks : undefined;
+    this.known = since !== undefined;
     if (since === undefined) return;
     for (const pid of listNewcomers()) {
       const info = pid === process.pid ? undefined : readInfo(pid);

@@ -1,6 +1,6 @@
 // Stops process trees: SIGTERM first, and SIGKILL for whatever is still there after a grace period.
 import { uptimeMs } from '../clock';
-import { HAS_PROCESS_TABLE, type ProcessInfo } from './proc';
+import type { ProcessInfo } from './proc';
 import { ProcessTable, type Tree } from './process-table';
 import { killTree, WINDOWS } from '../windows';
 
@@ -66,7 +66,7 @@ export class Reaper {
     const ids = [...groups.map((group) => -group), ...strays];
 
     // The table knows better than a signal, which counts zombies as alive.
-    const alive = HAS_PROCESS_TABLE ? victim.members.length > 0 : ids.some((id) => signal(id, 0));
+    const alive = table.known ? victim.members.length > 0 : ids.some((id) => signal(id, 0));
     if (!alive || now > victim.killAt + GIVE_UP_MS) {
       this.victims.delete(victim);
       victim.gone();

@@ -29,6 +29,8 @@ export class Resident {
     };
     this.shell.once('error', ({ message }) => died(message));
     this.shell.once('close', (_, signal) => died(`its parent process ${signal ? `got ${signal}` : 'ended'}`));
+    // One that could not start has no streams.
+    if (this.pid === undefined) return;
     this.shell.stdin.on('error', () => undefined);
     this.shell.stdout.on('data', (status: Buffer) => this.finish({ code: Number(status.toString()) }));
   }

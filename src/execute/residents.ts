@@ -94,6 +94,7 @@ export class Residents {
     }
     if (this.dash === undefined || this.all.size >= MAX_RESIDENTS) return undefined;
     const resident = new Resident(this.dash);
+    if (resident.pid === undefined) return undefined;
     resident.tell(`trap : ${KEYBOARD_SIGNALS};${restore(this.base, [...this.baseNames, 'PATH'])}`);
     this.all.add(resident);
     return resident;

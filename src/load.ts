@@ -11,8 +11,8 @@ import type { Session } from './session';
 import { storesNothing } from './settings';
 
 const DEFAULT_FILES = ['dagrun.yml', 'dagrun.yaml'];
-/** In characters. */
-const LONG_GRAPH = 4000;
+/** In characters. A shorter graph never wakes the optimising compiler, and a longer one repays its work. */
+const MIDDLING = { from: 4000, to: 400_000 };
 
 export async function load(session: Session): Promise<Loaded> {
   const { settings, env, log } = session;
@@ -22,7 +22,7 @@ export async function load(session: Session): Promise<Loaded> {
   }
   const notices: string[] = [];
   const source = await readSource(session);
-  if (source.text.length > LONG_GRAPH) await restrainCompiler();
+  if (source.text.length > MIDDLING.from && source.text.length < MIDDLING.to) await restrainCompiler();
   const loaded = await loadGraph(source, {
     targets,
     skip,
@@ -42,12 +42,12 @@ export async function load(session: Session): Promise<Loaded> {
 }
 
 /**
- * Node 20 starts its optimising compiler early, and on a graph of some size that takes more from the tasks' cores than
+ * Node 20 starts its optimising compiler early, and on a middling graph that takes more from the tasks' cores than
  * the faster code gives back. This keeps it for code that really is hot. Later versions have a cheaper tier between.
  */
 async function restrainCompiler(): Promise<void> {
   if (process.versions.v8.startsWith('11.'))
-    (await import('node:v8')).setFlagsFromString('--interrupt-budget=2000000');
+    (await import('node:v8')).setFlagsFromString('--interrupt-budget=1000000');
 }
 
 async function readSource({ settings, workspace }: Session): Promise<{ text: string; file?: string }> {

@@ -59,7 +59,7 @@ withResidents('a resident', () => {
     ['a child with no environment', 'env -i sleep 600 >/dev/null 2>&1 & echo $! > pid'],
     [
       'a child among many',
-      'sleep 600 >/dev/null 2>&1 & echo $! > pid; for i in $(seq 50); do /bin/true; done',
+      'sleep 600 >/dev/null 2>&1 & echo $! > pid; for i in $(seq 100); do /bin/true; done',
     ],
     [
       'a child that keeps forking',

@@ -27,7 +27,7 @@ export class Meter {
   private waitedMs = 0;
   private sampledMs = 0;
 
-  constructor(private readonly startMs: number) {}
+  constructor(readonly startMs: number) {}
 
   sample(members: readonly ProcessInfo[], nowMs: number): void {
     if (members.length === 0) return;

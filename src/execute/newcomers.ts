@@ -10,7 +10,7 @@ export const HAS_PID_COUNTER = HAS_PROCESS_TABLE && fs.existsSync(COUNTER);
 /** More ids than a machine with that `pid_max` gives out in a millisecond. */
 const MAX_PIDS_PER_MS = 64;
 /** Up to this many ids are tried one by one, which is quicker than listing /proc. */
-const FEW = 4;
+const FEW = 64;
 const MAX_LOOKS = 4;
 
 interface Moment {

@@ -12,6 +12,8 @@ export interface Usage {
 }
 
 const SAMPLE_MS = 200;
+/** A younger task has used too little to say anything about it. */
+const MIN_AGE_MS = 50;
 /** Sampling backs off to take no more than this share of one core. */
 const MAX_LOAD = 0.01;
 
@@ -51,8 +53,10 @@ export class Watcher {
     const before = process.cpuUsage();
     // Forgotten soon, because the number of a group that has ended may go to a stranger.
     for (const group of this.leftovers) if (!signal(-group, 0)) this.leftovers.delete(group);
-    const table = new ProcessTable();
+    let table: ProcessTable | undefined;
     for (const [group, { meter, hosted }] of this.running) {
+      if (uptimeMs() - meter.startMs < MIN_AGE_MS) continue;
+      table ??= new ProcessTable();
       const members = table.members({ groups: [group] }).filter(({ pid }) => !hosted || pid !== group);
       meter.sample(members, uptimeMs());
     }

@@ -1,7 +1,6 @@
 // Builds dist/. With --check it only compares, and fails unless dist/ is exactly what it would build.
 import fs from 'node:fs';
 import path from 'node:path';
-
 import { parseArgs } from 'node:util';
 import { minifySync } from '@swc/core';
 import ncc from '@vercel/ncc';

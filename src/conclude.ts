@@ -6,7 +6,6 @@ import type { Timings } from './history/model';
 import { recap } from './log/recap';
 import { messageOf } from './refusal';
 import type { Report, Result, TaskTexts } from './report/model';
-
 import type { Session } from './session';
 import { ignoreStateFolder, removeOldRuns } from './state';
 

@@ -4,7 +4,6 @@ import { variableName } from './windows';
 import type { Variables } from './graph/model';
 import { Log } from './log/log';
 import { messageOf, type Problem, Refusal } from './refusal';
-
 import type { Result } from './report/model';
 import { run } from './run';
 import type { FrontEnd, Session } from './session';

@@ -1,8 +1,7 @@
 // One run, from the graph to the last line of the log.
-import { uptimeMs } from './clock';
 import type { TaskCache } from './cache/model';
+import { uptimeMs } from './clock';
 import { conclude, keepState } from './conclude';
-
 import { Conductor } from './engine/conductor';
 import { Journal } from './engine/journal';
 import type { Happening, Listener } from './events';
@@ -18,7 +17,6 @@ import { MACHINE } from './machine';
 import { criticalPath } from './report/critical-path';
 import type { Report, Result, TaskTexts } from './report/model';
 import { type InformedPolicy, makePolicy } from './schedule/policy';
-
 import type { Session } from './session';
 import { ignoreStateFolder, journalFile, newRunFolder } from './state';
 

@@ -1,12 +1,11 @@
 // Carries out the scheduler's decisions with real processes and a real clock, and tells the listeners.
-import { after } from '../clock';
 import type { TaskCache } from '../cache/model';
+import { after } from '../clock';
 import type { Happening } from '../events';
 import { Attempt, type AttemptResult, type AttemptSetup, type Running } from '../execute/attempt';
 import { type Environments, isBlockedExport } from '../execute/environment';
 import type { Executor } from '../execute/executor';
 import { outputsOf } from '../execute/file-commands';
-
 import type { Values } from '../execute/values';
 import type { Graph } from '../graph/graph';
 import type { Scope, Task, Variables } from '../graph/model';

@@ -15,32 +15,32 @@ const MAX_LOOKS = 4;
 
 interface Moment {
   readonly latest: number;
-  readonly atMs: number;
+  /** Goes up whenever the circle may have closed: between any two readings that are far apart, too. */
+  readonly lap: number;
 }
 
+const OUR_START: Moment = { latest: process.pid, lap: 0 };
+let last = { ...OUR_START, atMs: 0 };
 let counter: { readonly fd: number; readonly circleMs: number } | undefined;
 const digits = Buffer.allocUnsafe(16);
 
 function now(): Moment {
-  if (!HAS_PID_COUNTER) return { latest: 0, atMs: Infinity };
+  if (!HAS_PID_COUNTER) return { latest: 0, lap: 1 };
   counter ??= {
     fd: fs.openSync(COUNTER, 'r'),
     circleMs: Number(readProc('sys', 'kernel/pid_max')) / MAX_PIDS_PER_MS,
   };
-  const length = fs.readSync(counter.fd, digits, 0, digits.length, 0);
-  return { latest: Number(digits.toString('latin1', 0, length)), atMs: uptimeMs() };
+  const latest = Number(digits.toString('latin1', 0, fs.readSync(counter.fd, digits, 0, digits.length, 0)));
+  const atMs = uptimeMs();
+  const sameLap = latest >= last.latest && atMs - last.atMs < counter.circleMs;
+  last = { latest, lap: sameLap ? last.lap : last.lap + 1, atMs };
+  return last;
 }
 
-/** How many ids went out between two moments. Undefined if the circle may have closed. */
-function countBetween(from: Moment, to: Moment): number | undefined {
-  const sure = to.latest >= from.latest && to.atMs - from.atMs < (counter?.circleMs ?? 0);
-  return sure ? to.latest - from.latest : undefined;
-}
-
-/** The processes that may have started after `from`, by default after us. */
-export function listNewcomers(from: Moment = { latest: process.pid, atMs: 0 }): number[] {
+/** The processes that may have started after `from`. */
+export function listNewcomers(from = OUR_START): number[] {
   const pids = fs.readdirSync('/proc').map(Number);
-  const above = countBetween(from, now()) === undefined ? 0 : from.latest;
+  const above = now().lap === from.lap ? from.latest : 0;
   return pids.filter((pid) => pid > above);
 }
 
@@ -61,7 +61,7 @@ export class GroupWatch {
     for (let look = 0; look < MAX_LOOKS; look++) {
       const from = this.checked;
       this.checked = now();
-      const count = countBetween(from, this.checked) ?? Infinity;
+      const count = this.checked.lap === from.lap ? this.checked.latest - from.latest : Infinity;
       if (count === 0) return false;
       const pids =
         count > FEW

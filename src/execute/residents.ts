@@ -43,7 +43,7 @@ export class Residents {
     const resident = changed.every(canExport) ? this.take() : undefined;
     if (!resident) return undefined;
 
-    // `cd` sets these two, and the resident must not remember where it found a program.
+    // The resident must not remember where it found a program, and `cd` sets OLDPWD.
     const enter = `hash -r;cd -P ${quote(job.directory)}&&${restore(this.base, ['OLDPWD'])}`;
     const files = `2>${quote(stderr)} >${stdout === undefined ? '&2' : quote(stdout)} <${quote(stdin)}`;
     const removed = this.baseNames.filter((name) => !(name in env));
@@ -54,6 +54,7 @@ export class Residents {
       commands = `{ ${enter}&&${variables} ${plain.line};} ${files};echo $?;cd /`;
     } else {
       job.writeScript?.();
+      // In a subshell, or dash would add a word of its own to the log of a script that a signal ends.
       const launch = `${restore(env, [...changed, ...removed])}&&exec ${words(job)}`;
       commands = `trap : ${SIGNALS};(${enter}&&${launch}) ${files};echo $?;trap - ${SIGNALS}`;
     }

@@ -1,5 +1,4 @@
 // How a run and a merge both end: the report is published, and the log gets its last lines.
-
 import type { Values } from './execute/values';
 import type { History } from './history/history';
 import type { Timings } from './history/model';
@@ -24,7 +23,6 @@ export async function conclude(session: Session, ending: Ending): Promise<Result
   const { report, texts, folder, history, values } = ending;
   keepState(session, () => {
     ignoreStateFolder(stateDirectory);
-
     removeOldRuns(stateDirectory);
   });
   try {

@@ -65,7 +65,6 @@ export class Executor {
     if (residents.hasIdle) await residents.errand(['rm', '-rf', this.scratch]);
     residents.close();
     if (!fs.existsSync(this.scratch)) return;
-
     try {
       fs.rmSync(this.scratch, { recursive: true, force: true, maxRetries: 2 });
     } catch {

@@ -11,7 +11,7 @@ export interface Plain {
 }
 
 /** One program and its arguments, with nothing for a shell to expand, redirect or chain. */
-const PLAIN_COMMAND = /^([\w./-]+)(?: +(?:[\w./:=@%+,-]|'[^'\n]*'|"[^"$`\\\n]*")+)*$/;
+const PLAIN_COMMAND = /^([\w./-]+)(?: +(?:[\w./:=@%+,-]|'[^'\n]*'|"[^"$`\\\n]*")+)*[ \n]*$/;
 /** The words that bash or dash act on themselves. */
 const BUILT_IN = new Set(
   `. alias bg bind break builtin caller case cd chdir command compgen complete compopt continue coproc declare dirs
@@ -42,9 +42,9 @@ export function plainCommand(
   env: Variables,
   directory: string,
 ): Plain | undefined {
-  const line = script.replace(/[ \n]+$/, '');
-  const word = PLAIN_COMMAND.exec(line)?.[1];
+  const word = PLAIN_COMMAND.exec(script)?.[1];
   if (word === undefined) return undefined;
+  const line = script.trimEnd();
   if (PORTABLE.test(line)) return { line, added: {} };
   const program = programNamed(word, env, directory);
   if (program === undefined || !systemCanStart(program)) return undefined;

@@ -1,5 +1,4 @@
 // A script as a `run:` step would start it.
-
 import type { Variables } from '../graph/model';
 import type { ScriptCommand } from '../workspace/model';
 import type { Desk } from './desk';

@@ -1,10 +1,9 @@
 // TypeScript trusts its .tsbuildinfo file over what is on disk. One that outlives the outputs it describes makes
 // `tsc -b` write some of them, or none, and pass.
-import fs from 'node:fs';
 import path from 'node:path';
 import type { Globs } from '../globs';
 import { nameOf, parentOf, relativeTo, slashed, within } from '../paths';
-import { entriesOf, readText, statOf } from './disk';
+import { entriesOf, readText, removeFile, statOf } from './disk';
 import type { Files } from './files';
 import { BUILD_INFO } from './repository';
 import { walk } from './walk';
@@ -19,18 +18,23 @@ function pathsIn(file: string, options: RegExp): string[] {
   );
 }
 
-/** Where a config that extends another may have put one: in some scratch folder of the project. */
-function searchProject(project: string, files: Files, found: Set<string>): void {
-  for (const start of [project, `${project}/node_modules/.cache`, `${project}/node_modules/.tmp`]) {
+/**
+ * Where a config that extends another may have put one: in some scratch folder of the project.
+ * @param entries all that is in the project's folder
+ */
+function searchProject(project: string, entries: readonly string[], files: Files, found: Set<string>): void {
+  const isScratch = (folder: string): boolean => !files.isBarrier(folder) && !files.repository.tracks(folder);
+  const search = (start: string, depth: number): void =>
     walk(start, {
       visit: (file, type) => {
         if (type === 'file' && file.endsWith(BUILD_INFO)) found.add(file);
         if (type !== 'folder' || file === start) return type === 'folder';
-        if (files.isBarrier(file) || files.repository.tracks(file)) return false;
-        return relativeTo(start, file).split('/').length <= SEARCH_DEPTH;
+        return isScratch(file) && relativeTo(start, file).split('/').length <= depth;
       },
     });
-  }
+  for (const entry of entries.filter(isScratch)) search(entry, SEARCH_DEPTH - 1);
+  if (!entries.includes(`${project}/node_modules`)) return;
+  for (const name of ['.cache', '.tmp']) search(`${project}/node_modules/${name}`, SEARCH_DEPTH);
 }
 
 function describes(buildInfo: string, outputs: Globs): boolean {
@@ -51,7 +55,7 @@ export function strayBuildInfo(folders: Iterable<string>, outputs: Globs, files:
     const configs = entries.filter((file) => CONFIG.test(nameOf(file)));
     const named = configs.flatMap((config) => pathsIn(config, /"tsBuildInfoFile"\s*:\s*"([^"]+)"/g));
     for (const file of [...named, ...entries.filter((entry) => entry.endsWith(BUILD_INFO))]) found.add(file);
-    if (configs.length > 0) searchProject(folder, files, found);
+    if (configs.length > 0) searchProject(folder, entries, files, found);
   }
   return [...found].filter(
     (file) => statOf(file)?.isFile() && !outputs.matches(file) && describes(file, outputs),
@@ -63,5 +67,5 @@ export function removeBuildInfo(strays: readonly string[], files: Files): void {
   if (lasting !== undefined) {
     throw new Error(`${relativeTo(files.root, lasting)} describes its outputs. Add that file to "outputs"`);
   }
-  for (const file of strays) fs.rmSync(file, { force: true });
+  for (const file of strays) removeFile(file);
 }

@@ -32,6 +32,11 @@ export function readText(file: string): string | undefined {
   return statOf(file) && ifThere(() => fs.readFileSync(file, 'utf8'));
 }
 
+/** `rmSync` takes several times as long. */
+export function removeFile(file: string): void {
+  ifThere(() => fs.unlinkSync(file));
+}
+
 /** Nobody ever sees half of the file. `write` may throw to leave things as they were. */
 export function writeAtomically(file: string, write: (descriptor: number) => void): void {
   const draft = `${file}.${randomUUID()}.tmp`;
@@ -40,7 +45,7 @@ export function writeAtomically(file: string, write: (descriptor: number) => voi
     withFile(draft, 'wx', write);
     fs.renameSync(draft, file);
   } catch (error) {
-    fs.rmSync(draft, { force: true });
+    removeFile(draft);
     throw error;
   }
 }

@@ -13,7 +13,7 @@ export interface SavedKeys {
   readonly parts: SavedParts;
 }
 
-export function saveParts(keys: Iterable<Part>): SavedParts {
+export function saveParts(keys: Iterable<Part>): Record<string, SavedPart> {
   const saved: Record<string, SavedPart> = {};
   const pending = [...keys];
   for (const { kind, fields, digest, sealed } of pending) {
@@ -29,11 +29,11 @@ export function saveParts(keys: Iterable<Part>): SavedParts {
 export function mergeKeys(earlier: SavedKeys | undefined, keys: ReadonlyMap<string, Part>): SavedKeys {
   const tasks = new Map(earlier?.tasks);
   for (const [id, { digest }] of keys) tasks.set(id, digest);
-  const fresh = saveParts(keys.values());
-  const parts: Record<string, SavedPart> = {};
+  const parts = saveParts(keys.values());
   const reached = new Set(tasks.values());
   for (const digest of reached) {
-    const part = fresh[digest] ?? earlier?.parts[digest];
+    // A part that is there already has all that is below it.
+    const part = digest in parts ? undefined : earlier?.parts[digest];
     if (!part) continue;
     parts[digest] = part;
     if (part[0] !== 'files') for (const [, value] of part[1]) reached.add(value);

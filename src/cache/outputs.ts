@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import type { Globs } from '../globs';
 import { nameOf, parentOf, relativeTo, within } from '../paths';
 import { removeBuildInfo, strayBuildInfo } from './build-info';
-import { statOf } from './disk';
+import { removeFile, statOf } from './disk';
 import type { OutputFile } from './entry';
 import { EMPTY_FOLDER, filesPart, isDotEnv, type Files, type ListedFile } from './files';
 import { Memo } from './memo';
@@ -142,7 +142,7 @@ export class Outputs {
   /** Removes those that are disposable. A folder stays while something is left in it. */
   remove(found: readonly Found[]): void {
     for (const { file, stats } of found.filter(({ disposable }) => disposable).reverse()) {
-      if (!stats.isDirectory()) this.unlock(parentOf(file), () => fs.rmSync(file, { force: true }));
+      if (!stats.isDirectory()) this.unlock(parentOf(file), () => removeFile(file));
       else if (fs.readdirSync(file).length === 0) this.unlock(parentOf(file), () => fs.rmdirSync(file));
     }
   }

@@ -1,6 +1,5 @@
 // Puts many pieces into few entries of the Actions cache, which limits uploads to 200 a minute.
-import fs from 'node:fs';
-import { copySpan, withFile, type Span } from './disk';
+import { copySpan, removeFile, withFile, type Span } from './disk';
 import { digestOf } from './part';
 import { PREFIX, type Piece, type SharedIndex } from './shared-index';
 
@@ -56,7 +55,7 @@ async function uploadPack(shared: SharedIndex, spans: readonly Named[]): Promise
   const file = shared.newFile();
   withFile(file, 'wx', (descriptor) => spans.forEach(([, span]) => copySpan(span, descriptor)));
   const uploaded = await shared.remote.upload(pack, file);
-  fs.rmSync(file, { force: true });
+  removeFile(file);
   const pieces: Piece[] = [];
   let offset = 0;
   for (const [name, { size }] of spans) {

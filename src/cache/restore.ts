@@ -86,6 +86,7 @@ export function prepareRestore(outputs: Outputs, changes: Changes, bundle: Span)
         ready.add(parentOf(file));
       }
       outputs.unlock(parentOf(file), () => write(file, output, spanOf(output)));
+      if (output.type === 'folder') ready.add(file);
       touched.push(file);
     }
     // Last, since a folder may be read-only.

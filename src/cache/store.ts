@@ -2,7 +2,7 @@
 // so other runs, a kill or a deleted folder can only cause a miss.
 import fs from 'node:fs';
 import { nameOf } from '../paths';
-import { entriesOf, readText, statOf, writeAtomically, writeText, type Span } from './disk';
+import { entriesOf, readText, removeFile, statOf, writeAtomically, writeText, type Span } from './disk';
 import { bundleName, bundleSize, decode, encode, type Entry, type OutputFile, type Stored } from './entry';
 import { hashSpan } from './hashes';
 import { digestOf } from './part';
@@ -112,9 +112,9 @@ export class Store {
       const recent = Date.now() - (statOf(other)?.birthtimeMs ?? 0) < 6 * HOUR_MS;
       if (recent && isAlive(Number(name.slice(prefix.length))))
         for (const file of [own, other]) fs.appendFileSync(file, '!');
-      else fs.rmSync(other, { force: true });
+      else removeFile(other);
     }
-    return { alone: () => fs.statSync(own).size === 0, release: () => fs.rmSync(own, { force: true }) };
+    return { alone: () => fs.statSync(own).size === 0, release: () => removeFile(own) };
   }
 
   /** Drops what was used longest ago, once the folder has outgrown its limit. */
@@ -146,13 +146,13 @@ export class Store {
       const entry = this.find(nameOf(file))?.entry;
       const bundle = entry ? this.bundleOf(entry).file : '';
       const needed = size + (bundles.get(bundle) ?? 0);
-      if (kept + needed > this.limit * TRIMMED_SHARE) fs.rmSync(file, { force: true });
+      if (kept + needed > this.limit * TRIMMED_SHARE) removeFile(file);
       else {
         kept += needed;
         bundles.delete(bundle);
       }
     }
-    for (const file of bundles.keys()) fs.rmSync(file, { force: true });
+    for (const file of bundles.keys()) removeFile(file);
     return kept;
   }
 

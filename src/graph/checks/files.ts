@@ -27,11 +27,17 @@ interface Output {
 }
 
 export function checkFiles(drafts: readonly Draft[], source: Source): void {
-  const outputs = drafts.flatMap((draft) => {
-    const { inputs = [], outputs = [] } = draft.definition.spec;
-    const malformed = [...inputs, ...outputs].filter((glob) => !isWellFormed(glob, source));
-    return malformed.length > 0 ? [] : outputsOf(draft, outputs, source);
-  });
+  const globsOf = ({ definition: { spec } }: Draft): Text[] => [
+    ...(spec.inputs ?? []),
+    ...(spec.outputs ?? []),
+  ];
+  // The members of a package task all have the same ones.
+  const malformed = new Set(
+    [...new Set(drafts.flatMap(globsOf))].filter((glob) => !isWellFormed(glob, source)),
+  );
+  const outputs = drafts
+    .filter((draft) => !globsOf(draft).some((glob) => malformed.has(glob)))
+    .flatMap((draft) => outputsOf(draft, draft.definition.spec.outputs ?? [], source));
   checkSharing(outputs, source);
 }
 
@@ -46,6 +52,7 @@ function isWellFormed(glob: Text, source: Source): boolean {
 }
 
 function outputsOf(draft: Draft, texts: readonly Text[], source: Source): Output[] {
+  if (texts.length === 0) return [];
   const directory = path.resolve(ROOT, directoryOf(draft));
   const globs = new Globs(
     directory,

@@ -35,7 +35,6 @@ export async function load(session: Session): Promise<Loaded> {
       return found.packages;
     },
   });
-  if (loaded.workspace) await restrainCompiler();
   if (affected !== false && !loaded.workspace)
     notices.push('The graph has no package tasks, so affected leaves nothing out.');
   return { ...loaded, notices: [...notices, ...loaded.notices].map((notice) => log.masks.apply(notice)) };

@@ -11,6 +11,7 @@ const { values } = parseArgs({ options: { check: { type: 'boolean' } } });
 process.chdir(path.join(import.meta.dirname, '..'));
 // Selects yaml's ES build. Its Node build loads slower, asks process.env about every token, and prints them all if
 // LOG_STREAM is set. This cannot be in tsconfig.json, because only the Node build has types.
+// It also selects fdir's CommonJS build, since the other loads whichever picomatch is installed above dist/.
 process.env.TS_NODE_PROJECT = path.resolve('scripts/bundle-paths.json');
 
 /**

@@ -44,11 +44,18 @@ export function listNewcomers(from = OUR_START): number[] {
   return pids.filter((pid) => pid > above);
 }
 
-function mayBeIn(group: number, pid: number): boolean {
-  if (!fs.existsSync(`/proc/${pid}`)) return false;
-  const info = readInfo(pid);
-  // It has just ended, unless nothing can be read for want of a file descriptor.
-  return info ? info.group === group : !readInfo(group);
+function mayBeIn(group: number, pids: readonly number[]): boolean {
+  let stranger: number | undefined;
+  return pids.some((pid) => {
+    if (pid === group || !fs.existsSync(`/proc/${pid}`)) return false;
+    // Threads take ids too, and most follow their process closely.
+    if (stranger !== undefined && fs.existsSync(`/proc/${stranger}/task/${pid}`)) return false;
+    const info = readInfo(pid);
+    // It has just ended, unless nothing can be read for want of a file descriptor.
+    if (!info) return !readInfo(group);
+    stranger = pid;
+    return info.group === group;
+  });
 }
 
 /** Tells whether a process group has gained members. */
@@ -67,7 +74,7 @@ export class GroupWatch {
         count > FEW
           ? listNewcomers(from)
           : Array.from({ length: count }, (_, index) => from.latest + 1 + index);
-      if (pids.some((pid) => pid !== leader && mayBeIn(leader, pid))) return true;
+      if (mayBeIn(leader, pids)) return true;
     }
     return true;
   }

@@ -37,7 +37,7 @@ export function readProc(pid: number | 'sys', name: string): string {
 export function readInfo(pid: number): ProcessInfo | undefined {
   const stat = readProc(pid, 'stat');
   // The name before it may hold anything. Field numbers are those of proc(5).
-  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ', 20);
   const field = (number: number): number => Number(fields[number - 3]);
   if (stat === '' || (fields[0] === 'Z' && field(20) <= 1)) return undefined;
   return {

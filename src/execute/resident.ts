@@ -2,6 +2,7 @@
 // Node. It leads the process group that the task runs in, so it serves on only while it is alone there.
 import { type ChildProcessByStdio, spawn } from 'node:child_process';
 import type { Readable, Writable } from 'node:stream';
+import { uptimeMs } from '../clock';
 import type { Exit } from './launcher';
 import { GroupWatch } from './newcomers';
 import { readInfo } from './proc';
@@ -15,8 +16,7 @@ export class Resident {
   private readonly watch = new GroupWatch();
   private ended?: (exit: Exit) => void;
   private timer?: NodeJS.Timeout;
-  /** Whether its job has run long enough to be measured. */
-  private lasting = false;
+  private startMs = 0;
   /** What earlier jobs used. Undefined after one that was not measured. */
   private cpuBeforeMs?: number;
 
@@ -47,8 +47,9 @@ export class Resident {
   /** For commands that print nothing but an exit code. */
   run(commands: string): Promise<Exit> {
     this.tell(commands);
-    this.lasting = false;
-    this.timer = this.timer?.refresh() ?? setTimeout(() => this.measure(), TICK_MS);
+    this.startMs = uptimeMs();
+    if (this.cpuBeforeMs === undefined)
+      this.timer = this.timer?.refresh() ?? setTimeout(() => (this.cpuBeforeMs ??= this.cpuMs()), TICK_MS);
     return new Promise((resolve) => (this.ended = resolve));
   }
 
@@ -67,14 +68,9 @@ export class Resident {
     this.shell.stdin.end();
   }
 
-  private measure(): void {
-    this.lasting = true;
-    this.cpuBeforeMs ??= this.cpuMs();
-  }
-
   private finish(exit: Exit): void {
     const { cpuBeforeMs = Infinity } = this;
-    this.cpuBeforeMs = this.lasting ? this.cpuMs() : undefined;
+    this.cpuBeforeMs = uptimeMs() - this.startMs >= TICK_MS ? this.cpuMs() : undefined;
     const usedMs = (this.cpuBeforeMs ?? 0) - cpuBeforeMs;
     this.ended?.({ ...exit, cpuMs: usedMs > 0 ? usedMs : undefined });
     this.ended = undefined;

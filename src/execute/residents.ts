@@ -22,6 +22,7 @@ export class Residents {
   private readonly idle: Resident[] = [];
   /** Undefined where there can be no residents. */
   private readonly dash?: string;
+  private readonly dashes = new Map<string, boolean>();
   private readonly baseNames: readonly string[];
   private readonly disturbsBash: boolean;
 
@@ -84,8 +85,14 @@ export class Residents {
       return disturbed ? undefined : plainCommand(bashScript, 'bash', env, directory);
     }
     const [, flag, script] = argv;
-    const isDash = argv.length === 3 && flag === '-c' && fs.realpathSync.native(job.program) === this.dash;
-    return isDash ? plainCommand(script ?? '', 'dash', env, directory) : undefined;
+    const forDash = argv.length === 3 && flag === '-c' && this.isDash(job.program);
+    return forDash ? plainCommand(script ?? '', 'dash', env, directory) : undefined;
+  }
+
+  private isDash(program: string): boolean {
+    const answer = this.dashes.get(program) ?? fs.realpathSync.native(program) === this.dash;
+    this.dashes.set(program, answer);
+    return answer;
   }
 
   private take(): Resident | undefined {

@@ -6,7 +6,7 @@ export type Entry = () => string;
 
 const BATCH_LENGTH = 64 * 1024;
 /** Lets the lines of many short tasks share one write. */
-const GATHER_MS = 10;
+const GATHER_MS = 50;
 
 export class Sink {
   /** Called before and after each write, for a view that has to stay at the bottom. */

@@ -55,12 +55,16 @@ export function needsManager(start: Start): boolean {
   return (
     STARTING_SETTINGS.some((name) => settings.has(name)) ||
     (texts.length > 1 && mayDropHooks(settings)) ||
-    ROOT_FILES.some((file) => fs.existsSync(path.join(root, file))) ||
-    PACKAGE_FILES.some((file) => fs.existsSync(path.join(root, member.directory, file))) ||
+    holdsAny(root, ROOT_FILES) ||
+    holdsAny(path.join(root, member.directory), PACKAGE_FILES) ||
     'executionEnv' in fieldsOf(member.manifest.pnpm) ||
     texts.some((text) => text.includes('node-gyp') || readsMissingVariable(text, start)) ||
     (manager === 'berry' && (settings.get('node-linker') !== 'node-modules' || !isPlainForYarn(start)))
   );
+}
+
+function holdsAny(folder: string, names: readonly string[]): boolean {
+  return names.some((name) => fs.existsSync(folder + path.sep + name));
 }
 
 function mayDropHooks(settings: Settings): boolean {

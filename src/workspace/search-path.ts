@@ -6,23 +6,15 @@ function pathNames(env: Variables, platform: NodeJS.Platform): string[] {
   return platform === 'win32' ? Object.keys(env).filter((name) => name.toUpperCase() === 'PATH') : ['PATH'];
 }
 
-function foldersOf(env: Variables, platform: NodeJS.Platform): string[] {
-  return pathNames(env, platform).flatMap((name) =>
-    env[name] ? env[name].split(delimiterOf(platform)) : [],
-  );
-}
-
-function delimiterOf(platform: NodeJS.Platform): string {
-  return platform === 'win32' ? ';' : ':';
-}
-
 export function prependPath(
   env: Variables,
   folders: readonly string[],
   platform = process.platform,
 ): Variables {
-  const [kept = 'PATH', ...others] = pathNames(env, platform);
-  const result = { ...env, [kept]: [...folders, ...foldersOf(env, platform)].join(delimiterOf(platform)) };
+  const names = pathNames(env, platform);
+  const [kept = 'PATH', ...others] = names;
+  const present = names.flatMap((name) => env[name] || []);
+  const result = { ...env, [kept]: [...folders, ...present].join(platform === 'win32' ? ';' : ':') };
   for (const name of others) Reflect.deleteProperty(result, name);
   return result;
 }

@@ -1,7 +1,7 @@
 // The package manager's settings, from wherever it looks for them.
 import os from 'node:os';
 import path from 'node:path';
-import { parse as parseIni } from 'ini';
+import { parse } from 'ini';
 import type { Variables } from '../graph/model';
 import { WINDOWS } from '../windows';
 import { readFile, readYaml, type Fields } from './files';
@@ -37,6 +37,15 @@ export function readSettings(project: Project, env: Variables, npmrc = readNpmrc
     settings.set(name.replace(SETTING_VARIABLE, '').replaceAll('_', '-').toLowerCase(), value);
   }
   return settings;
+}
+
+const parsedInis = new Map<string, Fields>();
+
+/** The files are read again for every script, and seldom change. */
+function parseIni(text: string): Fields {
+  const fields = parsedInis.get(text) ?? parse(text);
+  parsedInis.set(text, fields);
+  return fields;
 }
 
 /** The user's .npmrc, with the project's over it. */

@@ -5,6 +5,7 @@ import {
   action,
   cli,
   compare,
+  ENV,
   figure,
   peakMemory,
   printTargets,
@@ -40,24 +41,47 @@ function frontEnds(tasks, { mode = 'run', label = 'dagrun' } = {}) {
 
 const forBoth = (target) => FRONT_ENDS.map((end) => target(`dagrun, ${end}`, end));
 
+/** Task slows down with every variable, so their number is fixed. A hosted Ubuntu runner has just over 100. */
+const ENVIRONMENTS = { "a shell's 50 variables": 50, "a hosted runner's 100 variables": 100 };
+
+/** Replaces the benchmark's own environment with one of that size. */
+function variables(count) {
+  const dropped = Object.keys(ENV).map((name) => [name, undefined]);
+  const kept = ['PATH', 'HOME', 'LANG'].map((name) => [name, ENV[name]]);
+  const filler = Array.from({ length: count - kept.length }, (_, n) => [`TOOL_${n}`, `/opt/tools/tool-${n}`]);
+  return Object.fromEntries([...dropped, ...kept, ...filler]);
+}
+
 async function againstPeers(count, runs) {
   const tasks = layered(count);
   const floor = {
     argv: [process.execPath, path.join(import.meta.dirname, 'floor.cjs'), String(SLOTS)],
     cwd: temporaryFolder(graphFile(tasks)),
   };
-  const times = await compare(
-    { ...frontEnds(tasks), ...peerContenders(tasks, SLOTS), 'The floor in Node': () => floor },
-    { runs, check: (output, name) => expectRan(count, output, name) },
-  );
-  printTimes(`${count} /bin/echo tasks in ${LEVELS} levels on ${SLOTS} slots`, times);
-  return ['Task', 'Wireit'].flatMap((rival) =>
-    forBoth((name, end) => ({
-      name: `Speed against ${rival}, ${end}`,
-      value: times[rival] / times[name],
-      atLeast: 2,
-    })),
-  );
+  const contenders = {
+    ...frontEnds(tasks),
+    ...peerContenders(tasks, SLOTS),
+    'The floor in Node': () => floor,
+  };
+  const targets = [];
+  for (const [setting, size] of Object.entries(ENVIRONMENTS)) {
+    const within = (command) => command && { ...command, env: { ...variables(size), ...command.env } };
+    const times = await compare(
+      Object.fromEntries(
+        Object.entries(contenders).map(([name, prepare]) => [name, () => within(prepare())]),
+      ),
+      { runs, check: (output, name) => expectRan(count, output, name) },
+    );
+    printTimes(`${count} /bin/echo tasks in ${LEVELS} levels on ${SLOTS} slots, with ${setting}`, times);
+    const against = (rival) =>
+      forBoth((name, end) => ({
+        name: `Speed against ${rival} with ${setting}, ${end}`,
+        value: times[rival] / times[name],
+        atLeast: 2,
+      }));
+    targets.push(...against('Task'), ...against('Wireit'));
+  }
+  return targets;
 }
 
 /** Every task writes a value. All but the first level read one, in a condition and in a variable. */

@@ -19,6 +19,8 @@ export const peers = ['turbo', 'pnpm'];
 
 /** How many times as fast as Turborepo dagrun should be, by package manager. */
 const SPEED_UP = { npm: 5, pnpm: 1.7 };
+/** With pnpm a turn is short, and the contenders are close. */
+const TURNS = { npm: 5, pnpm: 21 };
 const SLOTS = '2';
 
 async function build(size, manager, runs) {
@@ -75,7 +77,7 @@ export default async function ({ quick }) {
   for (const size of quick ? [6] : [60, 600]) {
     for (const manager of Object.keys(SPEED_UP)) {
       const once = quick || size > 60;
-      targets.push(...(await build(size, manager, once ? 1 : 5)));
+      targets.push(...(await build(size, manager, once ? 1 : TURNS[manager])));
     }
   }
   targets.push(await plan(quick ? 100 : 1000, quick ? 1 : 5));

@@ -84,6 +84,16 @@ describe.each(LAUNCHERS)('a task %s', (_, env) => {
     expect((await project.run(['-j2'], { env })).code).toBe(0);
   });
 
+  linuxOnly("never gets what an earlier task's daemon writes to a file that it holds open", async () => {
+    const project = new Project({
+      'dagrun.yml': `
+        early: setsid sh daemon >/dev/null 2>&1 3>>"$GITHUB_ENV" & ${waitFor('left')}
+        late: { needs: early, run: 'touch go; ${waitFor('written')}; [ ! -s "$GITHUB_ENV" ]' }`,
+      daemon: `touch left; ${waitFor('go')}; echo LATE=1 >&3; touch written`,
+    });
+    expect((await project.run([], { env })).code).toBe(0);
+  });
+
   test('gets any value and folder name unchanged', async () => {
     const value = `it's "$(touch ran)" \`touch ran\` \\n\n\t日本語 🎉 !! %s`;
     const folder = `it's $(touch ran) 目录`;

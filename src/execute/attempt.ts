@@ -55,6 +55,7 @@ export class Attempt implements Running {
   private stopped?: { readonly failure: string; readonly gone: Promise<void> };
   private readonly usage: Usage = {};
   private leftSomething = false;
+  private mayHaveDaemons = false;
 
   constructor(
     private readonly executor: Executor,
@@ -99,7 +100,11 @@ export class Attempt implements Running {
       if (exit.code !== 0 || this.stopped) break;
     }
     const written = desk.read();
-    if (!this.leftSomething) executor.desks.giveBack(desk);
+    // What is in the group may still need the desk. A daemon may hold its files open, so they must be no one else's.
+    if (!this.leftSomething) {
+      if (this.mayHaveDaemons) desk.remove();
+      else executor.desks.giveBack(desk);
+    }
     this.desk = undefined;
     const failure = this.stopped?.failure ?? describe(exit) ?? written.mistake;
     // The next attempt must not meet this one's server on its port.
@@ -124,7 +129,9 @@ export class Attempt implements Running {
     if (exit.error !== undefined) void this.stop(exit.error);
     await this.stopped?.gone;
     this.current = undefined;
-    const vacated = !this.stopped && host?.reclaim() === true;
+    const remains = host && !this.stopped ? host.reclaim() : 'anything';
+    const vacated = remains !== 'anything';
+    this.mayHaveDaemons ||= remains !== 'nothing';
     if (vacated || !HAS_PROCESS_GROUPS) this.groups.pop();
     if (group !== undefined && executor.watcher.leave(group, vacated)) this.leftSomething = true;
     await this.readTheRest(launched);

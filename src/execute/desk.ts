@@ -75,6 +75,14 @@ export class Desk {
     return moved;
   }
 
+  remove(): void {
+    try {
+      fs.rmSync(this.folder, { recursive: true, force: true });
+    } catch {
+      // It goes with the scratch folder.
+    }
+  }
+
   /** Whether it can serve again, which it cannot once a task has removed some of it. */
   clear(): boolean {
     try {
@@ -110,8 +118,8 @@ export class Desks {
   }
 
   /**
-   * Only for a desk whose process group is gone. One rename gives all its files paths that no task knows, at a
-   * fraction of the cost of new files. It cannot wait, since a process that left the group may still write to them.
+   * Only for a desk whose processes are all gone. One rename gives its files paths that no task knows, at a fraction
+   * of the cost of new files. It cannot wait, since an older process may have been told the paths.
    */
   giveBack(desk: Desk): void {
     try {

@@ -53,12 +53,15 @@ export class Resident {
     return new Promise((resolve) => (this.ended = resolve));
   }
 
-  isAlone(): boolean {
+  /** The other groups that have gained members since its last job. Undefined unless it is alone in its own. */
+  grownGroups(): number[] | undefined {
+    if (!this.alive || this.pid === undefined) return undefined;
     try {
-      return this.alive && this.pid !== undefined && !this.watch.findsOthers(this.pid);
+      const groups = this.watch.grownGroups(this.pid);
+      return groups.includes(this.pid) ? undefined : groups;
     } catch {
       // No file descriptor is left to look with, which is no fault of the job that has just ended.
-      return false;
+      return undefined;
     }
   }
 

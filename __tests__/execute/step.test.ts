@@ -199,6 +199,32 @@ test("a task's own PATH need not hold its shell", async () => {
   expect(code).toBe(0);
 });
 
+test('a bash that an earlier task installs is used', async () => {
+  const where = (program) => execFileSync('sh', ['-c', `command -v ${program}`], { encoding: 'utf8' }).trim();
+  const project = new Project({
+    'dagrun.yml': {
+      install: `${where('ln')} -s ${where('bash')} bin`,
+      use: { needs: 'install', run: 'echo "$BASH" > shell' },
+    },
+    'bin/.keep': '',
+  });
+  fs.symlinkSync(where('sh'), project.path('bin/sh'));
+  await project.run([], { env: { PATH: project.path('bin') } });
+  expect(project.lines('shell')).toEqual([project.path('bin/bash')]);
+});
+
+test('so is one in a folder that it moves to the front of PATH', async () => {
+  const project = new Project({
+    'dagrun.yml': `
+      install: cp mine bin/bash; chmod +x bin/bash; echo "$PWD/bin" >> "$GITHUB_PATH"
+      use: { needs: install, run: exit 1 }`,
+    mine: '#!/bin/sh\n',
+    'bin/.keep': '',
+  });
+  const env = { PATH: `${project.path('bin')}:${process.env.PATH}`, 'ODD.NAME': 'x' };
+  expect((await project.run([], { env })).code).toBe(0);
+});
+
 test('sh, a custom shell and the default shell setting', async () => {
   const project = new Project(`
     plain: { shell: sh, run: 'echo "$-" > flags' }

@@ -235,6 +235,28 @@ describe.each([
   });
 });
 
+test('build info is found in the scratch folders that an inherited config may name', async () => {
+  const project = repository({ a: COPY }, { 'src/x': '', 'tsconfig.json': {} });
+  const folders = ['tmp', 'tmp/a/b', 'node_modules/.cache/tsc', 'node_modules/.tmp', 'node_modules/other'];
+  project.write(Object.fromEntries(folders.map((folder) => [`${folder}/app.tsbuildinfo`, '{}'])));
+  await verdicts(project);
+  expect(folders.filter((folder) => project.exists(`${folder}/app.tsbuildinfo`))).toEqual([
+    'node_modules/other',
+  ]);
+});
+
+// macOS refuses such names.
+(process.platform === 'linux' ? test : test.skip)(
+  'the search for it passes over names that are not UTF-8',
+  async () => {
+    const project = repository({ a: { ...COPY, inputs: 'src' } }, { 'src/x': '', 'tsconfig.json': {} });
+    fs.writeFileSync(Buffer.from(project.path('caf\xe9.log'), 'latin1'), '');
+    fs.mkdirSync(Buffer.from(project.path('caf\xe9'), 'latin1'));
+    await verdicts(project);
+    expect(await verdicts(project)).toEqual({ a: 'hit' });
+  },
+);
+
 test("build info that describes another task's outputs is left alone", async () => {
   const project = repository({ a: COPY }, { 'src/x': '' });
   project.write({ 'tsconfig.tsbuildinfo': '{"options":{"outDir":"./lib"}}' });

@@ -1,12 +1,12 @@
 // TypeScript trusts its .tsbuildinfo file over what is on disk. One that outlives the outputs it describes makes
 // `tsc -b` write some of them, or none, and pass.
+import type fs from 'node:fs';
 import path from 'node:path';
 import type { Globs } from '../globs';
 import { nameOf, parentOf, relativeTo, slashed, within } from '../paths';
 import { entriesOf, readText, removeFile, statOf } from './disk';
 import type { Files } from './files';
 import { BUILD_INFO } from './repository';
-import { walk } from './walk';
 
 const CONFIG = /^tsconfig.*\.json$/;
 const SEARCH_DEPTH = 3;
@@ -18,23 +18,26 @@ function pathsIn(file: string, options: RegExp): string[] {
   );
 }
 
-/**
- * Where a config that extends another may have put one: in some scratch folder of the project.
- * @param entries all that is in the project's folder
- */
-function searchProject(project: string, entries: readonly string[], files: Files, found: Set<string>): void {
-  const isScratch = (folder: string): boolean => !files.isBarrier(folder) && !files.repository.tracks(folder);
-  const search = (start: string, depth: number): void =>
-    walk(start, {
-      visit: (file, type) => {
-        if (type === 'file' && file.endsWith(BUILD_INFO)) found.add(file);
-        if (type !== 'folder' || file === start) return type === 'folder';
-        return isScratch(file) && relativeTo(start, file).split('/').length <= depth;
-      },
+/** Where a config that extends another may have put one: in some scratch folder of the project. */
+function searchProject(project: string, entries: readonly fs.Dirent[], files: Files): string[] {
+  const search = (
+    folder: string,
+    depth: number,
+    inside: readonly fs.Dirent[] = entriesOf(folder),
+  ): string[] =>
+    inside.flatMap((entry) => {
+      const file = `${folder}/${entry.name}`;
+      if (!entry.isDirectory()) return file.endsWith(BUILD_INFO) ? file : [];
+      return depth === 0 || files.isBarrier(file) || files.repository.tracks(file)
+        ? []
+        : search(file, depth - 1);
     });
-  for (const entry of entries.filter(isScratch)) search(entry, SEARCH_DEPTH - 1);
-  if (!entries.includes(`${project}/node_modules`)) return;
-  for (const name of ['.cache', '.tmp']) search(`${project}/node_modules/${name}`, SEARCH_DEPTH);
+  const installed = entries.some(({ name }) => name === 'node_modules');
+  const caches = installed ? ['.cache', '.tmp'].map((name) => `${project}/node_modules/${name}`) : [];
+  return [
+    ...search(project, SEARCH_DEPTH, entries),
+    ...caches.flatMap((folder) => (statOf(folder)?.isDirectory() ? search(folder, SEARCH_DEPTH) : [])),
+  ];
 }
 
 function describes(buildInfo: string, outputs: Globs): boolean {
@@ -51,11 +54,15 @@ function describes(buildInfo: string, outputs: Globs): boolean {
 export function strayBuildInfo(folders: Iterable<string>, outputs: Globs, files: Files): string[] {
   const found = new Set<string>();
   for (const folder of folders) {
-    const entries = entriesOf(folder).map(({ name }) => `${folder}/${name}`);
-    const configs = entries.filter((file) => CONFIG.test(nameOf(file)));
+    const entries = entriesOf(folder);
+    const paths = entries.map(({ name }) => `${folder}/${name}`);
+    const configs = paths.filter((file) => CONFIG.test(nameOf(file)));
     const named = configs.flatMap((config) => pathsIn(config, /"tsBuildInfoFile"\s*:\s*"([^"]+)"/g));
-    for (const file of [...named, ...entries.filter((entry) => entry.endsWith(BUILD_INFO))]) found.add(file);
-    if (configs.length > 0) searchProject(folder, entries, files, found);
+    const present =
+      configs.length > 0
+        ? searchProject(folder, entries, files)
+        : paths.filter((file) => file.endsWith(BUILD_INFO));
+    for (const file of [...named, ...present]) found.add(file);
   }
   return [...found].filter(
     (file) => statOf(file)?.isFile() && !outputs.matches(file) && describes(file, outputs),

@@ -43,3 +43,15 @@ test.each([
   expect(run(project.dir, dagrun, '--version')).toContain(version);
   expect(project.exists('node_modules/dagrun/schema.json')).toBe(true);
 });
+
+test('it loads none of the packages that are installed beside it', () => {
+  const project = new Project({
+    'package.json': { workspaces: ['app'] },
+    'app/package.json': { name: 'app' },
+    'dagrun.yml': "build: { packages: '*', run: touch built }",
+    'node_modules/picomatch/index.js': "require('fs').writeFileSync('loaded', '');",
+  });
+  fs.cpSync(path.join(ROOT, 'dist/cli'), project.path('node_modules/dagrun'), { recursive: true });
+  run(project.dir, process.execPath, 'node_modules/dagrun/index.js');
+  expect([project.exists('app/built'), project.exists('loaded')]).toEqual([true, false]);
+});

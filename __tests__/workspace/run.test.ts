@@ -13,6 +13,17 @@ function needsOf({ report }) {
   return Object.fromEntries(ran.map(({ id, needs }) => [id, needs]));
 }
 
+test('a script gets the .npmrc that an earlier task has left', async () => {
+  const show = 'printenv npm_config_mirror >> ../../seen';
+  const project = new Project({
+    ...workspaceOf({ a: { scripts: { first: `${show}; echo mirror=new > ../../.npmrc`, second: show } } }),
+    '.npmrc': 'mirror=old\n',
+    'dagrun.yml': "first: { packages: '*' }\nsecond: { packages: '*', needs: first }",
+  });
+  await project.run();
+  expect(project.lines('seen')).toEqual(['old', 'new']);
+});
+
 describe('a loop of packages', () => {
   const loop = (field) =>
     workspaceOf({ a: { scripts, dependencies: { b: '*' } }, b: { scripts, [field]: { a: '*' } } });

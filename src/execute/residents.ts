@@ -115,8 +115,8 @@ export class Residents {
       return 'anything';
     }
     this.idle.push(resident);
-    const isResidents = (group: number): boolean => [...this.all].some(({ pid }) => pid === group);
-    return groups.every(isResidents) ? 'nothing' : 'daemons';
+    const isKnown = (group: number): boolean => [...this.all].some(({ pid }) => pid === group);
+    return groups.every(isKnown) ? 'nothing' : 'daemons';
   }
 
   private dismiss(resident: Resident): void {

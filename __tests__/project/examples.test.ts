@@ -13,8 +13,8 @@ async function runExample(file, args = [], options = {}) {
 }
 
 const statuses = ({ report }) => Object.fromEntries(report.tasks.map((task) => [task.id, task.status]));
-const startOrder = ({ report }) =>
-  report.tasks.toSorted((a, b) => a.startMs - b.startMs).map((task) => task.id);
+// From the log, since quick tasks share a millisecond in the report.
+const passOrder = ({ stdout }) => stdout.match(/(?<=^✓ )\S+(?= \()/gm);
 
 // What an example's comments promise, beyond passing.
 const promises = {
@@ -78,7 +78,7 @@ test.each([...new Set([...graphs, ...Object.keys(promises)])])(
 );
 
 test('priorities.yml runs as 3, 6, 2, 4, 1, 5 on one slot', async () => {
-  expect(startOrder(await runExample('priorities.yml', ['-j', '1']))).toEqual(['3', '6', '2', '4', '1', '5']);
+  expect(passOrder(await runExample('priorities.yml', ['-j', '1']))).toEqual(['3', '6', '2', '4', '1', '5']);
 });
 
 test('conditions.yml runs its hooks after a failure', async () => {

@@ -94,6 +94,14 @@ describe.each(LAUNCHERS)('a task %s', (_, env) => {
     expect((await project.run([], { env })).code).toBe(0);
   });
 
+  test('never gets what an older process writes to a file that an earlier task had it open', async () => {
+    const project = new Project(`
+      holder: ${waitFor('told')}; exec 3>>"$(cat path)"; touch opened; ${waitFor('go')}; echo LATE=1 >&3; touch written
+      early: echo "$GITHUB_ENV" > path; touch told; ${waitFor('opened')}
+      late: { needs: early, run: 'touch go; ${waitFor('written')}; [ ! -s "$GITHUB_ENV" ]' }`);
+    expect((await project.run(['-j2'], { env })).code).toBe(0);
+  });
+
   test('gets any value and folder name unchanged', async () => {
     const value = `it's "$(touch ran)" \`touch ran\` \\n\n\t日本語 🎉 !! %s`;
     const folder = `it's $(touch ran) 目录`;

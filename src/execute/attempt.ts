@@ -55,7 +55,6 @@ export class Attempt implements Running {
   private stopped?: { readonly failure: string; readonly gone: Promise<void> };
   private readonly usage: Usage = {};
   private leftSomething = false;
-  private mayHaveDaemons = false;
 
   constructor(
     private readonly executor: Executor,
@@ -87,7 +86,7 @@ export class Attempt implements Running {
 
   private async run(): Promise<AttemptResult> {
     const { executor, setup } = this;
-    const desk = (this.desk = executor.desks.take());
+    const desk = (this.desk = executor.newDesk());
     let exit: Exit = { code: 0 };
     const own = setup.batch === undefined ? desk.env : { ...desk.env, DAGRUN_BATCH: String(setup.batch) };
     const stdin = Buffer.isBuffer(setup.stdin) ? desk.write('input', setup.stdin) : setup.stdin;
@@ -100,11 +99,8 @@ export class Attempt implements Running {
       if (exit.code !== 0 || this.stopped) break;
     }
     const written = desk.read();
-    // What is in the group may still need the desk. A daemon may hold its files open, so they must be no one else's.
-    if (!this.leftSomething) {
-      if (this.mayHaveDaemons) desk.remove();
-      else executor.desks.giveBack(desk);
-    }
+    // What lives on may still need the script.
+    if (!this.leftSomething) desk.remove();
     this.desk = undefined;
     const failure = this.stopped?.failure ?? describe(exit) ?? written.mistake;
     // The next attempt must not meet this one's server on its port.
@@ -129,9 +125,7 @@ export class Attempt implements Running {
     if (exit.error !== undefined) void this.stop(exit.error);
     await this.stopped?.gone;
     this.current = undefined;
-    const remains = host && !this.stopped ? host.reclaim() : 'anything';
-    const vacated = remains !== 'anything';
-    this.mayHaveDaemons ||= remains !== 'nothing';
+    const vacated = !this.stopped && host?.reclaim() === true;
     if (vacated || !HAS_PROCESS_GROUPS) this.groups.pop();
     if (group !== undefined && executor.watcher.leave(group, vacated)) this.leftSomething = true;
     await this.readTheRest(launched);

@@ -1,6 +1,6 @@
-// The folder that one attempt has to itself: its script and its file commands.
+// The files that one attempt has to itself: its script and its file commands. They never serve twice, since some
+// process may still hold them open.
 import fs from 'node:fs';
-import path from 'node:path';
 import type { Variables } from '../graph/model';
 import { outputsOf, type Pairs, parsePairs, parsePath } from './file-commands';
 import { NO_VALUES, type Values } from './values';
@@ -19,31 +19,24 @@ export const NOTHING_WRITTEN: Written = { values: NO_VALUES, summary: '' };
 
 export class Desk {
   readonly env: Variables;
-  /** Those of its files that were not empty, or not there, when last read. */
-  private used: readonly string[] = [];
+  private readonly files: string[] = [];
 
-  constructor(readonly folder: string) {
-    this.env = Object.fromEntries(FILES.map((name) => [name, this.file(name)]));
+  /** @param prefix how its files' paths begin. A folder of their own would cost more than they do. */
+  constructor(private readonly prefix: string) {
+    this.env = Object.fromEntries(FILES.map((name) => [name, this.write(name, '')]));
   }
 
   /** Gives the file's path. */
   write(name: string, content: string | Buffer): string {
     const file = this.file(name);
-    // Written over, since a new file is slow, and file systems flush one that was emptied as soon as it is closed.
-    const fd = fs.openSync(file, fs.constants.O_WRONLY | fs.constants.O_CREAT, 0o700);
-    try {
-      fs.writeFileSync(fd, content);
-      fs.ftruncateSync(fd, Buffer.byteLength(content));
-    } finally {
-      fs.closeSync(fd);
-    }
+    this.files.push(file);
+    fs.writeFileSync(file, content, { mode: 0o700 });
     return file;
   }
 
   read(): Written {
     const sizes = FILES.map((name) => fs.statSync(this.file(name), { throwIfNoEntry: false })?.size);
-    this.used = FILES.filter((_, index) => sizes[index] !== 0);
-    if (this.used.length === 0) return NOTHING_WRITTEN;
+    if (!sizes.some(Boolean)) return NOTHING_WRITTEN;
 
     const mistakes: string[] = [];
     const text = (name: (typeof FILES)[number]): string => {
@@ -68,68 +61,17 @@ export class Desk {
     return { values, summary: text('GITHUB_STEP_SUMMARY'), mistake: mistakes[0] };
   }
 
-  moveTo(folder: string): Desk {
-    fs.renameSync(this.folder, folder);
-    const moved = new Desk(folder);
-    moved.used = this.used;
-    return moved;
-  }
-
   remove(): void {
-    try {
-      fs.rmSync(this.folder, { recursive: true, force: true });
-    } catch {
-      // It goes with the scratch folder.
-    }
-  }
-
-  /** Whether it can serve again, which it cannot once a task has removed some of it. */
-  clear(): boolean {
-    try {
-      // Anew, because file systems flush a file that was emptied as soon as it is closed.
-      for (const name of this.used) {
-        fs.unlinkSync(this.file(name));
-        fs.writeFileSync(this.file(name), '');
+    for (const file of this.files) {
+      try {
+        fs.unlinkSync(file);
+      } catch {
+        // It is gone, or goes with the scratch folder.
       }
-      return fs.existsSync(this.folder);
-    } catch {
-      return false;
     }
   }
 
   file(name: string): string {
-    return this.folder + path.sep + name;
-  }
-}
-
-export class Desks {
-  private readonly spare: Desk[] = [];
-  private count = 0;
-
-  constructor(private readonly scratch: string) {}
-
-  take(): Desk {
-    const spare = this.spare.pop();
-    if (spare?.clear()) return spare;
-    const desk = new Desk(this.newFolder());
-    fs.mkdirSync(desk.folder, { recursive: true, mode: 0o700 });
-    for (const file of Object.values(desk.env)) fs.writeFileSync(file, '');
-    return desk;
-  }
-
-  /**
-   * Only for a desk whose processes are all gone. One rename gives its files paths that no task knows, at a fraction
-   * of the cost of new files. It cannot wait, since an older process may have been told the paths.
-   */
-  giveBack(desk: Desk): void {
-    try {
-      this.spare.push(desk.moveTo(this.newFolder()));
-    } catch {
-      // A task has removed it.
-    }
-  }
-
-  private newFolder(): string {
-    return `${this.scratch}${path.sep}${++this.count}`;
+    return this.prefix + name;
   }
 }

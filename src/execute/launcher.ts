@@ -26,9 +26,6 @@ export interface Wiring {
   readonly stdin?: string | Readable;
 }
 
-/** What may live on after a process. A daemon has left the group. */
-export type Remains = 'nothing' | 'daemons' | 'anything';
-
 export interface Started {
   /** Its process group, or on Windows its pid. Undefined if it never started. */
   readonly group: number | undefined;
@@ -37,8 +34,8 @@ export interface Started {
   readonly host?: {
     /** For a group that is to be stopped. */
     dismiss(): void;
-    /** Once the process has ended. Unless `anything` remains, the group is the next task's. */
-    reclaim(): Remains;
+    /** Once the process has ended: gives whether it left nothing behind, so that the group is the next task's. */
+    reclaim(): boolean;
   };
 }
 

@@ -44,43 +44,38 @@ export function listNewcomers(from = OUR_START): number[] {
   return pids.filter((pid) => pid > above);
 }
 
-/** The groups of those processes that are still there. Throws if they cannot be read. */
-function groupsOf(pids: readonly number[]): number[] {
-  let previous: number | undefined;
-  return pids.flatMap((pid) => {
-    if (!fs.existsSync(`/proc/${pid}`)) return [];
+function mayBeIn(group: number, pids: readonly number[]): boolean {
+  let stranger: number | undefined;
+  return pids.some((pid) => {
+    if (pid === group || !fs.existsSync(`/proc/${pid}`)) return false;
     // Threads take ids too, and most follow their process closely.
-    if (previous !== undefined && fs.existsSync(`/proc/${previous}/task/${pid}`)) return [];
+    if (stranger !== undefined && fs.existsSync(`/proc/${stranger}/task/${pid}`)) return false;
     const info = readInfo(pid);
-    // It has just ended, unless nothing can be read.
-    if (!info && !readInfo(process.pid)) throw new Error('no file descriptor is left');
-    previous = info?.pid;
-    return info?.group ?? [];
+    // It has just ended, unless nothing can be read for want of a file descriptor.
+    if (!info) return !readInfo(group);
+    stranger = pid;
+    return info.group === group;
   });
 }
 
-/** Tells which process groups have gained members. */
+/** Tells whether a process group has gained members. */
 export class GroupWatch {
   private checked = now();
 
-  /**
-   * The groups of the processes that started since the last call and are still there. When in doubt, the leader's is
-   * among them, and once it is, others may be missing.
-   */
-  grownGroups(leader: number): number[] {
-    const groups: number[] = [];
+  /** Whether a process that started since the last call is still in the group. When in doubt, it is. */
+  findsOthers(leader: number): boolean {
     // One that forks and ends while we look leaves a child that only the next look finds.
-    for (let look = 0; look < MAX_LOOKS && !groups.includes(leader); look++) {
+    for (let look = 0; look < MAX_LOOKS; look++) {
       const from = this.checked;
       this.checked = now();
       const count = this.checked.lap === from.lap ? this.checked.latest - from.latest : Infinity;
-      if (count === 0) return groups;
+      if (count === 0) return false;
       const pids =
         count > FEW
           ? listNewcomers(from)
           : Array.from({ length: count }, (_, index) => from.latest + 1 + index);
-      groups.push(...groupsOf(pids.filter((pid) => pid !== leader)));
+      if (mayBeIn(leader, pids)) return true;
     }
-    return [leader];
+    return true;
   }
 }

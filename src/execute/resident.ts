@@ -53,15 +53,12 @@ export class Resident {
     return new Promise((resolve) => (this.ended = resolve));
   }
 
-  /** The other groups that have gained members since its last job. Undefined unless it is alone in its own. */
-  grownGroups(): number[] | undefined {
-    if (!this.alive || this.pid === undefined) return undefined;
+  isAlone(): boolean {
     try {
-      const groups = this.watch.grownGroups(this.pid);
-      return groups.includes(this.pid) ? undefined : groups;
+      return this.alive && this.pid !== undefined && !this.watch.findsOthers(this.pid);
     } catch {
       // No file descriptor is left to look with, which is no fault of the job that has just ended.
-      return undefined;
+      return false;
     }
   }
 

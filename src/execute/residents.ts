@@ -3,7 +3,7 @@
 import fs from 'node:fs';
 import type { Variables } from '../graph/model';
 import { findProgram } from '../programs';
-import type { Job, Remains, Started } from './launcher';
+import type { Job, Started } from './launcher';
 import { HAS_PID_COUNTER } from './newcomers';
 import { BASH_OWN, type Plain, plainCommand, programNamed } from './plain';
 import { Resident } from './resident';
@@ -108,15 +108,11 @@ export class Residents {
     return resident;
   }
 
-  private reclaim(resident: Resident): Remains {
-    const groups = resident.grownGroups();
-    if (!groups) {
-      this.dismiss(resident);
-      return 'anything';
-    }
-    this.idle.push(resident);
-    const isKnown = (group: number): boolean => [...this.all].some(({ pid }) => pid === group);
-    return groups.every(isKnown) ? 'nothing' : 'daemons';
+  private reclaim(resident: Resident): boolean {
+    const alone = resident.isAlone();
+    if (alone) this.idle.push(resident);
+    else this.dismiss(resident);
+    return alone;
   }
 
   private dismiss(resident: Resident): void {

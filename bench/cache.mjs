@@ -134,7 +134,8 @@ async function wholeJobs(size, runs) {
   /** Sets the stage for a job: a fresh checkout with `edit` committed, and the cache that the last job on main left. */
   const stage = async (entries, [file, text] = []) => {
     remove(cwd);
-    await run({ argv: ['git', 'clone', '--quiet', origin, cwd], cwd: origin });
+    // As with actions/checkout, the objects arrive in a pack.
+    await run({ argv: ['git', 'clone', '--quiet', '--no-local', origin, cwd], cwd: origin });
     if (file) fs.appendFileSync(path.join(cwd, file), text);
     await run({ argv: ['git', 'add', '.'], cwd });
     service.entries = [...entries];

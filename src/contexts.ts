@@ -1,7 +1,7 @@
 // The `github` and `runner` contexts of expressions, rebuilt from what the runner puts in the environment.
-import fs from 'node:fs';
 import type { LoadOptions } from './graph/load';
 import type { Variables } from './graph/model';
+import { readPayload } from './payload';
 
 const SYSTEMS: Partial<Record<NodeJS.Platform, string>> = {
   linux: 'Linux',
@@ -16,11 +16,12 @@ export function contextsOf(env: Variables): ReturnType<LoadOptions['contexts']> 
         .filter(([name]) => name.startsWith(prefix) && name !== 'GITHUB_TOKEN')
         .map(([name, value]) => [name.slice(prefix.length).toLowerCase(), value]),
     );
-  const eventFile = env.GITHUB_EVENT_PATH;
-  const event: unknown =
-    eventFile && fs.existsSync(eventFile) ? JSON.parse(fs.readFileSync(eventFile, 'utf8')) : {};
   return {
-    github: { ...under('GITHUB_'), event, ref_protected: env.GITHUB_REF_PROTECTED === 'true' },
+    github: {
+      ...under('GITHUB_'),
+      event: readPayload(env),
+      ref_protected: env.GITHUB_REF_PROTECTED === 'true',
+    },
     runner: { os: SYSTEMS[process.platform], arch: process.arch.toUpperCase(), ...under('RUNNER_') },
   };
 }

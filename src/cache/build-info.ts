@@ -7,6 +7,7 @@ import { nameOf, parentOf, relativeTo, slashed, within } from '../paths';
 import { entriesOf, readText, removeFile, statOf } from './disk';
 import type { Files } from './files';
 import { BUILD_INFO } from './repository';
+import { walkBelow, type Walker } from './walk';
 
 const CONFIG = /^tsconfig.*\.json$/;
 const SEARCH_DEPTH = 3;
@@ -19,25 +20,21 @@ function pathsIn(file: string, options: RegExp): string[] {
 }
 
 /** Where a config that extends another may have put one: in some scratch folder of the project. */
-function searchProject(project: string, entries: readonly fs.Dirent[], files: Files): string[] {
-  const search = (
-    folder: string,
-    depth: number,
-    inside: readonly fs.Dirent[] = entriesOf(folder),
-  ): string[] =>
-    inside.flatMap((entry) => {
-      const file = `${folder}/${entry.name}`;
-      if (!entry.isDirectory()) return file.endsWith(BUILD_INFO) ? file : [];
-      return depth === 0 || files.isBarrier(file) || files.repository.tracks(file)
-        ? []
-        : search(file, depth - 1);
-    });
+function searchProject(project: string, entries: fs.Dirent[], files: Files): string[] {
+  const found: string[] = [];
+  const search = (start: string, known?: fs.Dirent[]): void => {
+    const visit: Walker['visit'] = (file, type) => {
+      if (type !== 'folder' && file.endsWith(BUILD_INFO)) found.push(file);
+      if (type !== 'folder' || files.isBarrier(file) || files.repository.tracks(file)) return false;
+      return relativeTo(start, file).split('/').length <= SEARCH_DEPTH;
+    };
+    walkBelow(start, { visit }, known);
+  };
+  search(project, entries);
   const installed = entries.some(({ name }) => name === 'node_modules');
   const caches = installed ? ['.cache', '.tmp'].map((name) => `${project}/node_modules/${name}`) : [];
-  return [
-    ...search(project, SEARCH_DEPTH, entries),
-    ...caches.flatMap((folder) => (statOf(folder)?.isDirectory() ? search(folder, SEARCH_DEPTH) : [])),
-  ];
+  for (const folder of caches) if (statOf(folder)?.isDirectory()) search(folder);
+  return found;
 }
 
 function describes(buildInfo: string, outputs: Globs): boolean {

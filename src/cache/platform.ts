@@ -3,8 +3,9 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import type { Variables } from '../graph/model';
+import { isProgram } from '../programs';
 import { WINDOWS } from '../windows';
-import { readText, statOf } from './disk';
+import { readText } from './disk';
 import { digestOf } from './part';
 
 /** The system, its release and the processor. On Linux the distribution counts, and the kernel does not. */
@@ -17,11 +18,10 @@ const NODE = WINDOWS ? 'node.exe' : 'node';
 const NODE_BYTES = 40 * 2 ** 20;
 
 function findNode(directory: string, searchPath: string): string | undefined {
-  for (const folder of searchPath.split(path.delimiter)) {
-    const file = path.resolve(directory, folder, NODE);
-    if (fs.existsSync(file) && statOf(fs.realpathSync(file))?.isFile()) return fs.realpathSync(file);
-  }
-  return undefined;
+  // Unlike `findProgram`, a task also searches the relative folders.
+  const files = searchPath.split(path.delimiter).map((folder) => path.resolve(directory, folder, NODE));
+  const found = files.find(isProgram);
+  return found && fs.realpathSync(found);
 }
 
 /** Finds out which Node a task would start. */

@@ -2,14 +2,20 @@
 import type { Task } from '../graph/model';
 import type { Checkout } from './checkout';
 import type { Entry, Stored } from './entry';
-import { explain, mergeKeys, type SavedKeys } from './explain';
+import { explain, mergeKeys, type SavedKeys, type SavedParts } from './explain';
 import { digestOf, type Part } from './part';
 import type { SharedIndex } from './shared-index';
 import type { Store } from './store';
 
+/** The key of a task's latest result. */
+interface Latest {
+  readonly digest: string;
+  readonly parts: SavedParts;
+}
+
 export class Results {
   private readonly store: Store;
-  private latest?: Promise<{ digests: Map<string, string>; keys: SavedKeys }[]>;
+  private latest?: Promise<ReadonlyMap<string, Latest>>;
 
   constructor(
     private readonly checkout: Checkout,
@@ -35,16 +41,13 @@ export class Results {
   }
 
   async whyMissing(task: Task, key: Part): Promise<string> {
-    for (const { digests, keys } of await (this.latest ??= this.loadLatest())) {
-      const digest = digests.get(task.id);
-      if (digest !== undefined)
-        return explain(key, digest, keys.parts) ?? 'the cache does not hold its last result';
-    }
-    return 'it has no earlier result';
+    const latest = (await this.loadLatest()).get(task.id);
+    if (!latest) return 'it has no earlier result';
+    return explain(key, latest.digest, latest.parts) ?? 'the cache does not hold its last result';
   }
 
   /** Notes the keys that the next miss is compared with. */
-  saveLatest(keys: ReadonlyMap<string, Part>): void {
+  async saveLatest(keys: ReadonlyMap<string, Part>): Promise<void> {
     // The keys are large, and most runs have nothing to add.
     const summary = digestOf(
       [...keys.values()]
@@ -53,7 +56,10 @@ export class Results {
         .join(),
     );
     if (keys.size === 0 || this.store.readNote('latest summary') === summary) return;
-    this.store.writeNote('latest', mergeKeys(this.savedHere(), keys));
+    const latest = await this.loadLatest();
+    const news = new Map([...keys].filter(([id, { digest }]) => latest.get(id)?.digest !== digest));
+    if (news.size === 0) return;
+    this.store.writeNote('latest', mergeKeys(this.savedHere(), news));
     this.store.writeNote('latest summary', summary);
   }
 
@@ -61,10 +67,17 @@ export class Results {
     return this.store.readNote('latest') as SavedKeys | undefined;
   }
 
-  private async loadLatest(): Promise<{ digests: Map<string, string>; keys: SavedKeys }[]> {
+  private loadLatest(): Promise<ReadonlyMap<string, Latest>> {
+    return (this.latest ??= this.readLatest());
+  }
+
+  private async readLatest(): Promise<Map<string, Latest>> {
     const shared = ((await this.shared?.own) ?? []).map((index) => index?.latest);
-    return [this.savedHere(), ...shared]
-      .filter((keys) => keys !== undefined)
-      .map((keys) => ({ digests: new Map(keys.tasks), keys }));
+    const nearestLast = [this.savedHere(), ...shared].filter((keys) => keys !== undefined).reverse();
+    return new Map(
+      nearestLast.flatMap(({ tasks, parts }) =>
+        tasks.map(([id, digest]) => [id, { digest, parts }] as const),
+      ),
+    );
   }
 }

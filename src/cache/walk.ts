@@ -17,13 +17,17 @@ export function typeOf(entry: fs.Dirent | fs.Stats): FileType {
 }
 
 /** Visits `start` and what is below it. Glob libraries leave out links or empty folders, and both matter here. */
-export function walk(start: string, { visit, read }: Walker): void {
-  read?.(start);
+export function walk(start: string, walker: Walker): void {
+  walker.read?.(start);
   const stats = statOf(start);
-  const folders = stats && visit(start, typeOf(stats)) ? [start] : [];
+  if (stats && walker.visit(start, typeOf(stats))) walkBelow(start, walker);
+}
+
+export function walkBelow(start: string, { visit, read }: Walker, entries = entriesOf(start)): void {
+  const folders = [start];
   for (const folder of folders) {
     if (folder !== start) read?.(folder);
-    for (const entry of entriesOf(folder)) {
+    for (const entry of folder === start ? entries : entriesOf(folder)) {
       const file = `${folder}/${entry.name}`;
       if (visit(file, typeOf(entry))) folders.push(file);
     }

@@ -1,5 +1,5 @@
 import type { Variables } from '../graph/model';
-import { readEvent } from '../remote/identity';
+import { readPayload } from '../payload';
 import type { Api } from './api';
 
 interface PullRequest {
@@ -11,7 +11,7 @@ interface PullRequest {
 
 /** The number of the pull request that this run is about, if there is one. */
 export async function findPullRequest(api: Api, env: Variables): Promise<number | undefined> {
-  const event = readEvent(env);
+  const event = readPayload(env);
   if (event.pull_request) return event.pull_request.number;
   if (event.issue) return event.issue.pull_request ? event.issue.number : undefined;
   if (event.merge_group)

@@ -27,10 +27,11 @@ export class Desk {
   }
 
   /** Gives the file's path. */
-  write(name: string, content: string | Buffer): string {
+  write(name: string, content: string | Buffer, mode = 0o666): string {
     const file = this.file(name);
     this.files.push(file);
-    fs.writeFileSync(file, content, { mode: 0o700 });
+    // Naming the encoding lets Node do it in one call.
+    fs.writeFileSync(file, content, { mode, encoding: 'utf8' });
     return file;
   }
 

@@ -64,7 +64,7 @@ export function scriptCommand(
     argv: [program, ...args.map((arg) => arg.replaceAll('{0}', () => quoted))],
     env,
     verbatim: name === 'cmd' && custom.length === 0,
-    writeScript: () => void desk.write(fileName, text),
+    writeScript: () => void desk.write(fileName, text, 0o700),
     bashScript: plainBash ? script : undefined,
   };
 }

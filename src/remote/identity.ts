@@ -1,19 +1,9 @@
 // Who is running: short tags that are safe in a cache key and in a comment's marker.
 import { createHash } from 'node:crypto';
-import fs from 'node:fs';
-import type { Variables } from '../graph/model';
-import type { Remote } from './model';
 
-/** The parts of a webhook payload that we read. Each event has only some of them. */
-export interface WorkflowEvent {
-  readonly repository?: { readonly id?: number; readonly default_branch?: string };
-  readonly pull_request?: { readonly number?: number };
-  readonly issue?: { readonly number?: number; readonly pull_request?: unknown };
-  readonly merge_group?: { readonly head_ref?: string };
-  readonly workflow_run?: {
-    readonly pull_requests?: readonly { number?: number; base?: { repo?: { id?: number } } }[];
-  };
-}
+import type { Variables } from '../graph/model';
+import { readPayload } from '../payload';
+import type { Remote } from './model';
 
 export type Identity = Pick<Remote, 'workflow' | 'title' | 'job' | 'isShard' | 'shardJobs' | 'round'>;
 
@@ -24,23 +14,19 @@ export function tagOf(...parts: readonly unknown[]): string {
   return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 16);
 }
 
-function objectIn(read: () => string): object {
+function objectIn(json: string): object {
   try {
-    return Object(JSON.parse(read())) as object;
+    return Object(JSON.parse(json)) as object;
   } catch {
     return {};
   }
-}
-
-export function readEvent(env: Variables): WorkflowEvent {
-  return objectIn(() => fs.readFileSync(env.GITHUB_EVENT_PATH ?? '', 'utf8'));
 }
 
 /** @param matrix the JSON of the job's matrix context */
 export function identify(env: Variables, title: string, matrix: string): Identity {
   // The file's path, without the ref: two workflows may have one name.
   const workflow = env.GITHUB_WORKFLOW_REF?.replace(/(\.ya?ml)@.*$/, '$1') ?? env.GITHUB_WORKFLOW;
-  const values = objectIn(() => matrix);
+  const values = objectIn(matrix);
   const isShard = 'shard' in values && 'targets' in values;
   // A shard's targets change with every plan, and it is still the same leg.
   const jobOf = (leg: object): string => {
@@ -67,7 +53,7 @@ export function identify(env: Variables, title: string, matrix: string): Identit
 /** Tags for the refs whose cache entries this run may read, its own first. */
 export function refTags(env: Variables): [own: string, ...inherited: string[]] {
   const own = env.GITHUB_REF ?? '';
-  const branches = [env.GITHUB_BASE_REF, readEvent(env).repository?.default_branch];
+  const branches = [env.GITHUB_BASE_REF, readPayload(env).repository?.default_branch];
   const inherited = new Set(branches.flatMap((name) => (name ? [`refs/heads/${name}`] : [])));
   inherited.delete(own);
   return [tagOf(own), ...[...inherited].map((ref) => tagOf(ref))];

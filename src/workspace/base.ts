@@ -1,7 +1,8 @@
 // The commit that `affected` compares with, fetched if the clone lacks it.
 import type { Variables } from '../graph/model';
+import { readPayload } from '../payload';
 import { ask, Doubt } from './ask-git';
-import { fieldsOf, readJson, textOf } from './files';
+import { textOf } from './files';
 
 export interface Base {
   readonly commit: string;
@@ -38,16 +39,14 @@ class Clone {
   ) {}
 
   async baseOfEvent(env: Variables): Promise<Base> {
-    const event = (env.GITHUB_EVENT_PATH && readJson(this.root, env.GITHUB_EVENT_PATH)) || {};
-    const queue = fieldsOf(event.merge_group);
-    const queueBase = textOf(queue.base_sha);
+    const { merge_group: queue, pull_request: request } = readPayload(env);
+    const queueBase = textOf(queue?.base_sha);
     if (queueBase !== undefined) {
-      if (queue.head_sha !== this.head) throw new Doubt("the commit checked out is not the merge queue's");
+      if (queue?.head_sha !== this.head) throw new Doubt("the commit checked out is not the merge queue's");
       return { commit: await this.obtain(queueBase), label: "the merge queue's base" };
     }
 
-    const request = fieldsOf(event.pull_request);
-    const [base, tip] = [request.base, request.head].map((side) => textOf(fieldsOf(side).sha));
+    const [base, tip] = [request?.base, request?.head].map((side) => textOf(side?.sha));
     if (base === undefined) {
       throw new Doubt(
         env.GITHUB_EVENT_NAME === 'push'

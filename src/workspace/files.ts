@@ -7,6 +7,8 @@ import { messageOf, Refusal } from '../refusal';
 
 export type Fields = Readonly<Record<string, unknown>>;
 
+const DECODER = new TextDecoder();
+
 export function fieldsOf(value: unknown): Fields {
   return typeof value === 'object' && value !== null && !Array.isArray(value) ? (value as Fields) : {};
 }
@@ -33,7 +35,7 @@ export function readFile<T>(root: string, file: string, parser: (text: string) =
   const absolute = path.resolve(root, file);
   if (!fs.existsSync(absolute)) return undefined;
   try {
-    return parser(fs.readFileSync(absolute, 'utf8').replace(/^\uFEFF/, ''));
+    return parser(DECODER.decode(fs.readFileSync(absolute)));
   } catch (error) {
     throw new Refusal(`${file} cannot be read: ${messageOf(error)}`);
   }

@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import type { CacheSetup } from './cache/model';
 import { contextsOf } from './contexts';
+import { withoutVariables } from './execute/environment';
 import { type Loaded, loadGraph } from './graph/load';
 import { type History, openHistory } from './history/history';
 import { slashed } from './paths';
@@ -95,7 +96,7 @@ export async function historyOf({
 
 /** Undefined when nothing is to be cached. */
 export function cacheSetup(session: Session, { graph, whole, workspace }: Loaded): CacheSetup | undefined {
-  const { settings, stateDirectory, remote, log } = session;
+  const { settings, env, stateDirectory, remote, log } = session;
   if (settings.cache === 'false' || !graph.tasks.some(({ cache }) => cache)) return undefined;
   return {
     graph,
@@ -104,6 +105,7 @@ export function cacheSetup(session: Session, { graph, whole, workspace }: Loaded
     root: settings.root,
     stateDirectory,
     shell: settings.shell,
+    env: withoutVariables(env, settings.secrets),
     readOnly: storesNothing(settings),
     remote,
     holdsSecret: (text) => log.masks.holds(text),

@@ -82,6 +82,25 @@ test('another Node on the PATH misses, even behind the same shim', async () => {
   expect(await verdicts(project, env)).toEqual({ a: 'the version of Node changed' });
 });
 
+test("a script's edit to an ancestor's restored file misses", async () => {
+  const project = repository(
+    {
+      build: COPY,
+      edit: { needs: 'build', inputs: [], run: '[ ! -e edit.log ] || echo b > dist/a' },
+      check: { ...CHECK, needs: 'edit', inputs: [] },
+    },
+    { 'src/a': 'a\n' },
+  );
+  await verdicts(project);
+  remove(project, 'dist');
+  project.write({ 'edit.log': '' });
+  expect(await verdicts(project)).toEqual({
+    build: 'hit',
+    edit: 'success',
+    check: 'dist/a changed, in the ancestor build',
+  });
+});
+
 test('a new script or shell misses', async () => {
   const project = repository({ a: { ...CHECK, inputs: [] } });
   await verdicts(project);

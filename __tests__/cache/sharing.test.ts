@@ -43,7 +43,7 @@ class Service {
    * @param scripts by id: the task's `run`, the `text`, `values` and `more` empty files that it writes,
    * and its `cache` options
    */
-  async job(scripts, { env = {}, masked = [], files = {} } = {}) {
+  async job(scripts, { env = {}, usualEnv = env, masked = [], files = {} } = {}) {
     const project = new Project({ '.gitignore': '*.out\n.env', ...files });
     const tasks = Object.entries(scripts).map(([id, { run = '', cache }]) => ({
       ...plainTask(id),
@@ -58,6 +58,7 @@ class Service {
       whole: graph,
       root: project.dir,
       stateDirectory: temporaryFolder(),
+      env: usualEnv,
       remote: this.remote(),
       holdsSecret: (text) => masked.some((secret) => text.includes(secret)),
       warn: (message) => warnings.push(message),
@@ -97,6 +98,15 @@ test('neither a value nor a quick hash of one is uploaded, yet a miss narrows th
   expect(await causeWith({ NODE_ENV: 'production' })).toBe('the variable NODE_ENV changed');
   expect(await causeWith({ COLOUR: 'red' })).toBe('one of the variables COLOUR, PASSWORD changed');
   expect(await causeWith({ SHAPE: '' })).toBe('the variable SHAPE is new');
+});
+
+test("a key is the same whether the task's variables are the run's or its own", async () => {
+  const service = new Service();
+  const env = { COLOUR: 'teal' };
+  await service.job({ a: {} }, { env });
+  expect((await service.job({ a: {} }, { env, usualEnv: { COLOUR: 'red' } })).verdicts).toEqual({ a: 'hit' });
+  const other = await service.job({ a: {} }, { env: { COLOUR: 'red' }, usualEnv: env });
+  expect(other.verdicts).toEqual({ a: 'the variable COLOUR changed' });
 });
 
 const LONG = 'long-random-token-5c1b7e9a';

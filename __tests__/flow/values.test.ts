@@ -93,6 +93,21 @@ test.each([[[]], [['--fail-fast']]])('hooks run after a failure, with %j', async
   ]);
 });
 
+test('an event file may have a BOM, and a damaged one is named', async () => {
+  const project = new Project({
+    'event.json': '\uFEFF{"number": 7}',
+    'dagrun.yml': 'a: { if: github.event.number == 7, run: "true" }',
+  });
+  const env = { GITHUB_EVENT_PATH: project.path('event.json') };
+  expect((await project.run([], { env })).tasks.a.status).toBe('success');
+  project.write({ 'event.json': '{"number":' });
+  const { code, stdout, stderr } = await project.run([], { env });
+  expect(code).toBe(2);
+  expect(stdout + stderr).toContain(
+    `The event in GITHUB_EVENT_PATH, ${env.GITHUB_EVENT_PATH}, cannot be read`,
+  );
+});
+
 test('conditions see the event, the runner and the environment', async () => {
   const project = new Project({
     'event.json': { pull_request: { draft: true } },

@@ -3,6 +3,7 @@ import type { Task } from '../graph/model';
 import { Globs } from '../globs';
 import { slashed } from '../paths';
 import { realPathOf } from './disk';
+import { Environments } from './environment';
 import { Files } from './files';
 import { indexedHashes } from './git-index';
 import { Hashes, type SavedHashes } from './hashes';
@@ -30,8 +31,6 @@ export interface TaskFiles {
 
 /** The files under a run's root, and the cache's own folder. */
 export class Checkout {
-  /** The root's real path, and the other ways to write it. */
-  readonly roots: readonly string[];
   readonly packages?: Packages;
   private readonly tasks = new Map<string, TaskFiles>();
 
@@ -39,21 +38,26 @@ export class Checkout {
     const root = resolve(setup.root);
     const state = resolve(setup.stateDirectory);
     const store = new Store(`${state}/cache/${FORMAT}`, root);
-    const top = findTop(root);
-    const opening = Repository.open(root, top);
-    const saved = store.readNote('hashes') as SavedHashes | undefined;
-    const hashes = new Hashes(saved ?? (top === undefined ? [] : await indexedHashes(top)));
     const sealer = new Sealer(setup.remote !== undefined, (text) => setup.holdsSecret(text));
-    return new Checkout(setup, store, sealer, new Files(root, state, await opening, hashes, sealer));
+    const environments = new Environments([...new Set([root, path.normalize(root), setup.root])], sealer);
+    const top = findTop(root);
+    const saved = store.readNote('hashes') as SavedHashes | undefined;
+    const [repository, hashes] = await Promise.all([
+      Repository.open(root, top),
+      saved ?? (top === undefined ? [] : indexedHashes(top)),
+      environments.prepare(setup.env),
+    ]);
+    const files = new Files(root, state, repository, new Hashes(hashes), sealer);
+    return new Checkout(setup, store, sealer, environments, files);
   }
 
   private constructor(
     setup: CacheSetup,
     readonly store: Store,
     readonly sealer: Sealer,
+    readonly environments: Environments,
     readonly files: Files,
   ) {
-    this.roots = [...new Set([files.root, path.normalize(files.root), setup.root])];
     this.packages = setup.workspace && new Packages(setup.workspace, files);
   }
 

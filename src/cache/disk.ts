@@ -68,14 +68,21 @@ export interface Span {
   readonly file: string;
   readonly offset: number;
   readonly size: number;
+  /** If the file is open already. */
+  readonly descriptor?: number;
+}
+
+/** Keeps the file open meanwhile. An empty span need not have one. */
+export function withOpen(span: Span, use: (open: Span) => void): void {
+  if (span.size === 0 || span.descriptor !== undefined) use(span);
+  else withFile(span.file, 'r', (descriptor) => use({ ...span, descriptor }));
 }
 
 const chunk = Buffer.allocUnsafeSlow(1 << 20);
 
 /** Each piece is only valid during its call. */
-export function readSpan({ file, offset, size }: Span, take: (piece: Buffer) => void): void {
-  if (size === 0) return;
-  withFile(file, 'r', (descriptor) => {
+export function readSpan(span: Span, take: (piece: Buffer) => void): void {
+  withOpen(span, ({ file, offset, size, descriptor = -1 }) => {
     for (let done = 0; done < size;) {
       const count = fs.readSync(descriptor, chunk, 0, Math.min(chunk.length, size - done), offset + done);
       if (count === 0) throw new Error(`${file} is shorter than it was`);

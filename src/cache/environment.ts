@@ -5,16 +5,7 @@ import type { Task, Variables } from '../graph/model';
 import { WINDOWS } from '../windows';
 import { realPathOf } from './disk';
 import { Memo } from './memo';
-import {
-  byName,
-  digestOf,
-  groupOf,
-  GUESSABLE_LENGTH,
-  partOf,
-  type Field,
-  type Part,
-  type Sealer,
-} from './part';
+import { groupOf, GUESSABLE_LENGTH, plainPart, type Part, type Sealer, type Texts } from './part';
 
 /** Matches whole names, given with white space between them. `*` stands for any text. */
 function names(list: string): RegExp {
@@ -95,7 +86,7 @@ export class VariableRules {
 
   /** @param script all the script text that the task runs */
   constructor(
-    private readonly task: Task,
+    private readonly task: Pick<Task, 'env' | 'cache'>,
     script: string,
   ) {
     const literals = Object.values(task.env).filter((value) => typeof value === 'string');
@@ -108,7 +99,11 @@ export class VariableRules {
     return Object.fromEntries(Object.entries(env).filter(([name]) => !this.withholds(name)));
   }
 
-  hashes(name: string): boolean {
+  hashed(env: Variables): string[] {
+    return Object.keys(env).filter((name) => this.hashes(name));
+  }
+
+  private hashes(name: string): boolean {
     if (ACCESS.test(name) || this.ignored?.test(name)) return false;
     return Object.hasOwn(this.task.env, name) || !(PLACES.test(name) || this.withholds(name));
   }
@@ -122,17 +117,29 @@ export class VariableRules {
 export class Environments {
   private readonly parts = new Memo<Part>();
 
+  /** @param roots the root's real path, and the other ways to write it */
   constructor(
-    private readonly roots: readonly string[],
+    readonly roots: readonly string[],
     private readonly sealer: Sealer,
   ) {}
 
+  /** Makes `partFor` quick for the tasks that add no variables to these. */
+  async prepare(env: Variables): Promise<void> {
+    try {
+      const hashed = new VariableRules({ env: {} }, '').hashed(env);
+      await this.sealer.prepare('variables', this.split(hashed, env).closed);
+    } catch {
+      // `partFor` meets the same trouble, and names the task.
+    }
+  }
+
   partFor(rules: VariableRules, env: Variables): Part {
-    const hashed = Object.keys(env).filter((name) => rules.hashes(name));
+    const hashed = rules.hashed(env);
     // Most tasks of a graph have the same ones.
-    return this.parts.of('', [...hashed, ...hashed.map((name) => env[name])], () =>
-      this.build(hashed.map((name) => [name, env[name] ?? ''])),
-    );
+    return this.parts.of('', [...hashed, ...hashed.map((name) => env[name])], () => {
+      const { open, closed } = this.split(hashed, env);
+      return groupOf({ open: plainPart('variables', open), closed: this.sealer.seal('variables', closed) });
+    });
   }
 
   /** The same text for every checkout. A result that holds the root's path is tied to it separately. */
@@ -146,17 +153,9 @@ export class Environments {
     return this.portable(name === 'PATH' ? withoutLinks(value) : value);
   }
 
-  private build(variables: readonly (readonly [string, string])[]): Part {
-    const open: Field[] = [];
-    const closed: [string, string][] = [];
-    for (const [name, value] of variables) {
-      const text = this.meaningOf(name, value);
-      if (PUBLIC.test(name) || IDENTITY.test(name)) open.push([name, digestOf(text)]);
-      else closed.push([name, text]);
-    }
-    return groupOf({
-      open: partOf('variables', open.sort(byName)),
-      closed: this.sealer.seal('variables', closed),
-    });
+  private split(hashed: readonly string[], env: Variables): { open: Texts; closed: Texts } {
+    const texts = hashed.map((name) => [name, this.meaningOf(name, env[name] ?? '')] as const);
+    const isOpen = ([name]: Texts[number]): boolean => PUBLIC.test(name) || IDENTITY.test(name);
+    return { open: texts.filter(isOpen), closed: texts.filter((text) => !isOpen(text)) };
   }
 }

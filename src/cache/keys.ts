@@ -3,7 +3,7 @@ import { NO_VALUES } from '../execute/values';
 import type { Task, Variables } from '../graph/model';
 import { messageOf } from '../refusal';
 import type { Checkout } from './checkout';
-import { Environments, type VariableRules } from './environment';
+import type { VariableRules } from './environment';
 import { Lineage } from './lineage';
 import type { CacheSetup, Ended } from './model';
 import { OwnKeys, type OwnKey } from './own-key';
@@ -43,10 +43,10 @@ export class Keys {
     private readonly checkout: Checkout,
   ) {
     const { graph } = setup;
-    const environments = new Environments(checkout.roots, checkout.sealer);
-    this.lineage = new Lineage(graph, checkout, environments);
+
+    this.lineage = new Lineage(graph, checkout);
     this.sources = new Sources(setup.whole, checkout, this.lineage);
-    this.own = new OwnKeys(setup, checkout, environments, this.sources);
+    this.own = new OwnKeys(setup, checkout, this.sources);
     this.relevant = graph.withAncestors(graph.tasks.filter(({ cache }) => cache).map(({ id }) => id));
   }
 

@@ -5,7 +5,6 @@ import type { Graph } from '../graph/graph';
 import { isJoin, parentsOf, type JobResult, type Task } from '../graph/model';
 import { messageOf } from '../refusal';
 import type { Checkout } from './checkout';
-import type { Environments } from './environment';
 import { fold } from './fold';
 import { Memo } from './memo';
 import type { PackageSet } from './packages';
@@ -38,7 +37,6 @@ export class Lineage {
   constructor(
     private readonly graph: Graph,
     private readonly checkout: Checkout,
-    private readonly environments: Environments,
   ) {}
 
   /** Lets a part stand in for a task's outputs on disk. */
@@ -127,7 +125,7 @@ export class Lineage {
     ];
     return this.checkout.sealer.seal(
       'values',
-      texts.map(([name, text]) => [name, this.environments.portable(text)]),
+      texts.map(([name, text]) => [name, this.checkout.environments.portable(text)]),
     );
   }
 }

@@ -14,6 +14,8 @@ export interface CacheSetup {
   readonly stateDirectory: string;
   /** The default shell. */
   readonly shell?: string;
+  /** What a task with no variables of its own sees. */
+  readonly env: Variables;
   readonly readOnly: boolean;
   readonly remote?: Remote;
   holdsSecret(text: string): boolean;

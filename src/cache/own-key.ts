@@ -1,7 +1,7 @@
 // The part of a task's key that is about the task itself: what it is, sees and reads.
 import type { Task, Variables } from '../graph/model';
 import type { Checkout } from './checkout';
-import { VariableRules, type Environments } from './environment';
+import { VariableRules } from './environment';
 import type { CacheSetup } from './model';
 import type { Found } from './outputs';
 import { digestOf, groupOf, partOf, type Part } from './part';
@@ -24,7 +24,7 @@ export class OwnKeys {
   constructor(
     private readonly setup: CacheSetup,
     private readonly checkout: Checkout,
-    private readonly environments: Environments,
+
     private readonly sources: Sources,
   ) {}
 
@@ -42,7 +42,7 @@ export class OwnKeys {
       definition: this.definition(task),
       platform: this.platform,
       'version of Node': this.nodes.of(folder, env),
-      environment: this.environments.partFor(this.rulesOf(task), env),
+      environment: this.checkout.environments.partFor(this.rulesOf(task), env),
       sources,
       outputs: kept,
     });
@@ -73,7 +73,10 @@ export class OwnKeys {
     };
     const fields = Object.entries(written)
       .filter(([, value]) => value !== undefined)
-      .map(([name, value]) => [name, digestOf(this.environments.portable(JSON.stringify(value)))] as const);
+      .map(
+        ([name, value]) =>
+          [name, digestOf(this.checkout.environments.portable(JSON.stringify(value)))] as const,
+      );
     return { ...partOf('definition', fields), guessable: this.setup.holdsSecret(run ?? '') };
   }
 }

@@ -1,6 +1,7 @@
 // A key is a tree of plain records. The same tree is hashed to find a result and compared to explain a miss,
 // so the two cannot disagree.
-import { hash, scryptSync } from 'node:crypto';
+import { hash, scrypt, scryptSync } from 'node:crypto';
+import { promisify } from 'node:util';
 
 /** What the names in a part stand for. */
 export type Kind = 'group' | 'definition' | 'variables' | 'values' | 'files' | 'packages' | 'ancestors';
@@ -62,6 +63,15 @@ export function byName(a: Field, b: Field): number {
 /** Masked values up to this long are taken to be passwords, which no hash protects well enough. */
 export const GUESSABLE_LENGTH = 15;
 
+const SALT = 'dagrun';
+const STRETCHED_BYTES = 16;
+
+export type Texts = readonly (readonly [name: string, text: string])[];
+
+export function plainPart(kind: Kind, texts: Texts): Part {
+  return partOf(kind, texts.map(([name, text]): Field => [name, digestOf(text)]).sort(byName));
+}
+
 /** Keeps secrets from being worked out of keys that other people can read. */
 export class Sealer {
   private readonly stretched = new Map<string, string>();
@@ -75,13 +85,21 @@ export class Sealer {
   /** Makes each guess at what is behind a digest cost as much as a guess at a stored password. */
   stretch(digest: string): string {
     if (!this.shared) return digest;
-    const slow = this.stretched.get(digest) ?? scryptSync(digest, 'dagrun', 16).toString('hex');
+    const slow = this.stretched.get(digest) ?? scryptSync(digest, SALT, STRETCHED_BYTES).toString('hex');
     this.stretched.set(digest, slow);
     return slow;
   }
 
-  seal(kind: Kind, texts: readonly (readonly [name: string, text: string])[]): Part {
-    const part = partOf(kind, texts.map(([name, text]): Field => [name, digestOf(text)]).sort(byName));
+  /** Does the slow part of a `seal` that is to come, on another thread. */
+  async prepare(kind: Kind, texts: Texts): Promise<void> {
+    if (!this.shared || texts.length === 0) return;
+    const { digest } = plainPart(kind, texts);
+    const slow = await promisify<string, string, number, Buffer>(scrypt)(digest, SALT, STRETCHED_BYTES);
+    this.stretched.set(digest, slow.toString('hex'));
+  }
+
+  seal(kind: Kind, texts: Texts): Part {
+    const part = plainPart(kind, texts);
     if (texts.length === 0) return part;
     const guessable = texts.some(([, text]) => this.holdsShortSecret(text));
     return { ...part, digest: this.stretch(part.digest), sealed: true, guessable };

@@ -55,7 +55,8 @@ export class Recording {
   store(values: Values, durationMs: number): Entry {
     if (this.doubt) throw this.doubt;
     this.checkInputs();
-    const { store, roots } = this.checkout;
+    const { store } = this.checkout;
+    const { roots } = this.checkout.environments;
     const files = this.outputs ? this.capture(this.outputs) : [];
     const bundle = store.putBundle(files);
     if (this.claim?.alone() === false) throw new Error('another run wrote its outputs at the same time');

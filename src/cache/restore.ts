@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import { parentOf } from '../paths';
 import { WINDOWS } from '../windows';
-import { copySpan, statOf, withFile, writeAtomically, type Span } from './disk';
+import { copySpan, statOf, withFile, withOpen, writeAtomically, type Span } from './disk';
 import type { Entry, OutputFile } from './entry';
 import { hashSpan } from './hashes';
 import type { Found, Outputs } from './outputs';
@@ -50,34 +50,37 @@ function checkPaths(outputs: Outputs, { files }: Entry): void {
   }
 }
 
-function spansOf({ files }: Entry, bundle: Span): Map<OutputFile, Span> {
-  const spans = new Map<OutputFile, Span>();
-  let { offset } = bundle;
-  for (const file of files) {
-    spans.set(file, { file: bundle.file, offset, size: file.size });
-    offset += file.size;
-  }
-  return spans;
+/** Calls `use` for each of the files that are to be written, with its part of the bundle. */
+function forEachWrite(
+  { entry, writes }: Changes,
+  bundle: Span,
+  use: (output: OutputFile, span: Span) => void,
+): void {
+  const wanted = new Set(writes);
+  withOpen(bundle, ({ file, offset, descriptor }) => {
+    for (const output of entry.files) {
+      if (wanted.has(output)) use(output, { file, offset, size: output.size, descriptor });
+      offset += output.size;
+    }
+  });
 }
 
 /** Checks the entry, and gives the step that changes the disk. */
 export function prepareRestore(outputs: Outputs, changes: Changes, bundle: Span): () => void {
-  const { entry, found, removals, writes } = changes;
+  const { entry, found, removals } = changes;
   checkPaths(outputs, entry);
-  const spans = spansOf(entry, bundle);
-  const spanOf = (file: OutputFile): Span => spans.get(file) ?? bundle;
-  for (const file of writes) {
-    if (file.type === 'file' && hashSpan(spanOf(file)) !== file.content)
-      throw new Error(`${file.name} is damaged in it`);
-  }
+  forEachWrite(changes, bundle, ({ name, type, content }, span) => {
+    if (type === 'file' && hashSpan(span) !== content) throw new Error(`${name} is damaged in it`);
+  });
 
   return () => {
     outputs.takeTurn();
     outputs.noteWritten(entry.files, found);
     outputs.remove(removals);
     const touched = removals.map(({ file }) => file);
+    const hashes = new Map<string, string>();
     const ready = new Set<string>();
-    for (const output of writes) {
+    forEachWrite(changes, bundle, (output, span) => {
       const file = outputs.pathOf(output.name);
       if (!ready.has(parentOf(file))) {
         outputs.refuseLinks(parentOf(file));
@@ -85,15 +88,16 @@ export function prepareRestore(outputs: Outputs, changes: Changes, bundle: Span)
         if (created !== undefined) touched.push(created);
         ready.add(parentOf(file));
       }
-      outputs.unlock(parentOf(file), () => write(file, output, spanOf(output)));
+      outputs.unlock(parentOf(file), () => write(file, output, span));
       if (output.type === 'folder') ready.add(file);
+      if (output.type === 'file') hashes.set(file, output.content);
       touched.push(file);
-    }
+    });
     // Last, since a folder may be read-only.
     for (const { name, type, mode } of entry.files.toReversed()) {
       if (type === 'folder') fs.chmodSync(outputs.pathOf(name), mode & 0o777);
     }
-    outputs.files.forget(touched);
+    outputs.files.forget(touched, hashes);
   };
 }
 

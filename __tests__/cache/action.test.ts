@@ -31,6 +31,13 @@ test.each(['v1', 'v2'])('%s: a later job restores everything and uploads no resu
   expect(later.project.read('dist/b.txt')).toBe('b1');
 });
 
+test('an empty event file does not keep a job from the cache', async () => {
+  const server = await CacheServer.start();
+  await job(server);
+  const env = { GITHUB_EVENT_PATH: new Project({ event: '' }).path('event') };
+  expect((await job(server, { env })).verdicts).toEqual(HITS);
+});
+
 test('hosted runners that differ in machine, job, workflow, event and ref share results, until the image changes', async () => {
   const server = await CacheServer.start();
   await job(server, { env: hostedPush() });

@@ -4,9 +4,8 @@ import fc from 'fast-check';
 import { Checkout } from '../../src/cache/checkout';
 import { indexedHashes } from '../../src/cache/git-index';
 import { Globs } from '../../src/globs';
-import { hashSpan, isSettled, sameStamp } from '../../src/cache/hashes';
+import { hashSpan, sameStamp } from '../../src/cache/hashes';
 import { commitAll } from '../support/commit';
-import { until } from '../support/processes';
 import { Project } from '../support/project';
 
 const git = (project, ...args) =>
@@ -130,15 +129,4 @@ test("git's index vouches only for files whose bytes it holds", async () => {
 
   fs.utimesSync(project.path('.git/index'), 1, 1);
   expect(await indexedHashes(project.dir)).toEqual([]);
-});
-
-test("a restored file's hash is not trusted past the end of a script that was running", async () => {
-  const project = new Project({ out: 'new' });
-  const [files, file] = [await filesOf(project), project.path('out')];
-  files.forget([file], new Map([[file, 'as restored']]));
-  await until(() => isSettled(fs.statSync(file)));
-  const valueOf = () => files.single(file).files[0].field[1];
-  expect(valueOf()).toContain('as restored');
-  files.forgetAll();
-  expect(valueOf()).toContain(git(project, 'hash-object', 'out').trim());
 });

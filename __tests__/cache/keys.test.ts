@@ -101,6 +101,13 @@ test("a script's edit to an ancestor's restored file misses", async () => {
   });
 });
 
+test('a task whose values were removed with their file stores nothing', async () => {
+  const run = 'echo x=1 >> "$GITHUB_OUTPUT"; rm "$GITHUB_OUTPUT"';
+  const project = repository({ a: { ...CHECK, inputs: [], run } });
+  expect(printed(await project.run())).toContain('was removed while it ran');
+  expect(await verdicts(project)).toEqual({ a: FIRST });
+});
+
 test('a new script or shell misses', async () => {
   const project = repository({ a: { ...CHECK, inputs: [] } });
   await verdicts(project);

@@ -102,6 +102,14 @@ describe.each(LAUNCHERS)('a task %s', (_, env) => {
     expect((await project.run(['-j2'], { env })).code).toBe(0);
   });
 
+  test('keeps its values when a task beside it empties its own folder', async () => {
+    const project = new Project(`
+      a: echo x=1 >> "$GITHUB_OUTPUT"; touch written; ${waitFor('removed')}
+      b: ${waitFor('written')}; rm "$(dirname "$0")"/*; touch removed
+      c: { needs: a, env: { X: { from: needs.a.outputs.x } }, run: '[ "$X" = 1 ]' }`);
+    expect((await project.run(['-j2'], { env })).code).toBe(0);
+  });
+
   test('gets any value and folder name unchanged', async () => {
     const value = `it's "$(touch ran)" \`touch ran\` \\n\n\t日本語 🎉 !! %s`;
     const folder = `it's $(touch ran) 目录`;

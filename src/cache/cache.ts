@@ -159,7 +159,8 @@ class RunCache implements TaskCache {
     }
   }
 
-  private store(task: Task, recording: Recording, { values, durationMs }: Ended): void {
+  private store(task: Task, recording: Recording, { values, incomplete, durationMs }: Ended): void {
+    if (incomplete) throw new Error('its GITHUB_OUTPUT, or a file like it, was removed while it ran');
     // A hit would not mask it again.
     if (textsOf({ files: [], values }).some((text) => this.setup.holdsSecret(text))) {
       throw new Error('it wrote a masked value to GITHUB_OUTPUT, GITHUB_ENV or GITHUB_PATH');

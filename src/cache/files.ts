@@ -79,8 +79,6 @@ export class Files {
   private readonly fresh = new Set<Remembered>();
   private readonly watchers = new Map<string, Set<string>>();
   private readonly linked = new Set<string>();
-  /** The hashes of the files that were restored since a script last ran. */
-  private readonly restored = new Map<string, string>();
 
   constructor(
     readonly root: string,
@@ -96,16 +94,12 @@ export class Files {
   /** A script has run, so anything may be different. */
   forgetAll(): void {
     this.fresh.clear();
-    this.restored.clear();
     this.repository.forgetRules();
     this.version++;
   }
 
-  /**
-   * These paths, and no others, were written or removed.
-   * @param hashes of those that are files now
-   */
-  forget(paths: readonly string[], hashes: ReadonlyMap<string, string>): void {
+  /** These paths, and no others, were written or removed. */
+  forget(paths: readonly string[]): void {
     const drop = (ids: Iterable<string> = [], applies: (found: Remembered) => boolean = () => true): void => {
       for (const id of ids) {
         const found = this.remembered.get(id);
@@ -115,9 +109,6 @@ export class Files {
     drop(this.linked);
     for (const file of paths) {
       if (nameOf(file) === '.gitignore') this.forgetAll();
-      const hash = hashes.get(file);
-      if (hash === undefined) this.restored.delete(file);
-      else this.restored.set(file, hash);
       drop(this.watchers.get(file));
       drop(
         this.watchers.get(parentOf(file)),
@@ -193,19 +184,12 @@ export class Files {
         link === undefined ? file : (realPathOf(file) ?? slashed(path.resolve(parentOf(file), link)));
       const target = link === undefined ? stats : scan.watch(real);
       const content = target?.isFile()
-        ? this.contentOf(file, target.mode & 0o777, this.hashOf(real, target, scan))
+        ? this.contentOf(file, target.mode & 0o777, this.hashes.of(real, target))
         : 'no file';
       const touch = { file: name, atMs: Math.max(stats.ctimeMs, target?.isFile() ? target.ctimeMs : 0) };
       listed.push({ file, field: [name, link === undefined ? content : `${content} behind ${link}`], touch });
     }
     return listed;
-  }
-
-  private hashOf(file: string, stats: fs.Stats, scan: Scan): string {
-    const restored = this.restored.get(file);
-    // A script that is still running may have written to it since, and the stamp would then vouch for the old hash.
-    if (restored !== undefined) scan.conclusive = false;
-    return restored ?? this.hashes.of(file, stats);
   }
 
   private isLeftOut(file: string, isFolder: boolean): boolean {

@@ -43,7 +43,6 @@ export class Keys {
     private readonly checkout: Checkout,
   ) {
     const { graph } = setup;
-
     this.lineage = new Lineage(graph, checkout);
     this.sources = new Sources(setup.whole, checkout, this.lineage);
     this.own = new OwnKeys(setup, checkout, this.sources);

@@ -36,6 +36,8 @@ export interface Ended {
   /** Whether its script ran in this run. */
   readonly ran: boolean;
   readonly values: Values;
+  /** Some of its values may have been lost. */
+  readonly incomplete?: boolean;
   readonly durationMs: number;
 }
 

@@ -24,7 +24,6 @@ export class OwnKeys {
   constructor(
     private readonly setup: CacheSetup,
     private readonly checkout: Checkout,
-
     private readonly sources: Sources,
   ) {}
 

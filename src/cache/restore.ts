@@ -78,7 +78,6 @@ export function prepareRestore(outputs: Outputs, changes: Changes, bundle: Span)
     outputs.noteWritten(entry.files, found);
     outputs.remove(removals);
     const touched = removals.map(({ file }) => file);
-    const hashes = new Map<string, string>();
     const ready = new Set<string>();
     forEachWrite(changes, bundle, (output, span) => {
       const file = outputs.pathOf(output.name);
@@ -90,14 +89,13 @@ export function prepareRestore(outputs: Outputs, changes: Changes, bundle: Span)
       }
       outputs.unlock(parentOf(file), () => write(file, output, span));
       if (output.type === 'folder') ready.add(file);
-      if (output.type === 'file') hashes.set(file, output.content);
       touched.push(file);
     });
     // Last, since a folder may be read-only.
     for (const { name, type, mode } of entry.files.toReversed()) {
       if (type === 'folder') fs.chmodSync(outputs.pathOf(name), mode & 0o777);
     }
-    outputs.files.forget(touched, hashes);
+    outputs.files.forget(touched);
   };
 }
 

@@ -245,7 +245,7 @@ export class Conductor implements Driver {
   }
 
   private tellCache(task: Task, durationMs: number): void {
-    const { result = 'success', attempts } = this.ledger.of(task.id);
+    const { result = 'success', attempts, last } = this.ledger.of(task.id);
     const { cache, environments } = this.stage;
     // A failure that is tolerated lets dependents run, but it is no result to store.
     const real = this.ledger.of(task.id).report?.tolerated ? 'failure' : result;
@@ -253,6 +253,7 @@ export class Conductor implements Driver {
       result: real,
       ran: attempts > 0,
       values: environments.valuesOf(task.id),
+      incomplete: last?.incomplete,
       durationMs,
     });
   }

@@ -86,7 +86,7 @@ export class Attempt implements Running {
 
   private async run(): Promise<AttemptResult> {
     const { executor, setup } = this;
-    const desk = (this.desk = executor.newDesk());
+    const desk = (this.desk = executor.desks.take());
     let exit: Exit = { code: 0 };
     const own = setup.batch === undefined ? desk.env : { ...desk.env, DAGRUN_BATCH: String(setup.batch) };
     const stdin = Buffer.isBuffer(setup.stdin) ? desk.write('input', setup.stdin) : setup.stdin;
@@ -100,7 +100,7 @@ export class Attempt implements Running {
     }
     const written = desk.read();
     // What lives on may still need the script.
-    if (!this.leftSomething) desk.remove();
+    if (!this.leftSomething) executor.desks.clear(desk);
     this.desk = undefined;
     const failure = this.stopped?.failure ?? describe(exit) ?? written.mistake;
     // The next attempt must not meet this one's server on its port.

@@ -1,6 +1,7 @@
 // The files that one attempt has to itself: its script and its file commands. They never serve twice, since some
 // process may still hold them open.
 import fs from 'node:fs';
+import path from 'node:path';
 import type { Variables } from '../graph/model';
 import { outputsOf, type Pairs, parsePairs, parsePath } from './file-commands';
 import { NO_VALUES, type Values } from './values';
@@ -13,6 +14,8 @@ export interface Written {
   readonly values: Values;
   readonly summary: string;
   readonly mistake?: string;
+  /** One of the files has been removed, so something may be missing. */
+  readonly incomplete?: boolean;
 }
 
 export const NOTHING_WRITTEN: Written = { values: NO_VALUES, summary: '' };
@@ -21,8 +24,10 @@ export class Desk {
   readonly env: Variables;
   private readonly files: string[] = [];
 
-  /** @param prefix how its files' paths begin. A folder of their own would cost more than they do. */
-  constructor(private readonly prefix: string) {
+  constructor(
+    readonly folder: string,
+    private readonly number: number,
+  ) {
     this.env = Object.fromEntries(FILES.map((name) => [name, this.write(name, '')]));
   }
 
@@ -37,7 +42,7 @@ export class Desk {
 
   read(): Written {
     const sizes = FILES.map((name) => fs.statSync(this.file(name), { throwIfNoEntry: false })?.size);
-    if (!sizes.some(Boolean)) return NOTHING_WRITTEN;
+    if (sizes.every((size) => size === 0)) return NOTHING_WRITTEN;
 
     const mistakes: string[] = [];
     const text = (name: (typeof FILES)[number]): string => {
@@ -59,7 +64,12 @@ export class Desk {
       env: Object.fromEntries(pairs('GITHUB_ENV')),
       path: parsePath(text('GITHUB_PATH')),
     };
-    return { values, summary: text('GITHUB_STEP_SUMMARY'), mistake: mistakes[0] };
+    return {
+      values,
+      summary: text('GITHUB_STEP_SUMMARY'),
+      mistake: mistakes[0],
+      incomplete: sizes.includes(undefined),
+    };
   }
 
   remove(): void {
@@ -73,6 +83,27 @@ export class Desk {
   }
 
   file(name: string): string {
-    return this.prefix + name;
+    return `${this.folder}${path.sep}${this.number}-${name}`;
+  }
+}
+
+/** No two attempts share a folder at once. A folder serves again, since a new one costs more than its files do. */
+export class Desks {
+  private readonly spare: string[] = [];
+  private count = 0;
+
+  constructor(private readonly scratch: string) {}
+
+  take(): Desk {
+    this.count++;
+    const folder = this.spare.pop() ?? path.join(this.scratch, String(this.count));
+    // A task may have emptied the temporary folder.
+    if (!fs.existsSync(folder)) fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+    return new Desk(folder, this.count);
+  }
+
+  clear(desk: Desk): void {
+    desk.remove();
+    this.spare.push(desk.folder);
   }
 }

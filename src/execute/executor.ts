@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import type { Task, Variables } from '../graph/model';
 import type { Workspace } from '../workspace/model';
-import { Desk } from './desk';
+import { type Desk, Desks } from './desk';
 import { Launcher } from './launcher';
 import { Reaper } from './reaper';
 import { type Command, scriptCommand } from './shell';
@@ -20,26 +20,20 @@ export interface ExecutorSetup {
 }
 
 export class Executor {
+  readonly desks: Desks;
   readonly launcher: Launcher;
   readonly reaper = new Reaper();
   readonly watcher: Watcher;
   readonly mark: string;
   private readonly scratch: string;
   private readonly directories = new Map<string, string>();
-  private desks = 0;
 
   constructor(private readonly setup: ExecutorSetup) {
     this.scratch = fs.mkdtempSync(path.resolve(setup.temporaryFolder, 'dagrun-'));
-
+    this.desks = new Desks(this.scratch);
     this.launcher = new Launcher(this.scratch, setup.env);
     this.watcher = new Watcher();
     this.mark = `DAGRUN_EVENTS=${setup.env.DAGRUN_EVENTS ?? ''}`;
-  }
-
-  newDesk(): Desk {
-    // A task may have emptied the temporary folder.
-    if (!fs.existsSync(this.scratch)) fs.mkdirSync(this.scratch, { recursive: true, mode: 0o700 });
-    return new Desk(`${this.scratch}${path.sep}${++this.desks}-`);
   }
 
   directoryOf({ directory }: Task): string {

@@ -1,6 +1,5 @@
 // Who is running: short tags that are safe in a cache key and in a comment's marker.
 import { createHash } from 'node:crypto';
-
 import type { Variables } from '../graph/model';
 import { readPayload } from '../payload';
 import type { Remote } from './model';
@@ -50,10 +49,19 @@ export function identify(env: Variables, title: string, matrix: string): Identit
   };
 }
 
+function defaultBranch(env: Variables): string | undefined {
+  try {
+    return readPayload(env).repository?.default_branch;
+  } catch {
+    // Trouble with the cache never changes a run's result.
+    return undefined;
+  }
+}
+
 /** Tags for the refs whose cache entries this run may read, its own first. */
 export function refTags(env: Variables): [own: string, ...inherited: string[]] {
   const own = env.GITHUB_REF ?? '';
-  const branches = [env.GITHUB_BASE_REF, readPayload(env).repository?.default_branch];
+  const branches = [env.GITHUB_BASE_REF, defaultBranch(env)];
   const inherited = new Set(branches.flatMap((name) => (name ? [`refs/heads/${name}`] : [])));
   inherited.delete(own);
   return [tagOf(own), ...[...inherited].map((ref) => tagOf(ref))];

@@ -58,8 +58,7 @@ export class Results {
     if (keys.size === 0 || this.store.readNote('latest summary') === summary) return;
     const latest = await this.loadLatest();
     const news = new Map([...keys].filter(([id, { digest }]) => latest.get(id)?.digest !== digest));
-    if (news.size === 0) return;
-    this.store.writeNote('latest', mergeKeys(this.savedHere(), news));
+    if (news.size > 0) this.store.writeNote('latest', mergeKeys(this.savedHere(), news));
     this.store.writeNote('latest summary', summary);
   }
 

@@ -88,21 +88,18 @@ class RunCache implements TaskCache {
   }
 
   async close(signal: AbortSignal): Promise<void> {
-    const upkeep = async (step: () => unknown): Promise<void> => {
-      try {
-        await step();
-      } catch (error) {
-        this.warnings.add('The cache could not be kept up', undefined, error);
-      }
-    };
+    const outcome = 'The cache could not be kept up';
+    const upkeep = (step: () => void): void => this.attempt(outcome, undefined, step);
     if (!this.setup.readOnly) {
       if (!signal.aborted) await Promise.race([this.publish(), once(signal, 'abort')]);
-      await upkeep(() => this.results.saveLatest(new Map([...this.used].map(([id, { key }]) => [id, key]))));
-      await upkeep(() => this.checkout.saveHashes());
-      await upkeep(() => this.checkout.store.trim());
+      await this.results
+        .saveLatest(new Map([...this.used].map(([id, { key }]) => [id, key])))
+        .catch((error: unknown) => this.warnings.add(outcome, undefined, error));
+      upkeep(() => this.checkout.saveHashes());
+      upkeep(() => this.checkout.store.trim());
     }
     const scratch = this.shared?.scratch;
-    if (scratch !== undefined) await upkeep(() => removeDownloads(scratch));
+    if (scratch !== undefined) upkeep(() => removeDownloads(scratch));
     for (const message of this.warnings.messages()) this.setup.warn(message);
   }
 
@@ -191,7 +188,7 @@ class RunCache implements TaskCache {
   }
 
   /** Trouble with the cache never changes a run's result. */
-  private attempt(outcome: string, task: string, step: () => void): void {
+  private attempt(outcome: string, task: string | undefined, step: () => void): void {
     try {
       step();
     } catch (error) {

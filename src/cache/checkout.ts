@@ -45,7 +45,7 @@ export class Checkout {
     const [repository, hashes] = await Promise.all([
       Repository.open(root, top),
       saved ?? (top === undefined ? [] : indexedHashes(top)),
-      environments.prepare(setup.env),
+      setup.remote && environments.prepare(setup.env),
     ]);
     const files = new Files(root, state, repository, new Hashes(hashes), sealer);
     return new Checkout(setup, store, sealer, environments, files);

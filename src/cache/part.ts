@@ -92,7 +92,7 @@ export class Sealer {
 
   /** Does the slow part of a `seal` that is to come, on another thread. */
   async prepare(kind: Kind, texts: Texts): Promise<void> {
-    if (!this.shared || texts.length === 0) return;
+    if (texts.length === 0) return;
     const { digest } = plainPart(kind, texts);
     const slow = await promisify<string, string, number, Buffer>(scrypt)(digest, SALT, STRETCHED_BYTES);
     this.stretched.set(digest, slow.toString('hex'));

@@ -39,6 +39,11 @@ inputs:
   cache:
     description: '`true`, `read-only` or `false`. Covers task results and timing history.'
     default: 'true'
+  observe:
+    description: Whose reads and writes to watch, where strace works. `auto` is the cached tasks, `all` is every task, which checks the graph's `needs`, and `false` is none.
+    default: auto
+  ignore-env:
+    description: Names of environment variables that every task sees and no cache key holds. `*` matches any text.
   comment:
     description: Keep one pull request comment up to date with the timings. Needs the permission `pull-requests` set to `write`.
     default: 'false'

@@ -3,14 +3,14 @@ import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import tseslint from 'typescript-eslint';
 
-/** Each folder of src/ may import code only from those before it. docs/architecture.md describes them. */
+/** Each folder of src/ may import only from those before it, types included. docs/architecture.md describes them. */
 const LAYERS = [
+  'system',
   'graph',
   'report',
+  'github',
   'workspace',
-  'remote',
   'history',
-  'comment',
   'schedule',
   'execute',
   'log',
@@ -18,33 +18,25 @@ const LAYERS = [
   'cache',
   'engine',
   'shard',
+  'commands',
   'cli',
   'action',
 ];
-/** The files at the top of src/ that join the layers. The others there are small helpers. */
-const WIRING = ['run', 'plan', 'merge', 'load', 'conclude', 'perform', 'settings'];
-const FRONT_ENDS = ['cli', 'action'];
-
-/** @param up how the top of src/ is reached from those files */
-function restrictImports(files, up, names, libraries) {
-  const ours = {
-    regex: `^(${up})(${names.join('|')})(/|$)`,
-    allowTypeImports: true,
-    message: 'Imports point one way.',
-  };
-  const theirs = libraries.map((name) => ({ group: [name], message: 'Only the edge knows of the runner.' }));
-  return {
-    files,
-    rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns: [ours, ...theirs] }] },
-  };
-}
 
 const layerRules = LAYERS.map((layer, index) => {
-  const later = FRONT_ENDS.includes(layer)
-    ? FRONT_ENDS.filter((other) => other !== layer)
-    : [...LAYERS.slice(index + 1), ...WIRING];
-  const libraries = ['action', 'remote'].includes(layer) ? [] : ['@actions/core', '@actions/cache'];
-  return restrictImports([`src/${layer}/**`], '(\\.\\./)+', later, libraries);
+  const forbidden = layer === 'action' ? ['cli'] : LAYERS.slice(index + 1);
+  const libraries = ['action', 'github'].includes(layer) ? [] : ['@actions/core', '@actions/cache'];
+  // The number of steps up tells a folder of src/ from a subfolder with the same name.
+  return ['*', '*/*'].map((files, depth) => {
+    const patterns = [
+      { regex: `^(\\.\\./){${depth + 1}}(${forbidden.join('|')})/`, message: 'Imports point one way.' },
+      ...libraries.map((name) => ({ group: [name], message: 'Only the edge knows of the runner.' })),
+    ];
+    return {
+      files: [`src/${layer}/${files}.ts`],
+      rules: { 'no-restricted-imports': ['error', { patterns }] },
+    };
+  });
 });
 
 export default defineConfig(
@@ -61,18 +53,10 @@ export default defineConfig(
         'error',
         { ignoreArrowShorthand: true, ignoreVoidReturningFunctions: true },
       ],
-      'no-restricted-syntax': [
-        'error',
-        {
-          selector: String.raw`Literal[regex.pattern=/p\{[LMN]\}/]`,
-          message: 'V8 builds this class as it reads the file, which slows every start. Use new RegExp.',
-        },
-      ],
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
     },
   },
   layerRules,
-  restrictImports(['src/*.ts'], '\\./', FRONT_ENDS, ['@actions/core', '@actions/cache']),
   {
     files: ['__tests__/**/*.ts'],
     extends: [tseslint.configs.recommended],

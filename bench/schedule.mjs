@@ -64,7 +64,7 @@ function simulated({ tasks, slots, optimalMs }) {
   });
   return [policy.urgency, (task) => policy.forecast.pathMs(task), ({ id }) => -id].map(
     (urgency) =>
-      source('schedule/simulate').simulate(graph, { ...policy, urgency }, ({ ms }) => ms).durationMs /
+      source('schedule/forecast/simulate').simulate(graph, { ...policy, urgency }, ({ ms }) => ms).durationMs /
       optimalMs,
   );
 }
@@ -95,7 +95,7 @@ function againstOptima(folder) {
 
 /** An install, builds that need each other, then a test and a lint for each build. Times are log-normal. */
 function likeCi(seed, boundMs) {
-  const random = source('schedule/random').seededRandom(seed);
+  const random = source('schedule/forecast/random').seededRandom(seed);
   // The first number of a small seed is always small.
   random();
   const heavyTailed = () => Math.exp(Math.sqrt(-2 * Math.log(random())) * Math.cos(2 * Math.PI * random()));

@@ -6,7 +6,7 @@ import { cli, compare, figure, median, printTable, printTargets, run, temporaryF
 const { Graph } = source('graph/graph');
 const { plainTask } = source('graph/model');
 const { makePolicy } = source('schedule/policy');
-const { simulate } = source('schedule/simulate');
+const { simulate } = source('schedule/forecast/simulate');
 const { split } = source('shard/split');
 
 const SLOTS = 4;

@@ -12,5 +12,5 @@ require.extensions['.ts'] = (module, file) => {
   module._compile(transformFileSync(file, options).code, file);
 };
 
-/** A module of src/, such as `schedule/simulate`. */
+/** A module of src/, such as `schedule/forecast/simulate`. */
 export const source = (name) => require(`../src/${name}.ts`);

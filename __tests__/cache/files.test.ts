@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import fc from 'fast-check';
 import { Checkout } from '../../src/cache/checkout';
 import { indexedHashes } from '../../src/cache/git-index';
-import { Globs } from '../../src/globs';
+import { Globs } from '../../src/system/globs';
 import { hashSpan, sameStamp } from '../../src/cache/hashes';
 import { commitAll } from '../support/commit';
 import { Project } from '../support/project';

@@ -1,6 +1,12 @@
 import fc from 'fast-check';
 import { outputsOf, parsePairs } from '../../src/execute/file-commands';
-import { commandFileText, programFiles, scriptPath, scriptText, variableName } from '../../src/windows';
+import {
+  commandFileText,
+  programFiles,
+  scriptPath,
+  scriptText,
+  variableName,
+} from '../../src/system/windows';
 
 const SEEDED = { seed: 3, numRuns: 1000 };
 const text = fc.string({ unit: fc.constantFrom('a', 'B', '=', '<', '<<', '\n', '\r', ' ', 'EOF', '日') });

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { Refusal } from '../../src/refusal';
+import { ConfigError } from '../../src/system/errors';
 import { load, mistakes, needsOf, tasksOf, workspaceOf } from './support';
 
 const BUILD = "build: { packages: '*', needs: ^build }\n";
@@ -198,7 +198,7 @@ test("a package's name without its scope gets the whole name", async () => {
 });
 
 test("the graph's mistakes are reported beside the workspace's", async () => {
-  const workspace = () => Promise.reject(new Refusal('No workspace.'));
+  const workspace = () => Promise.reject(new ConfigError('No workspace.'));
   expect(await mistakes("a: { packages: '*', nmae: x }", { workspace })).toEqual([
     '1:21 Unknown key "nmae". Did you mean "name"?',
     'No workspace.',

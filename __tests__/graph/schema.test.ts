@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import Ajv from 'ajv';
 import { parse } from 'yaml';
-import { graphSchema } from '../../src/graph/schema';
+import { graphSchema } from '../../src/graph/schema/json-schema';
 import { ROOT } from '../support/project';
 import { EVERY_KEY, mistakes, workspaceOf } from './support';
 

@@ -1,5 +1,5 @@
 import { loadGraph } from '../../src/graph/load';
-import { Refusal } from '../../src/refusal';
+import { ConfigError } from '../../src/system/errors';
 
 const unused = () => {
   throw new Error('This graph should not ask for that');
@@ -26,7 +26,7 @@ export async function mistakes(text, options) {
     await load(text, options);
     return [];
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
+    if (!(error instanceof ConfigError)) throw error;
     return error.problems.map(({ at, message }) => (at ? `${at.line}:${at.column} ${message}` : message));
   }
 }

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { LONGEST_MS, parseDuration, parseRate, parseSize } from '../../src/graph/units';
+import { LONGEST_MS, parseDuration, parseRate, parseSize } from '../../src/graph/schema/units';
 
 const SEEDED = { seed: 1, numRuns: 500 };
 

@@ -3,7 +3,7 @@ import path from 'node:path';
 import fc from 'fast-check';
 import { MAX_TASKS } from '../../src/history/format';
 import { openHistory } from '../../src/history/history';
-import { identify } from '../../src/remote/identity';
+import { identify } from '../../src/github/cache/identity';
 import { temporaryFolder } from '../support/project';
 
 const MIB = 1024 * 1024;

@@ -1,5 +1,5 @@
-import { estimateRun } from '../../src/schedule/estimate';
-import { TimeLeft } from '../../src/schedule/time-left';
+import { estimateRun } from '../../src/schedule/forecast/estimate';
+import { TimeLeft } from '../../src/schedule/forecast/time-left';
 import { GB, learned, measured, SERVICE, several } from './support';
 
 describe("plan's estimate", () => {
@@ -42,7 +42,7 @@ describe('the time left', () => {
   function left(specs, events, now) {
     const timeLeft = new TimeLeft(learned(specs, 2).policy);
     for (const [at, type, id, until] of events) {
-      timeLeft.hear({ type: `task-${type}`, id, atMs: at * 1000, untilMs: until * 1000 });
+      timeLeft.onEvent({ type: `task-${type}`, id, atMs: at * 1000, untilMs: until * 1000 });
     }
     const ms = timeLeft.at(now * 1000);
     return ms && ms / 1000;

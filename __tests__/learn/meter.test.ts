@@ -1,5 +1,5 @@
 import { Meter } from '../../src/execute/meter';
-import { addUsage } from '../../src/execute/watcher';
+import { addUsage } from '../../src/execute/usage-sampler';
 import { measure, smooth } from '../../src/history/smooth';
 import { GB } from './support';
 

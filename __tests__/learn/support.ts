@@ -1,7 +1,7 @@
 import { Graph } from '../../src/graph/graph';
 import { plainTask } from '../../src/graph/model';
 import { makePolicy } from '../../src/schedule/policy';
-import { simulate } from '../../src/schedule/simulate';
+import { simulate } from '../../src/schedule/forecast/simulate';
 
 export const GB = 2 ** 30;
 export const SERVICE = { timeoutMs: Infinity };

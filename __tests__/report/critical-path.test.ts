@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { advise } from '../../src/report/advice';
+import { advise } from '../../src/report/summary/advice';
 import { analyse, criticalPath } from '../../src/report/critical-path';
 import { NOT_STARTED, report, scheduled, task } from './support';
 

@@ -1,9 +1,9 @@
 import { stripVTControlCharacters } from 'node:util';
 import fc from 'fast-check';
 import { renderComment } from '../../src/report/comment';
-import { mermaidText } from '../../src/report/mermaid';
+import { mermaidText } from '../../src/report/summary/mermaid';
 import { renderPlanMarkdown } from '../../src/report/plan';
-import { renderSummary } from '../../src/report/summary';
+import { renderSummary } from '../../src/report/summary/summary';
 import { testWith } from '../support/tools';
 import { FAILED, gfm, hostileText, NO_TEXTS, report, scheduled, task } from './support';
 

@@ -1,4 +1,4 @@
-import { formatDuration, plural } from '../../src/report/format';
+import { formatDuration, plural } from '../../src/system/format';
 
 test.each([
   [0, '0ms'],

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { renderComment } from '../../src/report/comment';
 import { renderPlanMarkdown } from '../../src/report/plan';
-import { renderSummary } from '../../src/report/summary';
+import { renderSummary } from '../../src/report/summary/summary';
 import { diagrams, FAILED, NO_TEXTS, report, scheduled, task } from './support';
 
 const many = (count, make) => Array.from({ length: count }, (_, i) => make(i));

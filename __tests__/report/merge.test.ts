@@ -1,11 +1,11 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
-import { Refusal } from '../../src/refusal';
+import { ConfigError } from '../../src/system/errors';
 import { renderComment } from '../../src/report/comment';
 import { mergeReports } from '../../src/report/merge';
 import { readReport } from '../../src/report/read';
-import { renderSummary } from '../../src/report/summary';
+import { renderSummary } from '../../src/report/summary/summary';
 import { FAILED, NO_TEXTS, NOT_STARTED, report, scheduled, task } from './support';
 
 const SKIP = { ...NOT_STARTED, excused: 'skip' };
@@ -57,7 +57,7 @@ describe('readReport', () => {
       'tasks[0].cache.savedMs is missing or not valid',
     ],
   ])('refusal %#', (text, why) => {
-    expect(() => readReport(text, 'r.json')).toThrow(Refusal);
+    expect(() => readReport(text, 'r.json')).toThrow(ConfigError);
     expect(() => readReport(text, 'r.json')).toThrow(`r.json is not a dagrun report: ${why}`);
   });
 

@@ -1,4 +1,4 @@
-import { renderSummary } from '../../src/report/summary';
+import { renderSummary } from '../../src/report/summary/summary';
 import { diagrams, FAILED, NO_TEXTS, NOT_STARTED, report, scheduled, task } from './support';
 
 const render = (tasks, texts = {}, fields = {}) =>

@@ -3,7 +3,7 @@ import { Graph } from '../../src/graph/graph';
 import { isJoin } from '../../src/graph/model';
 import { streamGroups } from '../../src/graph/stream-groups';
 import { makePolicy } from '../../src/schedule/policy';
-import { simulate } from '../../src/schedule/simulate';
+import { simulate } from '../../src/schedule/forecast/simulate';
 import { mistakes } from '../graph/support';
 import { splitOf } from './support';
 

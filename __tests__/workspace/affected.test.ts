@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
-import { affectedPackages } from '../../src/workspace/affected';
+import { affectedPackages } from '../../src/workspace/affected/affected';
 import { discoverWorkspace } from '../../src/workspace/discover';
 import { Project } from '../support/project';
 import { eventEnv, Repository, workspaceOf } from './fixtures';

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { parse } from 'yaml';
 import { loadGraph } from '../../src/graph/load';
 import { discoverWorkspace } from '../../src/workspace/discover';
-import { initGraphFile } from '../../src/workspace/init';
+import { initGraphFile } from '../../src/workspace/init/init';
 import { Project } from '../support/project';
 import { packages, workspaceOf } from './fixtures';
 

@@ -3,14 +3,14 @@ import os from 'node:os';
 import path from 'node:path';
 import { getInput, setOutput } from '@actions/core';
 import { withoutVariables } from '../execute/environment';
-import type { Variables } from '../graph/model';
+import type { Variables } from '../system/variables';
 import type { Log } from '../log/log';
-import { MACHINE } from '../machine';
-import { main, perform } from '../perform';
-import { openRemote } from '../remote/actions-cache';
-import { REMOTE_ARGUMENT, serveRemote } from '../remote/serve';
-import type { FrontEnd } from '../session';
-import { Options, readSettings, storesNothing } from '../settings';
+import { MACHINE } from '../system/machine';
+import { main, dispatch } from '../commands/dispatch';
+import { openRemote } from '../github/cache/actions-cache';
+import { REMOTE_ARGUMENT, serveRemote } from '../github/cache/serve';
+import type { FrontEnd } from '../commands/session';
+import { Options, readSettings, storesNothing } from '../commands/settings';
 import { publish } from './outputs';
 
 /** What the runner gives an action, but not a `run:` step. */
@@ -18,7 +18,7 @@ const ACTION_ONLY = /^(INPUT_|STATE_|ACTIONS_(RUNTIME_(TOKEN|URL)|RESULTS_URL|CA
 
 // The cache library runs in a second process, which starts from this same file.
 if (process.argv[2] === REMOTE_ARGUMENT) void serveRemote();
-else main((log, env) => perform(frontEnd(log, env), log));
+else main((log, env) => dispatch(frontEnd(log, env), log));
 
 function frontEnd(log: Log, env: Variables): FrontEnd {
   const options = new Options(
@@ -48,7 +48,7 @@ function frontEnd(log: Log, env: Variables): FrontEnd {
   const comment: FrontEnd['comment'] = async (report, baseline, signal) => {
     const [{ renderComment }, { postComment }] = await Promise.all([
       import('../report/comment'),
-      import('../comment/post'),
+      import('../github/comment/post'),
     ]);
     const body = renderComment(report, { baseline: await baseline(), runUrl: runUrl(env) });
     await postComment({ ...job, body, token: options.text('token') ?? '', signal });

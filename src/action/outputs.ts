@@ -3,12 +3,12 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { addPath, exportVariable, setOutput } from '@actions/core';
 import { mergeExports } from '../execute/environment';
-import type { Variables } from '../graph/model';
+import type { Variables } from '../system/variables';
 import type { Log } from '../log/log';
-import { messageOf } from '../refusal';
+import { messageOf } from '../system/errors';
 import { renderTrace } from '../report/trace';
-import type { Publication } from '../session';
-import { writeFile } from '../state';
+import type { Publication } from '../commands/session';
+import { writeFile } from '../commands/state';
 
 export function publish(publication: Publication, env: Variables, log: Log): void {
   const { result, report, folder, matrix, summary } = publication;

@@ -2,8 +2,8 @@
 // `tsc -b` write some of them, or none, and pass.
 import type fs from 'node:fs';
 import path from 'node:path';
-import type { Globs } from '../globs';
-import { nameOf, parentOf, relativeTo, slashed, within } from '../paths';
+import type { Globs } from '../system/globs';
+import { nameOf, parentOf, relativeTo, slashed, within } from '../system/paths';
 import { entriesOf, readText, removeFile, statOf } from './disk';
 import type { Files } from './files';
 import { BUILD_INFO } from './repository';

@@ -2,9 +2,10 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import fs from 'node:fs';
-import type { Task, Variables } from '../graph/model';
-import { parentOf, slashed } from '../paths';
-import { messageOf } from '../refusal';
+import type { Task } from '../graph/model';
+import type { Variables } from '../system/variables';
+import { parentOf, slashed } from '../system/paths';
+import { messageOf } from '../system/errors';
 import { Checkout } from './checkout';
 import { entriesOf, statOf } from './disk';
 import { textsOf, type Stored } from './entry';

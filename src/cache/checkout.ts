@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type { Task } from '../graph/model';
-import { Globs } from '../globs';
-import { slashed } from '../paths';
+import { Globs } from '../system/globs';
+import { slashed } from '../system/paths';
 import { realPathOf } from './disk';
 import { Environments } from './environment';
 import { Files } from './files';

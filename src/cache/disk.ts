@@ -1,7 +1,7 @@
 // File system calls of the cache. They are synchronous, which is several times faster for many small files.
 import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
-import { parentOf, slashed } from '../paths';
+import { parentOf, slashed } from '../system/paths';
 
 function ifThere<T>(read: () => T): T | undefined {
   try {

@@ -1,8 +1,9 @@
 // Which variables a cached task sees, and which of them are in its key.
 import fs from 'node:fs';
 import path from 'node:path';
-import type { Task, Variables } from '../graph/model';
-import { WINDOWS } from '../windows';
+import type { Task } from '../graph/model';
+import type { Variables } from '../system/variables';
+import { WINDOWS } from '../system/windows';
 import { realPathOf } from './disk';
 import { Memo } from './memo';
 import { groupOf, GUESSABLE_LENGTH, plainPart, type Part, type Sealer, type Texts } from './part';

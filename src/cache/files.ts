@@ -2,8 +2,8 @@
 // changed it.
 import fs from 'node:fs';
 import path from 'node:path';
-import type { Globs } from '../globs';
-import { nameOf, parentOf, relativeTo, slashed } from '../paths';
+import type { Globs } from '../system/globs';
+import { nameOf, parentOf, relativeTo, slashed } from '../system/paths';
 import { entriesOf, realPathOf, statOf } from './disk';
 import { isSettled, sameStamp, type Hashes, type Stamp } from './hashes';
 import { later, partOf, type Field, type Part, type Sealer, type Touch } from './part';

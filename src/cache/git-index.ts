@@ -1,5 +1,5 @@
 // What git's index says of the working tree.
-import { git } from '../git';
+import { git } from '../system/git';
 import { statOf } from './disk';
 import type { KnownHash, SavedHashes } from './hashes';
 

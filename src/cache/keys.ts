@@ -1,7 +1,8 @@
 // Follows the tasks of a run, and gives each cached one its key.
 import { NO_VALUES } from '../execute/values';
-import type { Task, Variables } from '../graph/model';
-import { messageOf } from '../refusal';
+import type { Task } from '../graph/model';
+import type { Variables } from '../system/variables';
+import { messageOf } from '../system/errors';
 import type { Checkout } from './checkout';
 import type { VariableRules } from './environment';
 import { Lineage } from './lineage';

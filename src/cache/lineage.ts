@@ -3,7 +3,7 @@
 import type { Values } from '../execute/values';
 import type { Graph } from '../graph/graph';
 import { isJoin, parentsOf, type JobResult, type Task } from '../graph/model';
-import { messageOf } from '../refusal';
+import { messageOf } from '../system/errors';
 import type { Checkout } from './checkout';
 import { fold } from './fold';
 import { Memo } from './memo';

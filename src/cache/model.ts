@@ -1,8 +1,9 @@
 import type { Values } from '../execute/values';
 import type { Graph } from '../graph/graph';
-import type { JobResult, Task, Variables } from '../graph/model';
-import type { Remote } from '../remote/model';
-import type { Workspace } from '../workspace/model';
+import type { JobResult, Task } from '../graph/model';
+import type { Variables } from '../system/variables';
+import type { Remote } from '../github/cache/model';
+import type { Workspace } from '../graph/workspace';
 
 export interface CacheSetup {
   readonly graph: Graph;

@@ -1,7 +1,7 @@
 // The files that a task's `outputs` match, and which of them dagrun may delete.
 import fs from 'node:fs';
-import type { Globs } from '../globs';
-import { nameOf, parentOf, relativeTo, within } from '../paths';
+import type { Globs } from '../system/globs';
+import { nameOf, parentOf, relativeTo, within } from '../system/paths';
 import { removeBuildInfo, strayBuildInfo } from './build-info';
 import { removeFile, statOf } from './disk';
 import type { OutputFile } from './entry';

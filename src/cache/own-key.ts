@@ -1,5 +1,6 @@
 // The part of a task's key that is about the task itself: what it is, sees and reads.
-import type { Task, Variables } from '../graph/model';
+import type { Task } from '../graph/model';
+import type { Variables } from '../system/variables';
 import type { Checkout } from './checkout';
 import { VariableRules } from './environment';
 import type { CacheSetup } from './model';

@@ -1,6 +1,6 @@
 // The files that a package's task depends on beyond its own.
-import { slashed } from '../paths';
-import type { Workspace } from '../workspace/model';
+import { slashed } from '../system/paths';
+import type { Workspace } from '../graph/workspace';
 import { realPathOf } from './disk';
 import type { Files } from './files';
 import { fold } from './fold';

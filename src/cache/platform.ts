@@ -2,9 +2,9 @@ import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import type { Variables } from '../graph/model';
-import { isProgram } from '../programs';
-import { WINDOWS } from '../windows';
+import type { Variables } from '../system/variables';
+import { isProgram } from '../system/programs';
+import { WINDOWS } from '../system/windows';
 import { readText } from './disk';
 import { digestOf } from './part';
 

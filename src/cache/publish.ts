@@ -1,5 +1,5 @@
 // Uploads a run's new results to the Actions cache: a few packs, then the index that leads to them.
-import type { Remote } from '../remote/model';
+import type { Remote } from '../github/cache/model';
 import { spanHolds, type Span } from './disk';
 import { bundleName, bundleSize, encode, textsOf, type Stored } from './entry';
 import { mergeKeys, withoutSealedFields } from './explain';

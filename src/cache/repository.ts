@@ -2,8 +2,8 @@
 // so that files which tasks create need no further call. Outside a repository, .gitignore files still count.
 import os from 'node:os';
 import ignore, { type Ignore } from 'ignore';
-import { git } from '../git';
-import { parentOf, relativeTo, slashed, within } from '../paths';
+import { git } from '../system/git';
+import { parentOf, relativeTo, slashed, within } from '../system/paths';
 import { readText, statOf } from './disk';
 import { trackedFiles } from './git-index';
 

@@ -1,7 +1,7 @@
 // Makes a task's outputs exactly those of an entry. Nothing on disk changes until the entry has been checked.
 import fs from 'node:fs';
-import { parentOf } from '../paths';
-import { WINDOWS } from '../windows';
+import { parentOf } from '../system/paths';
+import { WINDOWS } from '../system/windows';
 import { copySpan, statOf, withFile, withOpen, writeAtomically, type Span } from './disk';
 import type { Entry, OutputFile } from './entry';
 import { hashSpan } from './hashes';

@@ -7,7 +7,7 @@
 // names the shards that it has no news of, and a reader asks for their newest indexes.
 import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
-import type { Remote } from '../remote/model';
+import type { Remote } from '../github/cache/model';
 import { FORMAT } from './checkout';
 import { readSpan, readText, statOf, type Span } from './disk';
 import { decode, encode, type Entry, type Stored } from './entry';

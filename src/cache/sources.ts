@@ -1,7 +1,7 @@
 // The files that a task reads.
 import type { Graph } from '../graph/graph';
 import type { Task } from '../graph/model';
-import { parentOf, within } from '../paths';
+import { parentOf, within } from '../system/paths';
 import type { Checkout } from './checkout';
 import { EMPTY_FOLDER, filesPart, type ListedFile, type Listing } from './files';
 import type { Lineage } from './lineage';

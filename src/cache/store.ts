@@ -1,7 +1,7 @@
 // The cache's folder. Each file in it is written whole under a temporary name, and checked when it is read,
 // so other runs, a kill or a deleted folder can only cause a miss.
 import fs from 'node:fs';
-import { nameOf } from '../paths';
+import { nameOf } from '../system/paths';
 import { entriesOf, readText, removeFile, statOf, writeAtomically, writeText, type Span } from './disk';
 import { bundleName, bundleSize, decode, encode, type Entry, type OutputFile, type Stored } from './entry';
 import { hashSpan } from './hashes';

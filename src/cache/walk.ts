@@ -1,6 +1,6 @@
 import type fs from 'node:fs';
-import { names, type Globs } from '../globs';
-import { nameOf, parentOf, relativeTo } from '../paths';
+import { names, type Globs } from '../system/globs';
+import { nameOf, parentOf, relativeTo } from '../system/paths';
 import { entriesOf, realPathOf, statOf } from './disk';
 
 export type FileType = 'file' | 'folder' | 'link';

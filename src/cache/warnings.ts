@@ -1,4 +1,4 @@
-import { messageOf } from '../refusal';
+import { messageOf } from '../system/errors';
 import { listOf } from './explain';
 
 const MOST_WARNINGS = 5;

@@ -1,6 +1,6 @@
 import { parseArgs } from 'node:util';
-import { messageOf, Refusal } from '../refusal';
-import { MODES, Options } from '../settings';
+import { messageOf, ConfigError } from '../system/errors';
+import { MODES, Options } from '../commands/settings';
 
 const COMMANDS = [...MODES, 'init', 'status'] as const;
 
@@ -21,6 +21,8 @@ const FLAGS = {
   trace: TEXT,
   affected: TEXT,
   cache: TEXT,
+  observe: TEXT,
+  'ignore-env': LIST,
   shards: TEXT,
   plan: TEXT,
   help: { type: 'boolean', short: 'h' },
@@ -41,7 +43,7 @@ export function readArguments(argv: readonly string[]): Arguments {
   const command = values.help ? 'help' : values.version ? 'version' : (named ?? 'run');
   const most = command === 'init' ? 0 : command === 'status' ? 1 : Infinity;
   if (positionals.length > most)
-    throw new Refusal(`dagrun ${command} does not take "${positionals[most] ?? ''}".`);
+    throw new ConfigError(`dagrun ${command} does not take "${positionals[most] ?? ''}".`);
 
   const texts = new Map(Object.entries(values).map(([name, value]) => [name, [value].flat().join(' ')]));
   texts.set('mode', MODES.find((mode) => mode === command) ?? 'run');
@@ -61,7 +63,7 @@ function parse(
   try {
     return parseArgs({ args, options: FLAGS, allowPositionals: true });
   } catch (error) {
-    throw new Refusal(
+    throw new ConfigError(
       `${messageOf(error).replace(/\. To specify a positional.*/s, '')}. \`dagrun --help\` lists the flags.`,
     );
   }

@@ -2,9 +2,9 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { renderTrace } from '../report/trace';
-import type { Publication } from '../session';
-import type { Options } from '../settings';
-import { writeFile } from '../state';
+import type { Publication } from '../commands/session';
+import type { Options } from '../commands/settings';
+import { writeFile } from '../commands/state';
 
 const CONTENTS: Readonly<Record<string, (publication: Publication) => string | undefined>> = {
   summary: ({ summary }) => summary,

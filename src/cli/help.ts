@@ -20,6 +20,8 @@ Flags:
       --logs MODE            grouped (default), live or failures
       --affected[=REF]       Leave out packages that the change cannot touch
       --cache MODE           true (default), read-only or false
+      --observe MODE         Watch what tasks read and write: auto (cached tasks), all or false
+      --ignore-env NAMES     Keep these variables out of every cache key (* matches any text)
       --title TEXT           The heading of the summary
       --summary FILE         Write the summary, as Markdown
       --report FILE          Write the JSON report

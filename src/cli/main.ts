@@ -3,12 +3,12 @@
 import os from 'node:os';
 import path from 'node:path';
 import manifest from '../../package.json';
-import type { Variables } from '../graph/model';
+import type { Variables } from '../system/variables';
 import type { Log } from '../log/log';
-import { MACHINE } from '../machine';
-import { main, perform } from '../perform';
-import type { Publication } from '../session';
-import { readSettings } from '../settings';
+import { MACHINE } from '../system/machine';
+import { main, dispatch } from '../commands/dispatch';
+import type { Publication } from '../commands/session';
+import { readSettings } from '../commands/settings';
 import { readArguments } from './arguments';
 import { checkFiles, writeFiles } from './files';
 import { HELP } from './help';
@@ -28,7 +28,7 @@ main(async (log, env) => {
   const stateDirectory = path.resolve(env.DAGRUN_DIR || path.join(settings.root, '.dagrun'));
   if (command === 'init') return init(log, settings.root, env);
   if (command === 'status') {
-    log.line((await import('./status')).status(env.DAGRUN_EVENTS, stateDirectory, positionals[0]));
+    log.line((await import('../commands/status')).status(env.DAGRUN_EVENTS, stateDirectory, positionals[0]));
     return 0;
   }
 
@@ -46,11 +46,11 @@ main(async (log, env) => {
       if (publication.matrix && options.text('shards')) log.line(JSON.stringify(publication.matrix));
     },
   };
-  return perform(frontEnd, log);
+  return dispatch(frontEnd, log);
 });
 
 async function init(log: Log, root: string, env: Variables): Promise<number> {
-  const { file, notes } = (await import('../workspace/init')).initGraphFile(root, env);
+  const { file, notes } = (await import('../workspace/init/init')).initGraphFile(root, env);
   log.line(`Wrote ${path.relative('.', file)}. \`dagrun plan\` shows what it will do.`, 'green');
   for (const note of notes) log.line(`- ${note}`);
   return 0;

@@ -1,18 +1,19 @@
 // Carries out the scheduler's decisions with real processes and a real clock, and tells the listeners.
 import type { TaskCache } from '../cache/model';
-import { after } from '../clock';
-import type { Happening } from '../events';
+import { after } from '../system/clock';
+import type { RunEvent } from '../report/events';
 import { Attempt, type AttemptResult, type AttemptSetup, type Running } from '../execute/attempt';
 import { type Environments, isBlockedExport } from '../execute/environment';
 import type { Executor } from '../execute/executor';
 import { outputsOf } from '../execute/file-commands';
 import type { Values } from '../execute/values';
 import type { Graph } from '../graph/graph';
-import type { Scope, Task, Variables } from '../graph/model';
+import type { Scope, Task } from '../graph/model';
+import type { Variables } from '../system/variables';
 import type { Log } from '../log/log';
 import type { Printer } from '../log/printer';
 import type { Spool } from '../log/spool';
-import { messageOf } from '../refusal';
+import { messageOf } from '../system/errors';
 import { type Driver, type Outcome, PASSED, type Policy, type Rules, type Verdict } from '../schedule/model';
 import { Scheduler } from '../schedule/scheduler';
 import type { StreamGroup } from '../stream/group';
@@ -30,7 +31,7 @@ export interface Stage {
   readonly cache?: TaskCache;
   readonly kinds?: typeof Kinds;
   now(): number;
-  emit(happening: Happening): void;
+  emit(event: RunEvent): void;
 }
 
 const ALL_WELL: Scope['status'] = { success: true, failure: false, cancelled: false };
@@ -181,7 +182,7 @@ export class Conductor implements Driver {
       spool,
       masks: log.masks,
       seats,
-      emit: (happening) => this.stage.emit(happening),
+      emit: (event) => this.stage.emit(event),
     });
   }
 

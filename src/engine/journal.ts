@@ -1,9 +1,9 @@
 // The run's events as JSON Lines, written as they happen.
 import fs from 'node:fs';
 import path from 'node:path';
-import type { Listener, RunEvent } from '../events';
+import type { Listener, TimedEvent } from '../report/events';
 import type { Log } from '../log/log';
-import { messageOf } from '../refusal';
+import { messageOf } from '../system/errors';
 
 export class Journal implements Listener {
   private fd?: number;
@@ -16,7 +16,7 @@ export class Journal implements Listener {
   ) {}
 
   /** The events of one step are written together, after the tasks that it starts are on their way. */
-  hear(event: RunEvent): void {
+  onEvent(event: TimedEvent): void {
     if (this.broken) return;
     if (this.lines === '') queueMicrotask(() => this.write());
     this.lines += `${JSON.stringify(this.log.masks.applyTo(event))}\n`;

@@ -2,7 +2,7 @@
 import type { AttemptResult } from '../execute/attempt';
 import type { Graph } from '../graph/graph';
 import type { JobResult, Task } from '../graph/model';
-import { plural } from '../report/format';
+import { plural } from '../system/format';
 import type { TaskReport } from '../report/model';
 import { countsAsPassed, type Outcome } from '../schedule/model';
 

@@ -1,18 +1,19 @@
 // One run of a task's script, from its start to the end of its shell.
 import { constants } from 'node:os';
 import type { Readable } from 'node:stream';
-import { after, comesWithin } from '../clock';
-import type { Task, Variables } from '../graph/model';
-import { messageOf } from '../refusal';
-import { formatDuration } from '../report/format';
+import { after, comesWithin } from '../system/clock';
+import type { Task } from '../graph/model';
+import type { Variables } from '../system/variables';
+import { messageOf } from '../system/errors';
+import { formatDuration } from '../system/format';
 import type { TaskReport } from '../report/model';
-import { type Desk, NOTHING_WRITTEN, type Written } from './desk';
+import { type AttemptFiles, NOTHING_WRITTEN, type Written } from './attempt-files';
 import type { Executor } from './executor';
 import type { Exit, Launched, Wiring } from './launcher';
 import type { OnData } from './pipes';
 import type { Command } from './shell';
-import { addUsage, type Usage } from './watcher';
-import { HAS_PROCESS_GROUPS } from '../windows';
+import { addUsage, type Usage } from './usage-sampler';
+import { HAS_PROCESS_GROUPS } from '../system/windows';
 
 /** How long output may trail the shell's exit, as that of `exec > >(tee log)` does. */
 const TRAILING_OUTPUT_MS = 100;
@@ -49,7 +50,7 @@ export interface Running {
 
 export class Attempt implements Running {
   readonly result: Promise<AttemptResult>;
-  private desk?: Desk;
+  private desk?: AttemptFiles;
   private current?: Launched;
   private readonly groups: number[] = [];
   private stopped?: { readonly failure: string; readonly gone: Promise<void> };

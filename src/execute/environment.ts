@@ -1,9 +1,10 @@
 // The variables that a task sees: the run's, then its ancestors' exports in graph order, then its own.
 import path from 'node:path';
 import type { Graph } from '../graph/graph';
-import type { Scope, Task, Variables } from '../graph/model';
+import type { Scope, Task } from '../graph/model';
+import type { Variables } from '../system/variables';
 import { NO_VALUES, type Values } from './values';
-import { variableName } from '../windows';
+import { variableName } from '../system/windows';
 
 /** Linux refuses to start a process with a longer `NAME=value`. */
 const MAX_VARIABLE_BYTES = 131_071;

@@ -1,13 +1,14 @@
 // What the attempts of one run share, and the clean-up after the last of them.
 import fs from 'node:fs';
 import path from 'node:path';
-import type { Task, Variables } from '../graph/model';
-import type { Workspace } from '../workspace/model';
-import { type Desk, Desks } from './desk';
+import type { Task } from '../graph/model';
+import type { Variables } from '../system/variables';
+import type { Workspace } from '../graph/workspace';
+import { type AttemptFiles, AttemptFolders } from './attempt-files';
 import { Launcher } from './launcher';
 import { Reaper } from './reaper';
 import { type Command, scriptCommand } from './shell';
-import { Watcher } from './watcher';
+import { UsageSampler } from './usage-sampler';
 
 export interface ExecutorSetup {
   readonly root: string;
@@ -20,19 +21,19 @@ export interface ExecutorSetup {
 }
 
 export class Executor {
-  readonly desks: Desks;
+  readonly desks: AttemptFolders;
   readonly launcher: Launcher;
   readonly reaper = new Reaper();
-  readonly watcher: Watcher;
+  readonly watcher: UsageSampler;
   readonly mark: string;
   private readonly scratch: string;
   private readonly directories = new Map<string, string>();
 
   constructor(private readonly setup: ExecutorSetup) {
     this.scratch = fs.mkdtempSync(path.resolve(setup.temporaryFolder, 'dagrun-'));
-    this.desks = new Desks(this.scratch);
+    this.desks = new AttemptFolders(this.scratch);
     this.launcher = new Launcher(this.scratch, setup.env);
-    this.watcher = new Watcher();
+    this.watcher = new UsageSampler();
     this.mark = `DAGRUN_EVENTS=${setup.env.DAGRUN_EVENTS ?? ''}`;
   }
 
@@ -42,7 +43,7 @@ export class Executor {
     return absolute;
   }
 
-  commandsOf(task: Task, desk: Desk, env: Variables): readonly Command[] {
+  commandsOf(task: Task, desk: AttemptFiles, env: Variables): readonly Command[] {
     const { workspace, shell } = this.setup;
     const pkg = task.package === undefined ? undefined : workspace?.packages.get(task.package);
     if (workspace && pkg && task.run === undefined)

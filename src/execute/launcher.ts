@@ -2,12 +2,12 @@
 import { type ChildProcess, spawn, type StdioOptions } from 'node:child_process';
 import fs from 'node:fs';
 import { pipeline, type Readable } from 'node:stream';
-import type { Variables } from '../graph/model';
-import { findProgram } from '../programs';
+import type { Variables } from '../system/variables';
+import { findProgram } from '../system/programs';
 import { Fifos, inputPipe, type OnData, type Output, OutputPipes, streamOutput } from './pipes';
 import { Residents } from './residents';
 import type { Command } from './shell';
-import { WINDOWS } from '../windows';
+import { WINDOWS } from '../system/windows';
 
 export interface Exit {
   /** As a shell gives it: 128 more than the number of a signal that killed the process. */

@@ -1,6 +1,6 @@
 // What one process tree uses, worked out from samples of it.
 import fs from 'node:fs';
-import { sum } from '../report/lists';
+import { sum } from '../system/lists';
 import type { ProcessInfo } from './proc';
 
 export interface Reading {

@@ -1,7 +1,7 @@
 // The processes that started after some moment, found without reading the others. Linux gives out ids in a circle,
 // so until it can have come round, theirs lie between the latest id of that moment and the latest now.
 import fs from 'node:fs';
-import { uptimeMs } from '../clock';
+import { uptimeMs } from '../system/clock';
 import { HAS_PROCESS_TABLE, readInfo, readProc } from './proc';
 
 const COUNTER = '/proc/sys/kernel/ns_last_pid';

@@ -1,8 +1,8 @@
 // Scripts that only start one program. Such a program cannot tell which shell started it, so a resident may stand
 // in for a new one.
 import fs from 'node:fs';
-import type { Variables } from '../graph/model';
-import { findProgram, isProgram } from '../programs';
+import type { Variables } from '../system/variables';
+import { findProgram, isProgram } from '../system/programs';
 
 export interface Plain {
   readonly line: string;

@@ -1,5 +1,5 @@
 // The processes that started after us, from Linux's /proc. Elsewhere the table is empty.
-import { groupBy } from '../report/lists';
+import { groupBy } from '../system/lists';
 import { listNewcomers } from './newcomers';
 import { HAS_PROCESS_TABLE, type ProcessInfo, readInfo, readProc } from './proc';
 

@@ -1,8 +1,8 @@
 // Stops process trees: SIGTERM first, and SIGKILL for whatever is still there after a grace period.
-import { uptimeMs } from '../clock';
+import { uptimeMs } from '../system/clock';
 import type { ProcessInfo } from './proc';
 import { ProcessTable, type Tree } from './process-table';
-import { killTree, WINDOWS } from '../windows';
+import { killTree, WINDOWS } from '../system/windows';
 
 const GRACE_MS = 3000;
 /** A process that SIGKILL cannot end is stuck in the kernel, or is not ours to signal. */

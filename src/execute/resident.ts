@@ -2,7 +2,7 @@
 // Node. It leads the process group that the task runs in, so it serves on only while it is alone there.
 import { type ChildProcessByStdio, spawn } from 'node:child_process';
 import type { Readable, Writable } from 'node:stream';
-import { uptimeMs } from '../clock';
+import { uptimeMs } from '../system/clock';
 import type { Exit } from './launcher';
 import { GroupWatch } from './newcomers';
 import { readInfo } from './proc';

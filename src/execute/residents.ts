@@ -1,8 +1,8 @@
 // The pool of resident shells, and the words that make one start a job. A job that they cannot start exactly as a
 // new process would be started is left to Node.
 import fs from 'node:fs';
-import type { Variables } from '../graph/model';
-import { findProgram } from '../programs';
+import type { Variables } from '../system/variables';
+import { findProgram } from '../system/programs';
 import type { Job, Started } from './launcher';
 import { HAS_PID_COUNTER } from './newcomers';
 import { BASH_OWN, type Plain, plainCommand, programNamed } from './plain';

@@ -2,12 +2,12 @@
 import net from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
-import { after } from '../clock';
+import { after } from '../system/clock';
 import type { Probe, Service } from '../graph/model';
-import { messageOf } from '../refusal';
-import { formatDuration } from '../report/format';
+import { messageOf } from '../system/errors';
+import { formatDuration } from '../system/format';
 import { Attempt, type AttemptResult, type AttemptSetup, type Running } from './attempt';
-import { NOTHING_WRITTEN, type Written } from './desk';
+import { NOTHING_WRITTEN, type Written } from './attempt-files';
 import type { Executor } from './executor';
 
 const MAX_PROBE_PAUSE_MS = 250;

@@ -1,8 +1,8 @@
 // A script as a `run:` step would start it.
-import type { Variables } from '../graph/model';
-import type { ScriptCommand } from '../workspace/model';
-import type { Desk } from './desk';
-import { defaultShells, scriptPath, scriptText } from '../windows';
+import type { Variables } from '../system/variables';
+import type { ScriptCommand } from '../graph/workspace';
+import type { AttemptFiles } from './attempt-files';
+import { defaultShells, scriptPath, scriptText } from '../system/windows';
 
 export interface Command extends ScriptCommand {
   /** `argv` works once this has been called. */
@@ -44,7 +44,7 @@ const SHELLS = new Map<string, Shell>([
 export function scriptCommand(
   script: string,
   line: string | undefined,
-  desk: Desk,
+  desk: AttemptFiles,
   env: Variables,
   has: (program: string) => boolean,
 ): Command {

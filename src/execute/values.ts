@@ -1,4 +1,4 @@
-import type { Variables } from '../graph/model';
+import type { Variables } from '../system/variables';
 
 /** What a task wrote to GITHUB_OUTPUT, GITHUB_ENV and GITHUB_PATH. */
 export interface Values {

@@ -10,8 +10,3 @@ export const LIMITS = {
   matrixEntries: 1_000,
   problems: 100,
 } as const;
-
-/** `12,345`. Not `toLocaleString`, whose first call costs milliseconds of start-up. */
-export function formatCount(count: number): string {
-  return String(count).replace(/\B(?=(\d{3})+$)/g, ',');
-}

@@ -1,16 +1,16 @@
-import type { Workspace } from '../workspace/model';
+import type { Workspace } from './workspace';
 import { checkCycles } from './checks/cycles';
 import { checkServiceLocks } from './checks/services';
 import { checkStreamLoops, checkStreams, groupsByDraft } from './checks/streams';
-import { readDefinitions, type Definition } from './definitions';
-import { cutDevLoops, cutsNotice } from './dev-loops';
-import { expand } from './expand';
+import { readDefinitions, type Definition } from './schema/definitions';
+import { cutDevLoops, cutsNotice } from './expand/dev-loops';
+import { expand } from './expand/expand';
 import { Graph } from './graph';
-import { link } from './link';
-import { parse } from './parse';
+import { link } from './expand/link';
+import { parse } from './parse/tree';
 import { readRequest, select, type Selection } from './select';
-import { Source } from './source';
-import { toTask, usesExpressions } from './task';
+import { Source } from './parse/source';
+import { toTask, usesExpressions } from './expand/task';
 
 export interface LoadOptions {
   /** As typed: ids split on commas and white space, or a JSON array. */
@@ -28,7 +28,7 @@ export interface Loaded extends Selection {
   readonly workspace?: Workspace;
 }
 
-/** Reads, expands, checks and selects. Throws one `Refusal` with every mistake found. */
+/** Reads, expands, checks and selects. Throws one `ConfigError` with every mistake found. */
 export async function loadGraph(
   input: { text: string; file?: string },
   options: LoadOptions,
@@ -43,7 +43,8 @@ export async function loadGraph(
       ? await options.workspace().catch((error: unknown) => source.rethrow(error))
       : undefined;
   const packages =
-    workspace && new (await import('./packages')).PackageTasks(definitions, families, workspace, source);
+    workspace &&
+    new (await import('./expand/packages')).PackageTasks(definitions, families, workspace, source);
   const expansion = expand(definitions, packages, source);
   const { drafts, names } = expansion;
   link(expansion, source);

@@ -1,7 +1,6 @@
 // What the rest of dagrun knows of a graph. Matrices, groups and packages are already expanded,
 // and every id in a task names another plain task.
-
-export type Variables = Readonly<Record<string, string>>;
+import type { Variables } from '../system/variables';
 
 export type JobResult = 'success' | 'failure' | 'cancelled' | 'skipped';
 
@@ -75,6 +74,8 @@ export interface Task {
   readonly run?: string;
   /** The name of the script in the package's manifest. */
   readonly script?: string;
+  /** What followed `--` on the command line, if this task was named before it. */
+  readonly args?: readonly string[];
   /** The name of the workspace package that the task belongs to. */
   readonly package?: string;
   readonly shell?: string;

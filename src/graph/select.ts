@@ -1,9 +1,9 @@
 // Which tasks of a checked graph take part in this run.
-import type { Draft } from './draft';
+import type { Draft } from './expand/draft';
 import { Graph } from './graph';
 import type { Task } from './model';
-import { isPattern, type Names } from './names';
-import type { Source } from './source';
+import { isPattern, type Names } from './expand/names';
+import type { Source } from './parse/source';
 import { listed, quoted } from './wording';
 
 export interface Request {

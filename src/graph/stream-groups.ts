@@ -1,4 +1,4 @@
-import { append } from './lists';
+import { append } from '../system/lists';
 import type { Task } from './model';
 
 /** The sets of tasks that `stdin` edges connect, each in the order given. Such a set starts together. */

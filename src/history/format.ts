@@ -1,5 +1,5 @@
 // The stored form of a history. Every later release has to read it: see docs/history.md.
-import type { Timing, Timings } from './model';
+import type { Timing, Timings } from '../report/timings';
 
 export const FORMAT_VERSION = 1;
 

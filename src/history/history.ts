@@ -1,12 +1,12 @@
 import path from 'node:path';
-import { comesWithin } from '../clock';
-import { messageOf } from '../refusal';
-import { tagOf } from '../remote/identity';
-import type { Remote } from '../remote/model';
+import { comesWithin } from '../system/clock';
+import { messageOf } from '../system/errors';
+import { tagOf } from '../github/cache/identity';
+import type { Remote } from '../github/cache/model';
 import type { TaskReport } from '../report/model';
 import { printHistory } from './format';
 import { HistoryFile } from './local';
-import type { Timings } from './model';
+import type { Timings } from '../report/timings';
 import { findHistory, shareHistory, type Found } from './shared';
 import { fillGaps, isNews, measure, smooth } from './smooth';
 

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { parseHistory } from './format';
-import type { Timings } from './model';
+import type { Timings } from '../report/timings';
 
 const MAX_FILES = 50;
 

@@ -2,10 +2,10 @@
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import type { Remote } from '../remote/model';
+import type { Remote } from '../github/cache/model';
 import { FORMAT_VERSION } from './format';
 import { HistoryFile } from './local';
-import type { Timings } from './model';
+import type { Timings } from '../report/timings';
 
 export interface Found {
   /** The newest history of this ref, or else of the nearest ref that it inherits from. */

@@ -1,6 +1,6 @@
 // What a run teaches about its tasks.
 import type { TaskReport } from '../report/model';
-import type { Timing, Timings } from './model';
+import type { Timing, Timings } from '../report/timings';
 
 /** The share of the newest run in an average, once there are a few. */
 const NEWEST_WEIGHT = 0.3;

@@ -1,5 +1,5 @@
 // A task's result, and the run's, in one line each.
-import { formatDuration, joinParts, plural } from '../report/format';
+import { formatDuration, joinParts, plural } from '../system/format';
 import type { Report, Status, TaskReport } from '../report/model';
 import { countsOf } from '../report/outcome';
 import { oneLine } from '../report/text';

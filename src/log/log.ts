@@ -1,6 +1,6 @@
 // Our own lines, in the dialect of whoever reads them: the runner, a terminal or a file.
 import { styleText } from 'node:util';
-import type { Variables } from '../graph/model';
+import type { Variables } from '../system/variables';
 import { disarm, formatCommand, type WorkflowCommand } from './commands';
 import { Masks } from './masks';
 import { Sink } from './sink';

@@ -1,8 +1,8 @@
 // Decides when each task's output is printed. Tasks never interleave: a quick one is printed whole when it ends,
 // and one slow task at a time has the floor, and is printed as it runs.
-import type { Listener, RunEvent } from '../events';
+import type { Listener, TimedEvent } from '../report/events';
 import type { Task } from '../graph/model';
-import { formatDuration, listSome } from '../report/format';
+import { formatDuration, listSome } from '../system/format';
 import type { TaskReport } from '../report/model';
 import { headline, label, STYLES } from './headline';
 import type { Log } from './log';
@@ -75,7 +75,7 @@ export class Printer implements Listener {
     return this.speakers.get(id)?.outputs.splice(0) ?? [];
   }
 
-  hear(event: RunEvent): void {
+  onEvent(event: TimedEvent): void {
     this.nowMs = event.atMs;
     const speaker = 'id' in event ? this.speakers.get(event.id) : undefined;
     if (event.type === 'task-finished') this.finished(event, speaker);

@@ -1,6 +1,6 @@
 // Mistakes in the graph or the settings, each with the line it stands on.
 import width from 'string-width';
-import type { Position, Problem } from '../refusal';
+import type { Position, Problem } from '../system/errors';
 import type { Log } from './log';
 
 /** A graph on one line can be megabytes long. */

@@ -1,9 +1,9 @@
 // On a terminal: the running tasks and the count of finished ones, kept below the scrolling log.
 import { createLogUpdate } from 'log-update';
 import width from 'string-width';
-import type { Listener, RunEvent } from '../events';
-import { formatDuration, joinParts } from '../report/format';
-import { sum } from '../report/lists';
+import type { Listener, TimedEvent } from '../report/events';
+import { formatDuration, joinParts } from '../system/format';
+import { sum } from '../system/lists';
 import type { Log } from './log';
 
 const MAX_ROWS = 8;
@@ -34,7 +34,7 @@ export class Progress implements Listener {
     };
   }
 
-  hear(event: RunEvent): void {
+  onEvent(event: TimedEvent): void {
     if (event.type === 'run-started') this.total = event.tasks.length;
     else if (event.type === 'task-started') this.running.set(event.id, event.atMs);
     else if (event.type === 'task-retrying') this.running.delete(event.id);

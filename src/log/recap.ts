@@ -1,5 +1,5 @@
 // The last lines of the log: every failure once more, and the verdict.
-import { listSome } from '../report/format';
+import { listSome } from '../system/format';
 import type { Report } from '../report/model';
 import { headline, STYLES, verdict } from './headline';
 import type { Log } from './log';

@@ -2,7 +2,7 @@
 // in its own folder, and must neither break our groups nor fail our step.
 import fs from 'node:fs';
 import path from 'node:path';
-import { slashed } from '../paths';
+import { slashed } from '../system/paths';
 import {
   CANDIDATE_LINE,
   formatCommand,

@@ -1,8 +1,8 @@
 // The runner does not mask a comment. So it holds names and numbers, and never a reason, a notice or the cause
 // of a cache miss, any of which may quote a value. Every list is short, which bounds its size.
-import type { Timings } from '../history/model';
-import { formatCount, formatDuration, joinParts, plural } from './format';
-import { nameSome } from './level-table';
+import type { Timings } from './timings';
+import { formatCount, formatDuration, joinParts, plural } from '../system/format';
+import { nameSome } from './summary/level-table';
 import { andMore, blocks, type Row, table, taskLabel } from './markdown';
 import type { Report, TaskReport } from './model';
 import { hasStarted, iconOf, outcomeOf, workMs, worstFirst } from './outcome';

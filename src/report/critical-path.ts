@@ -1,6 +1,6 @@
 // Replays the run with its measured times, as if no task had ever had to wait for a slot.
 import { streamGroups } from '../graph/stream-groups';
-import { maxBy } from './lists';
+import { maxBy } from '../system/lists';
 import type { TaskReport } from './model';
 import { hasStarted, workMs } from './outcome';
 

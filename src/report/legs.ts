@@ -1,4 +1,4 @@
-import { maxBy } from './lists';
+import { maxBy } from '../system/lists';
 import type { Leg, Report, TaskReport } from './model';
 
 /** The runs behind a report: its legs if it is a merged one, or else itself. */

@@ -1,6 +1,6 @@
 // GitHub finds mentions, issue numbers, emoji, links and maths after it has undone backslash escapes, but
 // never inside code. Code also keeps a secret as it was, which the runner needs in order to mask it.
-import { formatCount } from './format';
+import { formatCount } from '../system/format';
 import { cutAtSpace, oneLine, shorten } from './text';
 
 const MARKUP = /[\\`*_~[\]<>&|#@$]|:\S|www\.|\bgh-\d|\b[\da-f]{7,40}\b/i;

@@ -1,5 +1,5 @@
 import { runsOf, slowestOf } from './legs';
-import { groupBy } from './lists';
+import { groupBy } from '../system/lists';
 import type { Leg, Report, Result, TaskReport } from './model';
 import { severity } from './outcome';
 

@@ -1,5 +1,5 @@
-import { formatCount } from './format';
-import { groupBy } from './lists';
+import { formatCount } from '../system/format';
+import { groupBy } from '../system/lists';
 import type { TaskReport } from './model';
 
 /** How a task is shown: its status, refined. From worst to best. */

@@ -1,7 +1,7 @@
-import { flowchart } from './flowchart';
-import { formatDuration, joinParts, listSome, plural } from './format';
-import { LevelTable, nameSome } from './level-table';
-import { byId, groupBy, sum } from './lists';
+import { flowchart } from './summary/flowchart';
+import { formatDuration, joinParts, listSome, plural } from '../system/format';
+import { LevelTable, nameSome } from './summary/level-table';
+import { byId, groupBy, sum } from '../system/lists';
 import { blocks, noticeList, prose, Room, fitting, table } from './markdown';
 import type { Plan, PlannedTask } from './model';
 import { oneLine } from './text';

@@ -1,4 +1,4 @@
-import { Refusal } from '../refusal';
+import { ConfigError } from '../system/errors';
 import type { Leg, Report, TaskReport } from './model';
 
 /** Gives the path to the first thing that is wrong (empty for the value itself), or nothing. */
@@ -97,7 +97,7 @@ const report = shaped<Report>({
 });
 
 export function readReport(json: string, file: string): Report {
-  const refuse = (why: string): Refusal => new Refusal(`${file} is not a dagrun report: ${why}`);
+  const refuse = (why: string): ConfigError => new ConfigError(`${file} is not a dagrun report: ${why}`);
   let value: unknown;
   try {
     // Trimming takes off a byte-order mark too.
@@ -108,7 +108,7 @@ export function readReport(json: string, file: string): Report {
   }
   if (!isRecord(value) || typeof value.version !== 'number') throw refuse('it has no version number');
   if (value.version > 1) {
-    throw new Refusal(
+    throw new ConfigError(
       `${file} is a report of version ${value.version}, and this dagrun reads version 1: use the release that wrote it, or a later one`,
     );
   }

@@ -1,7 +1,7 @@
 // The top of the summary and of the comment. It holds no text but the title.
-import { formatDuration, joinParts, listSome, plural } from './format';
+import { formatDuration, joinParts, listSome, plural } from '../system/format';
 import { runsOf } from './legs';
-import { sum } from './lists';
+import { sum } from '../system/lists';
 import { blocks, phrase } from './markdown';
 import type { Leg, Report, Result } from './model';
 import { tally, workMs } from './outcome';

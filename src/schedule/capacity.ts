@@ -1,15 +1,10 @@
 // What the machine has, and how much of it each task takes.
+import type { Machine } from '../system/machine';
 import type { Graph } from '../graph/graph';
 import type { Task } from '../graph/model';
-import type { Timings } from '../history/model';
-import { expected } from './forecast';
+import type { Timings } from '../report/timings';
+import { expected } from './forecast/forecast';
 import type { Policy } from './model';
-
-export interface Machine {
-  readonly cores: number;
-  /** Bytes. */
-  readonly memory: number;
-}
 
 export type Concurrency = number | 'auto';
 

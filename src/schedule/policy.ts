@@ -1,13 +1,14 @@
 // From the machine, the `concurrency` setting and past timings to what the scheduler goes by.
 import type { Graph } from '../graph/graph';
-import type { Timings } from '../history/model';
-import { capacityFor, type Concurrency, type Machine } from './capacity';
-import { Forecast } from './forecast';
+import type { Timings } from '../report/timings';
+import { capacityFor, type Concurrency } from './capacity';
+import type { Machine } from '../system/machine';
+import { Forecast } from './forecast/forecast';
 import type { Policy } from './model';
-import { bestPolicy } from './search';
+import { bestPolicy } from './forecast/search';
 
-export type { Concurrency, Machine };
-export { expectedDurations } from './forecast';
+export type { Concurrency };
+export { expectedDurations } from './forecast/forecast';
 
 export interface InformedPolicy extends Policy {
   readonly forecast: Forecast;

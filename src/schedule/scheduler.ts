@@ -15,7 +15,7 @@ import {
   type Verdict,
 } from './model';
 import * as outcomes from './outcomes';
-import { type Halt, inherit, objection, valuesRead } from './standing';
+import { type Halt, inherit, objection, valuesRead } from './conditions';
 
 /** States that only the driver can move a job on from. */
 const AWAITING_DRIVER: ReadonlySet<State> = new Set(['deciding', 'running', 'stopping']);

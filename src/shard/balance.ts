@@ -1,9 +1,9 @@
 // Chooses among several deals by running their legs on the real scheduler, with a simulated clock.
 import type { Graph } from '../graph/graph';
-import { maxBy, sum } from '../report/lists';
+import { maxBy, sum } from '../system/lists';
 import type { Bundle } from './bundles';
 import type { Costs } from './costs';
-import { byKinship, improve, longestFirst, MIN_GAIN, roundRobin, slowestMs } from './deal';
+import { byKinship, improve, longestFirst, MIN_GAIN, roundRobin, slowestMs } from './partition';
 import { type Load, Pieces } from './loads';
 
 export interface Share {

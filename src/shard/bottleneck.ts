@@ -2,7 +2,7 @@
 import type { Graph } from '../graph/graph';
 import type { Task } from '../graph/model';
 import { quoted } from '../graph/wording';
-import { maxBy, sum } from '../report/lists';
+import { maxBy, sum } from '../system/lists';
 import type { Bundle } from './bundles';
 import type { Costs } from './costs';
 

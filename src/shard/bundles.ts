@@ -1,10 +1,10 @@
 // The smallest pieces that a graph can be split into without changing what it does.
 import type { Graph } from '../graph/graph';
-import { append } from '../graph/lists';
+import { append } from '../system/lists';
 import { parentsOf, type Task } from '../graph/model';
 import { streamGroups } from '../graph/stream-groups';
 import { quoted } from '../graph/wording';
-import { groupBy } from '../report/lists';
+import { groupBy } from '../system/lists';
 
 /** Goes to one leg, with all that it needs. Only what it needs may be in other legs too. */
 export interface Bundle {

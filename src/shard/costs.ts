@@ -1,12 +1,13 @@
 // What tasks and legs are expected to cost.
 import { Graph } from '../graph/graph';
 import { isJoin, parentsOf, type Task } from '../graph/model';
-import type { Timings } from '../history/model';
-import { type Capacity, capacityFor, type Concurrency, type Machine } from '../schedule/capacity';
-import { Forecast } from '../schedule/forecast';
+import type { Timings } from '../report/timings';
+import { type Capacity, capacityFor, type Concurrency } from '../schedule/capacity';
+import type { Machine } from '../system/machine';
+import { Forecast } from '../schedule/forecast/forecast';
 import type { Policy } from '../schedule/model';
-import { bestPolicy } from '../schedule/search';
-import { simulate } from '../schedule/simulate';
+import { bestPolicy } from '../schedule/forecast/search';
+import { simulate } from '../schedule/forecast/simulate';
 import { dormantTasks } from './idle';
 
 /** What a plan knows of the runs to come. */

@@ -1,6 +1,6 @@
 // The job matrix: what a plan hands to its legs, and what a report checks them against.
-import { Refusal } from '../refusal';
-import { formatCount } from '../report/format';
+import { ConfigError } from '../system/errors';
+import { formatCount } from '../system/format';
 
 export interface MatrixLeg {
   readonly shard: number;
@@ -52,12 +52,12 @@ export function matrixProblem(matrix: Matrix, holdsSecret: (text: string) => boo
 export function readMatrix(json: string): Matrix {
   const { include } = Object(parsed(json)) as { include?: unknown };
   if (!Array.isArray(include) || !include.every(isLeg)) {
-    throw new Refusal(
+    throw new ConfigError(
       '"plan" must be the matrix that a plan gave, as JSON or as a file: {"include": [{"shard": 1, "targets": "…"}]}.',
     );
   }
   if (new Set(include.map(({ shard }) => shard)).size < include.length)
-    throw new Refusal('"plan" has two legs with the same "shard".');
+    throw new ConfigError('"plan" has two legs with the same "shard".');
   return { include };
 }
 

@@ -1,6 +1,6 @@
 // One batch: its attempts, and what they wrote, held until the batches before it have had their turn.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Happening } from '../events';
+import type { RunEvent } from '../report/events';
 import { Attempt, type AttemptResult, type AttemptSetup } from '../execute/attempt';
 import type { Executor } from '../execute/executor';
 import type { Masks } from '../log/masks';
@@ -16,7 +16,7 @@ export interface BatchHost {
   readonly spool: Spool;
   readonly masks: Masks;
   readonly seats: Seats;
-  emit(happening: Happening): void;
+  emit(event: RunEvent): void;
 }
 
 /** Bytes in the spool, which holds text: as Latin-1, each byte is one character. */

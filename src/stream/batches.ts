@@ -1,7 +1,7 @@
 // A task with `chunk`: its batches run side by side, and their output goes on in batch order.
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { uptimeMs } from '../clock';
+import { uptimeMs } from '../system/clock';
 import type { AttemptResult, AttemptSetup, Running } from '../execute/attempt';
 import { outputsOf } from '../execute/file-commands';
 import type { Chunk } from '../graph/model';

@@ -1,5 +1,5 @@
 // Cuts a stream of whole lines into batches.
-import { comesWithin, uptimeMs } from '../clock';
+import { comesWithin, uptimeMs } from '../system/clock';
 import type { Chunk } from '../graph/model';
 import { splitLines } from './lines';
 

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { uptimeMs } from '../clock';
+import { uptimeMs } from '../system/clock';
 import type { Task } from '../graph/model';
 import { endsMidLine, splitLines } from './lines';
 

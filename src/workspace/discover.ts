@@ -1,12 +1,12 @@
-import type { Variables } from '../graph/model';
-import { Refusal } from '../refusal';
+import type { Variables } from '../system/variables';
+import { ConfigError } from '../system/errors';
 import { variablesOf } from './files';
 import { Links } from './links';
 import { findMembers, type NamedMember } from './members';
-import type { Package, Workspace } from './model';
+import type { Package, Workspace } from '../graph/workspace';
 import { readProject, type Project } from './project';
-import { Scripts } from './scripts';
-import { prependPath } from './search-path';
+import { Scripts } from './scripts/scripts';
+import { prependPath } from './scripts/search-path';
 
 /** Reads only manifests, settings and the lockfile, so nothing has to be installed yet. */
 export function discoverWorkspace(root: string, env: Variables): Workspace {
@@ -15,7 +15,7 @@ export function discoverWorkspace(root: string, env: Variables): Workspace {
   if (members.length === 0) {
     const list =
       project.manager === 'pnpm' ? '"packages" in pnpm-workspace.yaml' : '"workspaces" in package.json';
-    throw new Refusal(`There are no workspace packages in ${root}: ${list} is missing, or matches none.`);
+    throw new ConfigError(`There are no workspace packages in ${root}: ${list} is missing, or matches none.`);
   }
   return linkWorkspace(project, members, env);
 }

@@ -2,8 +2,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { parse } from 'yaml';
-import type { Variables } from '../graph/model';
-import { messageOf, Refusal } from '../refusal';
+import type { Variables } from '../system/variables';
+import { messageOf, ConfigError } from '../system/errors';
 
 export type Fields = Readonly<Record<string, unknown>>;
 
@@ -37,7 +37,7 @@ export function readFile<T>(root: string, file: string, parser: (text: string) =
   try {
     return parser(DECODER.decode(fs.readFileSync(absolute)));
   } catch (error) {
-    throw new Refusal(`${file} cannot be read: ${messageOf(error)}`);
+    throw new ConfigError(`${file} cannot be read: ${messageOf(error)}`);
   }
 }
 

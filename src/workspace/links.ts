@@ -2,11 +2,11 @@
 import path from 'node:path';
 import satisfies from 'semver/functions/satisfies';
 import validRange from 'semver/ranges/valid';
-import type { Variables } from '../graph/model';
+import type { Variables } from '../system/variables';
 import { fieldsOf, textOf, variablesOf } from './files';
 import { DEPENDENCY_FIELDS, readLockfile, type Locked } from './lockfile';
 import type { NamedMember } from './members';
-import type { Dependency } from './model';
+import type { Dependency } from '../graph/workspace';
 import type { Member, Project } from './project';
 import { readSettings } from './settings';
 

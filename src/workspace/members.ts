@@ -2,7 +2,7 @@
 import path from 'node:path';
 import picomatch from 'picomatch';
 import { globSync } from 'tinyglobby';
-import { Refusal } from '../refusal';
+import { ConfigError } from '../system/errors';
 import { fieldsOf, readJson, stringsOf, textOf, type Fields } from './files';
 import type { Manager, Member, Project } from './project';
 
@@ -51,7 +51,7 @@ function matchFolders({ root, manager }: Project, parent: string, patterns: read
   });
   const all = new Set(files);
   const other = files.find((file) => !all.has(file.replace(/\w+$/, 'json')));
-  if (other !== undefined) throw new Refusal(`${other} is not supported. Write it as package.json.`);
+  if (other !== undefined) throw new ConfigError(`${other} is not supported. Write it as package.json.`);
   return files.map((file) => path.posix.join(parent, path.posix.dirname(file)));
 }
 
@@ -86,7 +86,7 @@ function nameMembers(manager: Manager, members: readonly Member[]): NamedMember[
     if (!other) first.set(name, member);
     else if (manager === 'pnpm') shared.add(name);
     else {
-      throw new Refusal(
+      throw new ConfigError(
         `Two workspace packages are named "${name}": ${other.directory} and ${member.directory}. Rename one.`,
       );
     }

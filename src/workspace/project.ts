@@ -1,7 +1,7 @@
 // The root of a JavaScript project, and which package manager it uses.
 import fs from 'node:fs';
 import path from 'node:path';
-import { Refusal } from '../refusal';
+import { ConfigError } from '../system/errors';
 import { fieldsOf, readFile, readJson, readYaml, textOf, type Fields } from './files';
 
 /** `yarn` is Yarn 1, and `berry` is every later Yarn. */
@@ -43,7 +43,9 @@ export function programOf(manager: Manager): string {
 export function readProject(root: string): Project {
   const manifest = readJson(root, 'package.json');
   if (!manifest && !fs.existsSync(path.join(root, 'pnpm-workspace.yaml'))) {
-    throw new Refusal(`There is no package.json in ${root}, so there are no packages or scripts to find.`);
+    throw new ConfigError(
+      `There is no package.json in ${root}, so there are no packages or scripts to find.`,
+    );
   }
   const { name, pinned } = declaredManager(manifest ?? {});
   const program = name ?? programByFiles(root);

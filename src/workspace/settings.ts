@@ -2,8 +2,8 @@
 import os from 'node:os';
 import path from 'node:path';
 import { parse } from 'ini';
-import type { Variables } from '../graph/model';
-import { WINDOWS } from '../windows';
+import type { Variables } from '../system/variables';
+import { WINDOWS } from '../system/windows';
 import { readFile, readYaml, type Fields } from './files';
 import type { Project } from './project';
 

@@ -1,6 +1,6 @@
-import { parentDrafts, type Draft } from '../draft';
+import { parentDrafts, type Draft } from '../expand/draft';
 import { loops } from '../loops';
-import type { Source } from '../source';
+import type { Source } from '../parse/source';
 import { quoted } from '../wording';
 
 /** Reports each loop, and says whether there was none. */

@@ -1,13 +1,13 @@
 // What can be told of `inputs` and `outputs` without looking at the disk.
 import path from 'node:path';
-import { slashed, within } from '../../paths';
-import { Globs } from '../../globs';
-import { messageOf } from '../../refusal';
-import type { Draft } from '../draft';
-import { append } from '../lists';
-import type { Text } from '../parse';
-import type { Source } from '../source';
-import { directoryOf } from '../task';
+import { slashed, within } from '../../system/paths';
+import { Globs } from '../../system/globs';
+import { messageOf } from '../../system/errors';
+import type { Draft } from '../expand/draft';
+import { append } from '../../system/lists';
+import type { Text } from '../parse/tree';
+import type { Source } from '../parse/source';
+import { directoryOf } from '../expand/task';
 import { quoted } from '../wording';
 
 /** Only paths are compared, so any folder can stand for the root. */

@@ -1,7 +1,7 @@
 // Keys of one task that cannot go together, or that mean nothing alone.
-import { placeOf, type Definition } from '../definitions';
-import { isKey, type Key } from '../fields';
-import type { Source } from '../source';
+import { placeOf, type Definition } from '../schema/definitions';
+import { isKey, type Key } from '../schema/fields';
+import type { Source } from '../parse/source';
 import { quoted } from '../wording';
 
 const GROUP_KEYS = new Set<Key>([

@@ -1,7 +1,7 @@
 // A service holds its locks until its last descendant ends, so no descendant can ever have one of them.
-import { parentDrafts, type Draft } from '../draft';
-import { append } from '../lists';
-import type { Source, Span } from '../source';
+import { parentDrafts, type Draft } from '../expand/draft';
+import { append } from '../../system/lists';
+import type { Source, Span } from '../parse/source';
 import { quoted } from '../wording';
 
 export function checkServiceLocks(drafts: readonly Draft[], source: Source): void {

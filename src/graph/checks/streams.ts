@@ -1,10 +1,10 @@
 // Tasks that `stdin` connects start together and run side by side. These are the things that rules out.
-import { placeOf } from '../definitions';
-import type { Draft } from '../draft';
-import type { Key } from '../fields';
+import { placeOf } from '../schema/definitions';
+import type { Draft } from '../expand/draft';
+import type { Key } from '../schema/fields';
 import { loops } from '../loops';
 import type { Limit } from '../model';
-import type { Source, Span } from '../source';
+import type { Source, Span } from '../parse/source';
 import { streamGroups } from '../stream-groups';
 import { listed, quoted } from '../wording';
 

@@ -1,15 +1,15 @@
 // Checks the expressions of `if` and `from` against the graph, and binds them to their task.
 import type { data } from '@actions/expressions';
 import { truthy } from '@actions/expressions/result';
-import { parentDrafts, type Draft } from '../draft';
-import { membersFor } from '../link';
+import { parentDrafts, type Draft } from '../expand/draft';
+import { membersFor } from '../expand/link';
 import { shortestPath } from '../loops';
-import { toData, type Combination } from '../matrix';
+import { toData, type Combination } from '../expand/matrix';
 import type { Expression } from '../model';
-import type { Names } from '../names';
-import type { Text } from '../parse';
-import type { Source } from '../source';
-import type { Compile } from '../task';
+import type { Names } from '../expand/names';
+import type { Text } from '../parse/tree';
+import type { Source } from '../parse/source';
+import type { Compile } from '../expand/task';
 import { didYouMean, quoted } from '../wording';
 import { evaluate, fromJson, toText, type Bindings } from './evaluate';
 import { FROM_STEP, parseExpression, type Access, type Parsed } from './syntax';

@@ -1,6 +1,6 @@
 // The contexts that GitHub's evaluator sees when a task is about to start.
 import { data, Evaluator, type Expr } from '@actions/expressions';
-import { WINDOWS } from '../../windows';
+import { WINDOWS } from '../../system/windows';
 import type { JobResult, Scope } from '../model';
 import { STATUS_FUNCTIONS } from './syntax';
 

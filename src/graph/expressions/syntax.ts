@@ -11,7 +11,7 @@ import {
   Star,
   Unary,
 } from '@actions/expressions/ast';
-import { messageOf } from '../../refusal';
+import { messageOf } from '../../system/errors';
 import { didYouMean, listed, quoted } from '../wording';
 
 const CONTEXTS = ['needs', 'matrix', 'env', 'github', 'runner'];

@@ -1,0 +1,80 @@
+import net from 'node:net';
+import { GitHubServer } from '../../support/github-server';
+import { listen } from '../../support/loopback';
+import { Project } from '../../support/project';
+
+async function run(env, inputs = {}) {
+  const result = await new Project().action(
+    { tasks: 'first: echo log-text', comment: 'true', token: 'job-token', ...inputs },
+    { env },
+  );
+  return { ...result, warnings: result.stdout.match(/^::warning.*/gm) ?? [] };
+}
+
+test.concurrent('among 250 comments, each leg finds and updates its own', async () => {
+  const github = await GitHubServer.start();
+  for (let count = 0; count < 250; count++) github.add('chat');
+  await run(github.env({ run: 1 }), { 'matrix-context': '{"os":"linux"}' });
+  await run(github.env({ run: 1 }), { 'matrix-context': '{"os":"macos"}' });
+  const failed = await run(github.env({ run: 2 }), {
+    'matrix-context': '{"os":"linux"}',
+    tasks: 'second: echo log-text; exit 3',
+  });
+  expect(failed).toMatchObject({ code: 1, warnings: [] });
+  expect(github.comments.slice(250)).toMatchObject([
+    { id: 251, body: expect.stringContaining('second') },
+    { id: 252, body: expect.stringContaining('first') },
+  ]);
+  expect(github.comments[250].body).toContain('https://github.com/octo/repo/actions/runs/2');
+  expect(JSON.stringify(github.comments)).not.toContain('log-text');
+});
+
+test.concurrent('nothing is sent unless asked for', async () => {
+  const github = await GitHubServer.start();
+  expect(await run(github.env(), { comment: '' })).toMatchObject({ code: 0, warnings: [] });
+  expect(github.requests).toEqual([]);
+});
+
+test.concurrent("a fork's 403 names the permission, and the run passes", async () => {
+  const github = await GitHubServer.start();
+  expect(await run(github.env(), { token: 'fork-token' })).toMatchObject({
+    code: 0,
+    warnings: [expect.stringContaining('`pull-requests: write`')],
+  });
+});
+
+test.concurrent('a 429 and a 500 are retried', async () => {
+  const github = await GitHubServer.start();
+  github.before(/GET/, () => [429, {}, { 'retry-after': '1' }]);
+  github.before(/POST/, () => [500]);
+  expect(await run(github.env())).toMatchObject({ code: 0, warnings: [] });
+  expect(github.comments).toHaveLength(1);
+});
+
+test.concurrent('a lasting 500 is one warning, and the run passes', async () => {
+  const github = await GitHubServer.start();
+  github.before(/./, () => [500], Infinity);
+  expect(await run(github.env())).toMatchObject({ code: 0, warnings: [expect.stringContaining('500')] });
+  expect(github.requests).toHaveLength(3);
+});
+
+test.concurrent("it goes through the runner's proxy", async () => {
+  const github = await GitHubServer.start();
+  const proxy = await listen(() => {});
+  let tunnels = 0;
+  proxy.server.on('connect', (_, socket) => {
+    tunnels++;
+    socket.write('HTTP/1.1 200 OK\r\n\r\n');
+    const onward = net.connect(new URL(github.url).port, '127.0.0.1');
+    socket
+      .on('error', () => onward.destroy())
+      .pipe(onward)
+      .pipe(socket);
+  });
+  // 127.0.0.1 bypasses a proxy, and this other spelling of it does not.
+  const GITHUB_API_URL = github.url.replace('127.0.0.1', '[::ffff:127.0.0.1]');
+  const env = github.env({ GITHUB_API_URL, http_proxy: proxy.url, no_proxy: '', NO_PROXY: '' });
+  expect(await run(env)).toMatchObject({ code: 0, warnings: [] });
+  expect(github.comments).toHaveLength(1);
+  expect(tunnels).toBeGreaterThan(0);
+});

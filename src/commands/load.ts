@@ -1,0 +1,116 @@
+// From the settings to a graph, and to what earlier runs have stored about it.
+import fs from 'node:fs';
+import path from 'node:path';
+import type { CacheSetup } from '../cache/model';
+import { contextsOf } from '../github/contexts';
+import { withoutVariables } from '../execute/environment';
+import { type Loaded, loadGraph } from '../graph/load';
+import { type History, openHistory } from '../history/history';
+import { slashed } from '../system/paths';
+import { messageOf, ConfigError } from '../system/errors';
+import type { Session } from './session';
+import { storesNothing } from './settings';
+
+const DEFAULT_FILES = ['dagrun.yml', 'dagrun.yaml'];
+/** In characters. A shorter graph never wakes the optimising compiler, and a longer one repays its work. */
+const MIDDLING = { from: 4000, to: 400_000 };
+
+export async function load(session: Session): Promise<Loaded> {
+  const { settings, env, log } = session;
+  const { root, targets, skip, affected } = settings;
+  if (!fs.statSync(root, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new ConfigError(`The working directory does not exist: ${root}`);
+  }
+  const notices: string[] = [];
+  const source = await readSource(session);
+  if (source.text.length > MIDDLING.from && source.text.length < MIDDLING.to) await restrainCompiler();
+  const loaded = await loadGraph(source, {
+    targets,
+    skip,
+    contexts: () => contextsOf(env),
+    workspace: async () => (await import('../workspace/discover')).discoverWorkspace(root, env),
+    async affected(workspace) {
+      if (affected === false) return undefined;
+      const found = await (
+        await import('../workspace/affected/affected')
+      ).affectedPackages(workspace, affected, env);
+      notices.push(found.notice);
+      return found.packages;
+    },
+  });
+  if (affected !== false && !loaded.workspace)
+    notices.push('The graph has no package tasks, so affected leaves nothing out.');
+  return { ...loaded, notices: [...notices, ...loaded.notices].map((notice) => log.masks.apply(notice)) };
+}
+
+/**
+ * Node 20 starts its optimising compiler early, and on a middling graph that takes more from the tasks' cores than
+ * the faster code gives back. This keeps it for code that really is hot. Later versions have a cheaper tier between.
+ */
+async function restrainCompiler(): Promise<void> {
+  if (process.versions.v8.startsWith('11.'))
+    (await import('node:v8')).setFlagsFromString('--interrupt-budget=1000000');
+}
+
+async function readSource({ settings, workspace }: Session): Promise<{ text: string; file?: string }> {
+  const { tasks, file, root } = settings;
+  if (tasks !== undefined) return { text: tasks };
+  if (file === '-') return { text: await (await import('node:stream/consumers')).text(process.stdin) };
+  const found = file ?? DEFAULT_FILES.find((name) => fs.existsSync(path.join(root, name)));
+  if (found === undefined) {
+    throw new ConfigError(
+      `There is no graph: ${root} has no dagrun.yml. Write one (\`dagrun init\` makes a start), name a file, or give the Action its tasks input.`,
+    );
+  }
+  const absolute = path.resolve(root, found);
+  try {
+    return {
+      text: fs.readFileSync(absolute, 'utf8'),
+      file: slashed(path.relative(workspace, absolute)),
+    };
+  } catch (error) {
+    throw new ConfigError(`The graph file cannot be read: ${messageOf(error)}`);
+  }
+}
+
+/** Undefined when `cache` is off. */
+export async function historyOf({
+  settings,
+  stateDirectory,
+  workspace,
+  remote,
+  log,
+}: Session): Promise<History | undefined> {
+  const { cache, mode, root, file, tasks } = settings;
+  if (cache === 'false') return undefined;
+  return openHistory({
+    stateDirectory,
+    mode,
+    scope: path.relative(
+      workspace,
+      path.resolve(root, tasks === undefined ? (file ?? 'dagrun.yml') : 'tasks'),
+    ),
+    readOnly: storesNothing(settings),
+    remote,
+    warn: (message) => log.annotate('warning', message),
+  });
+}
+
+/** Undefined when nothing is to be cached. */
+export function cacheSetup(session: Session, { graph, whole, workspace }: Loaded): CacheSetup | undefined {
+  const { settings, env, stateDirectory, remote, log } = session;
+  if (settings.cache === 'false' || !graph.tasks.some(({ cache }) => cache)) return undefined;
+  return {
+    graph,
+    whole,
+    workspace,
+    root: settings.root,
+    stateDirectory,
+    shell: settings.shell,
+    env: withoutVariables(env, settings.secrets),
+    readOnly: storesNothing(settings),
+    remote,
+    holdsSecret: (text) => log.masks.holds(text),
+    warn: (message) => log.annotate('warning', message),
+  };
+}

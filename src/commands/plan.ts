@@ -1,0 +1,100 @@
+// `plan`: check the graph, show it, and split it for a job matrix. Nothing runs, and nothing is stored.
+import type { Loaded } from '../graph/load';
+import { cacheSetup, historyOf, load } from './load';
+import { MACHINE } from '../system/machine';
+import { ConfigError } from '../system/errors';
+import type { Plan, Result } from '../report/model';
+import { renderPlanMarkdown, renderPlanText } from '../report/plan';
+import { estimateRun } from '../schedule/forecast/estimate';
+import type { Session } from './session';
+import type { CacheNotes } from './cache-notes';
+import { type Matrix, matrixOf, matrixProblem } from '../shard/matrix';
+import { type Request, type Split, split } from '../shard/split';
+import { newRunFolder } from './state';
+
+export async function plan(session: Session): Promise<Result> {
+  const { settings, log } = session;
+  const [loaded, history] = await Promise.all([load(session), historyOf(session)]);
+  const { notes, hits } = await askCache(session, loaded);
+  if (session.cancel.aborted) return 'cancelled';
+
+  const request: Request = {
+    shards: settings.shards,
+    concurrency: settings.concurrency,
+    machine: MACHINE,
+    timings: history?.timings ?? new Map(),
+    skipped: loaded.skipped,
+    woken: loaded.woken,
+    hits,
+  };
+  const parts = split(loaded.graph, request);
+  const { matrix, notices } = toMatrix(session, parts);
+  const shown = log.masks.applyTo<Plan>({
+    title: settings.title,
+    notices: [...loaded.notices, ...parts.notices, ...notices],
+    ...describe(loaded, request, parts, notes),
+  });
+
+  log.line(renderPlanText(shown).trimEnd());
+  session.publish({
+    result: 'success',
+    folder: newRunFolder(session.stateDirectory),
+    summary: session.wantsSummary ? renderPlanMarkdown(shown) : undefined,
+    matrix,
+  });
+  return 'success';
+}
+
+async function askCache(session: Session, loaded: Loaded): Promise<CacheNotes> {
+  const setup = cacheSetup(session, loaded);
+  if (!setup) return { notes: new Map(), hits: new Set() };
+  return (await import('./cache-notes')).cacheNotes(session, setup, loaded.skipped);
+}
+
+/** A plan that was not asked to split is there to be read, so it does without a matrix that cannot be had. */
+function toMatrix({ settings, log }: Session, parts: Split): { matrix?: Matrix; notices: string[] } {
+  const matrix = matrixOf(
+    parts.legs.map(({ targets }) => targets),
+    settings.skip,
+  );
+  const problem = parts.problem ?? matrixProblem(matrix, (text) => log.masks.holds(text));
+  if (problem === undefined) return { matrix, notices: [] };
+  if (settings.shards > 1) throw new ConfigError(problem);
+  return { notices: [`This plan gives no job matrix. ${problem}`] };
+}
+
+function describe(
+  { graph }: Loaded,
+  { shards, timings, concurrency, machine, skipped, hits }: Request,
+  { legs, leftOut }: Split,
+  notes: ReadonlyMap<string, string>,
+): Pick<Plan, 'tasks' | 'estimate' | 'legs'> {
+  const spared = new Set([...skipped, ...hits]);
+  const estimate = estimateRun(graph, timings, concurrency, machine, spared);
+  const noteOn = (id: string): string | undefined => {
+    if (skipped.has(id)) return 'named in skip';
+    const absence = shards > 1 ? leftOut.get(id) : undefined;
+    return absence === undefined ? notes.get(id) : `in no leg: ${absence}`;
+  };
+  const tasks = graph.ordered.map(({ id, name, needs, family, stdin }) => ({
+    id,
+    name,
+    needs,
+    family,
+    level: graph.level(id),
+    stdin: stdin.length > 0 ? stdin : undefined,
+    expectedMs: spared.has(id) ? undefined : timings.get(id)?.durationMs,
+    note: noteOn(id),
+  }));
+  if (shards === 1) return { tasks, estimate };
+  return {
+    tasks,
+    estimate,
+    // Without any measurement, the legs' times only count tasks.
+    legs: legs.map((leg, index) => ({
+      shard: index + 1,
+      tasks: leg.tasks,
+      expectedMs: estimate && leg.expectedMs,
+    })),
+  };
+}

@@ -1,0 +1,57 @@
+// How a run and a merge both end: the report is published, and the log gets its last lines.
+import type { Values } from '../execute/values';
+import type { History } from '../history/history';
+import type { Timings } from '../report/timings';
+import { recap } from '../log/recap';
+import { messageOf } from '../system/errors';
+import type { Report, Result, TaskTexts } from '../report/model';
+import type { Session } from './session';
+import { ignoreStateFolder, removeOldRuns } from './state';
+
+export interface Ending {
+  readonly report: Report;
+  readonly texts: TaskTexts;
+  readonly folder: string;
+  readonly history: History | undefined;
+  readonly values?: ReadonlyMap<string, Values>;
+  /** More slow work, to go on beside the history and the comment. */
+  readonly finish?: () => Promise<unknown>;
+}
+
+export async function publishResults(session: Session, ending: Ending): Promise<Result> {
+  const { log, stateDirectory, abandon } = session;
+  const { report, texts, folder, history, values } = ending;
+  keepState(session, () => {
+    ignoreStateFolder(stateDirectory);
+    removeOldRuns(stateDirectory);
+  });
+  try {
+    session.publish({
+      result: report.result,
+      report,
+      folder,
+      values,
+      summary: session.wantsSummary
+        ? (await import('../report/summary/summary')).renderSummary(report, texts)
+        : undefined,
+    });
+    const baseline = async (): Promise<Timings> => (await history?.baseline()) ?? new Map();
+    await Promise.all([
+      ending.finish?.(),
+      history?.record(report.tasks),
+      session.comment?.(report, baseline, abandon),
+    ]);
+  } finally {
+    recap(log, report, texts.tails);
+  }
+  return report.result;
+}
+
+/** The state folder is a convenience, and trouble with it never changes a run's result. */
+export function keepState({ log }: Session, write: () => void): void {
+  try {
+    write();
+  } catch (error) {
+    log.annotate('warning', `The state folder cannot be written: ${messageOf(error)}`);
+  }
+}

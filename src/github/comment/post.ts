@@ -1,0 +1,80 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Variables } from '../../system/variables';
+import { messageOf } from '../../system/errors';
+import { identify } from '../cache/identity';
+import { Api, ApiError } from './api';
+import { findPullRequest } from './pull-request';
+import { keepComment } from './thread';
+
+export interface CommentOptions {
+  readonly body: string;
+  readonly token: string;
+  readonly title: string;
+  /** The JSON of the job's matrix context. */
+  readonly matrix: string;
+  readonly env: Variables;
+  readonly signal: AbortSignal;
+  warn(message: string): void;
+}
+
+const TRIES = 3;
+const RETRY_MS = 1000;
+/** All waiting together. Runner time is billed, so a longer rate limit is not sat out. */
+const MAX_WAIT_MS = 60_000;
+
+/** Creates or updates this job's comment, if the run is about a pull request. Trouble is one warning. */
+export async function postComment(options: CommentOptions): Promise<void> {
+  const { env, signal } = options;
+  try {
+    const token = options.token.trim();
+    if (!/^[!-~]+$/.test(token)) throw new Error('the `token` input is empty, or is not a token');
+    if (!env.GITHUB_API_URL || !env.GITHUB_REPOSITORY)
+      throw new Error('GITHUB_API_URL or GITHUB_REPOSITORY is not set');
+    const api = new Api(env.GITHUB_API_URL, token, signal);
+    const repository = env.GITHUB_REPOSITORY;
+    const mark = {
+      tag: identify(env, options.title, options.matrix).job,
+      run: Number(env.GITHUB_RUN_ID) || 0,
+      attempt: Number(env.GITHUB_RUN_ATTEMPT) || 1,
+    };
+    await withRetries(signal, async () => {
+      const pullRequest = await findPullRequest(api, env);
+      if (pullRequest !== undefined) await keepComment(api, { repository, pullRequest }, mark, options.body);
+    });
+  } catch (error) {
+    if (!signal.aborted) options.warn(`The pull request comment was not posted: ${explain(error)}.`);
+  }
+}
+
+async function withRetries(signal: AbortSignal, work: () => Promise<void>): Promise<void> {
+  let waitedMs = 0;
+  for (let tries = 1; ; tries++) {
+    try {
+      await work();
+      return;
+    } catch (error) {
+      const waitMs = retryDelay(error, tries);
+      waitedMs += waitMs;
+      if (tries === TRIES || waitedMs > MAX_WAIT_MS) throw error;
+      await sleep(waitMs, undefined, { signal });
+    }
+  }
+}
+
+function retryDelay(error: unknown, tries: number): number {
+  if (!(error instanceof ApiError) || error.status >= 500) return tries * RETRY_MS;
+  // A 404 may be a comment that was deleted after it was listed.
+  return error.limitedMs ?? (error.status === 404 ? 0 : Infinity);
+}
+
+function explain(error: unknown): string {
+  // fetch says only "fetch failed", and keeps the reason apart.
+  if (!(error instanceof ApiError)) return messageOf((error instanceof Error && error.cause) || error);
+  if (error.limitedMs !== undefined)
+    return `${error.message}. The rate limit lasts another ${Math.ceil(error.limitedMs / 1000)} s`;
+  if (!error.isDenial && error.status !== 404) return error.message;
+  return (
+    `${error.message}. The token needs the permission \`pull-requests: write\`, ` +
+    'which a pull request from a fork does not get. The job summary has the same results'
+  );
+}

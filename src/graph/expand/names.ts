@@ -1,0 +1,73 @@
+import type { Draft } from './draft';
+import { LIMITS } from '../limits';
+import { formatCount } from '../../system/format';
+import type { Source } from '../parse/source';
+import { didYouMean, quoted } from '../wording';
+
+/** Tests a text against a pattern in which `*` is any text. Unlike a regular expression, it never backtracks. */
+export function wildcard(pattern: string): (text: string) => boolean {
+  const [first = '', ...middle] = pattern.split('*');
+  const last = middle.pop();
+  if (last === undefined) return (text) => text === pattern;
+  return (text) => {
+    if (!text.startsWith(first) || !text.endsWith(last)) return false;
+    let from = first.length;
+    for (const part of middle) {
+      const found = text.indexOf(part, from);
+      if (found === -1) return false;
+      from = found + part.length;
+    }
+    return from <= text.length - last.length;
+  };
+}
+
+export function isPattern(name: string): boolean {
+  return name.includes('*');
+}
+
+/** Every id that can be named, and the plain tasks that it stands for. */
+export class Names {
+  /** For each package task, a draft for every package of the workspace, by the package's name. */
+  readonly packageTasks = new Map<string, ReadonlyMap<string, Draft>>();
+  private readonly members = new Map<string, readonly Draft[]>();
+  private readonly matches = new Map<string, readonly string[]>();
+  private readonly complaints = new Map<string, string>();
+
+  constructor(private readonly source: Source) {}
+
+  add(id: string, drafts: readonly Draft[]): void {
+    this.members.set(id, drafts);
+  }
+
+  has(id: string): boolean {
+    return this.members.has(id);
+  }
+
+  get(id: string): readonly Draft[] {
+    return this.members.get(id) ?? [];
+  }
+
+  /** The ids that an id or a pattern names. */
+  matching(name: string): readonly string[] {
+    if (!isPattern(name)) return this.has(name) ? [name] : [];
+    const ids = this.matches.get(name) ?? [...this.members.keys()].filter(wildcard(name));
+    this.matches.set(name, ids);
+    if (this.matches.size > LIMITS.patterns)
+      this.source.abort(
+        undefined,
+        `More than the limit of ${formatCount(LIMITS.patterns)} different patterns hold a "*".`,
+      );
+    return ids;
+  }
+
+  /** Completes a sentence such as `"needs" names …`. */
+  unknown(name: string): string {
+    const complaint =
+      this.complaints.get(name) ??
+      (isPattern(name)
+        ? `${quoted(name)}, which matches no task.`
+        : `${quoted(name)}, which is not a task.${didYouMean(name, this.members.keys())}`);
+    this.complaints.set(name, complaint);
+    return complaint;
+  }
+}

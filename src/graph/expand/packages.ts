@@ -1,0 +1,154 @@
+// One task for each workspace package, and the `<package>#<id>` entries that override them.
+import picomatch from 'picomatch';
+import type { Package, Workspace } from '../workspace';
+import { checkKeys } from '../checks/keys';
+import { placeOf, type Definition } from '../schema/definitions';
+import { draft, inherit, type Draft, type Settings } from './draft';
+import type { Spec } from '../schema/fields';
+import { wildcard } from './names';
+import type { Source } from '../parse/source';
+import { didYouMean, quoted } from '../wording';
+
+export class PackageTasks {
+  readonly notices: string[] = [];
+  /** By the id of the package task, then by the name of the package. */
+  private readonly overrides = new Map<string, Map<string, Definition>>();
+  private readonly overriding = new Set<Definition>();
+
+  constructor(
+    topLevel: readonly Definition[],
+    families: readonly Definition[],
+    private readonly workspace: Workspace,
+    private readonly source: Source,
+  ) {
+    for (const { id } of families) this.overrides.set(id.text, new Map());
+    for (const definition of topLevel) {
+      const [, name, family] = /^([^#]+)#(.+)$/.exec(definition.id.text) ?? [];
+      if (name === undefined || family === undefined) continue;
+      const overrides = this.overrides.get(family);
+      if (overrides) {
+        overrides.set(name, definition);
+        this.overriding.add(definition);
+      } else if (workspace.packages.has(name)) {
+        const advice =
+          didYouMean(family, this.overrides.keys()) ||
+          ` For a task in that package alone, write ${family}: { packages: '${name}' }.`;
+        source.report(definition.id, `There is no package task ${quoted(family)} to override.${advice}`);
+      }
+    }
+  }
+
+  isOverride(definition: Definition): boolean {
+    return this.overriding.has(definition);
+  }
+
+  /** Packages that are not selected get a draft too, for the needs that they pass on. */
+  expand(definition: Definition, outer: Settings): { selected: Draft[]; byPackage: Map<string, Draft> } {
+    const family = definition.id.text;
+    const chosen = this.select(definition);
+    const overrides = this.overrides.get(family);
+    for (const [name, { id }] of overrides ?? []) {
+      if (chosen.has(name)) continue;
+      this.source.report(
+        id,
+        `${quoted(name)} is not among the packages of ${quoted(family)}.${didYouMean(name, chosen)}`,
+      );
+    }
+
+    const [selected, byPackage] = [[] as Draft[], new Map<string, Draft>()];
+    for (const pkg of this.workspace.packages.values()) {
+      const override = overrides?.get(pkg.name);
+      const own = override ? this.overridden(definition, override) : definition;
+      const { name, run, script = family } = own.spec;
+      const id = `${pkg.name}#${family}`;
+      const member = draft({
+        id,
+        name: override?.spec.name || (name ? `${name} (${pkg.name})` : id),
+        definition: own,
+        settings: inherit(outer, own),
+        family,
+        package: pkg,
+        leftOut: !chosen.has(pkg.name) || (run === undefined && !Object.hasOwn(pkg.scripts, script)),
+      });
+      byPackage.set(pkg.name, member);
+      if (chosen.has(pkg.name)) selected.push(member);
+    }
+    if (selected.length > 0 && selected.every(({ leftOut }) => leftOut)) this.noticeMissingScript(definition);
+    return { selected, byPackage };
+  }
+
+  private noticeMissingScript({ id, spec: { script = id.text } }: Definition): void {
+    const scripts = [...this.workspace.packages.values()].flatMap((pkg) => Object.keys(pkg.scripts));
+    const advice = didYouMean(script, new Set(scripts.filter((name) => name !== script)));
+    this.notices.push(
+      `${quoted(id.text)} runs nothing: none of its packages has a ${quoted(script)} script.${advice}`,
+    );
+  }
+
+  private overridden(base: Definition, override: Definition): Definition {
+    for (const key of ['packages', 'matrix', 'serial', 'parallel', 'max-parallel'] as const) {
+      if (
+        !override.spec.written.has(key) ||
+        (key === 'max-parallel' && (override.spec.chunk ?? base.spec.chunk))
+      )
+        continue;
+      this.source.report(
+        placeOf(override, key),
+        `"${key}" cannot be set for one package. Set it on ${quoted(base.id.text)}.`,
+      );
+    }
+    // Each pair is two ways to say one thing, so either replaces both.
+    const replaced: Partial<Spec> = {
+      ...((override.spec.run ?? override.spec.script) !== undefined && { run: undefined, script: undefined }),
+      ...((override.spec.timeout ?? override.spec['timeout-minutes']) !== undefined && {
+        timeout: undefined,
+        'timeout-minutes': undefined,
+      }),
+    };
+    const written = new Map([...base.spec.written, ...override.spec.written]);
+    const merged = {
+      id: base.id,
+      spec: { ...base.spec, ...replaced, ...override.spec, matrix: undefined, written },
+    };
+    checkKeys(merged, this.source);
+    return merged;
+  }
+
+  /** The names of the packages that `packages` selects. With only exclusions, it starts from all. */
+  private select(definition: Definition): Set<string> {
+    const all = [...this.workspace.packages.values()];
+    const selectors = definition.spec.packages ?? [];
+    const [included, excluded] = [new Set<string>(), new Set<string>()];
+    let complained = false;
+    for (const selector of selectors) {
+      const excludes = selector.text.startsWith('!');
+      const pattern = selector.text.slice(excludes ? 1 : 0);
+      const found = all.filter(selects(pattern));
+      for (const { name } of found) (excludes ? excluded : included).add(name);
+      if (found.length > 0 || (excludes && pattern.includes('*'))) continue;
+      complained = true;
+      const advice = didYouMean(
+        pattern,
+        all.flatMap(({ name, directory }) => [name, directory]),
+      );
+      this.source.report(
+        selector,
+        `No workspace package has the name or folder ${quoted(pattern)}.${advice}`,
+      );
+    }
+    const onlyExclusions = selectors.length > 0 && selectors.every(({ text }) => text.startsWith('!'));
+    const chosen = (onlyExclusions ? all.map(({ name }) => name) : [...included]).filter(
+      (name) => !excluded.has(name),
+    );
+    if (chosen.length === 0 && !complained)
+      this.source.report(placeOf(definition, 'packages'), '"packages" selects no package.');
+    return new Set(chosen);
+  }
+}
+
+/** In a name, `*` crosses the slash of a scope. A folder is matched as in the workspace's own globs. */
+function selects(pattern: string): (pkg: Package) => boolean {
+  const byName = wildcard(pattern);
+  const byFolder = picomatch(pattern.replaceAll('\\', '/').replace(/\/+$/, '') || '.', { dot: true });
+  return ({ name, directory }) => byName(name) || byFolder(directory);
+}

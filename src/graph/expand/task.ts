@@ -1,0 +1,77 @@
+import path from 'node:path';
+import type { Draft } from './draft';
+import { matrixVariables } from './matrix';
+import type { Expression, Task } from '../model';
+import type { Text } from '../parse/tree';
+
+const READY_TIMEOUT_MS = 120_000;
+
+/** Makes one expression out of texts that must all hold. Gives undefined after reporting a mistake. */
+export type Compile = (texts: readonly Text[], draft: Draft) => Expression | undefined;
+
+export function usesExpressions({ settings }: Draft): boolean {
+  return (
+    settings.conditions.length > 0 || [...settings.env.values()].some((value) => typeof value !== 'string')
+  );
+}
+
+export function directoryOf({ package: pkg, settings: { directory = '.' } }: Draft): string {
+  return pkg && !path.isAbsolute(directory) ? path.posix.join(pkg.directory, directory) : directory;
+}
+
+export function toTask(draft: Draft, compile: Compile | undefined): Task {
+  const {
+    id,
+    name,
+    family,
+    settings,
+    definition: { spec },
+  } = draft;
+  return {
+    id,
+    name,
+    family,
+    needs: Array.from(draft.needs.keys(), idOf),
+    run: spec.run,
+    script: draft.package && spec.run === undefined ? (spec.script ?? family) : undefined,
+    package: draft.package?.name,
+    shell: settings.shell,
+    directory: directoryOf(draft),
+    env: environment(draft, compile),
+    priority: spec.priority,
+    timeoutMs: spec.timeout ?? spec['timeout-minutes'],
+    continueOnError: spec['continue-on-error'] ?? false,
+    condition: settings.conditions.length > 0 ? compile?.(settings.conditions, draft) : undefined,
+    retry: spec.retry?.count ? spec.retry : undefined,
+    delayMs: spec.delay ?? 0,
+    cancels: [...new Set(draft.cancels.map(idOf))],
+    weight: spec.weight,
+    memory: spec.memory,
+    locks: spec.lock ? [...new Set(spec.lock.map(textOf))] : [],
+    limits: settings.limits,
+    service: spec.service
+      ? { probe: spec.ready?.probe, timeoutMs: spec.ready?.timeoutMs ?? READY_TIMEOUT_MS }
+      : undefined,
+    stdin: Array.from(draft.stdin.keys(), idOf),
+    chunk: spec.chunk && { ...spec.chunk, parallel: spec['max-parallel'] },
+    rate: spec.rate,
+    inputs: spec.inputs?.map(textOf),
+    outputs: spec.outputs?.map(textOf),
+    cache: spec.cache === false ? undefined : spec.cache,
+    onDemand: spec['on-demand'] ?? false,
+  };
+}
+
+function environment(draft: Draft, compile: Compile | undefined): Task['env'] {
+  const pairs: [string, string | Expression][] = draft.combination ? matrixVariables(draft.combination) : [];
+  for (const [name, value] of draft.settings.env) {
+    pairs.push([
+      name,
+      typeof value === 'string' ? value : ((value.from && compile?.([value.from], draft)) ?? ''),
+    ]);
+  }
+  return Object.fromEntries(pairs);
+}
+
+const idOf = ({ id }: Draft): string => id;
+const textOf = ({ text }: Text): string => text;

@@ -1,0 +1,39 @@
+import { advise } from './advice';
+import type { Analysis } from '../critical-path';
+import { formatCount, formatDuration, joinParts } from '../../system/format';
+import { gantt } from './gantt';
+import { legName, slowestOf } from '../legs';
+import { blocks, code } from '../markdown';
+import type { Leg } from '../model';
+
+const STEPS_AT_EACH_END = 4;
+/** Less is only the cost of starting processes. */
+const LEAST_WAIT_MS = 50;
+
+/**
+ * Where one machine's time went. Nothing, unless at least two tasks took any.
+ * @param runs all the legs, of which `run` is the slowest
+ */
+export function timeline(run: Leg, analysis: Analysis, runs: readonly Leg[]): string {
+  const path = analysis.path.map(({ id }) => id);
+  const chart = gantt(run.tasks, new Set(path));
+  if (!chart) return '';
+  const { pathMs, waitedMs } = analysis;
+  const runnerUp = slowestOf(runs.filter((other) => other !== run));
+  const heading = runnerUp ? `Timeline of the slowest: ${legName(run, runs.indexOf(run))}` : 'Timeline';
+  const facts = [
+    `**Critical path, ${formatDuration(pathMs)}:** ${chain(path)}`,
+    waitedMs >= Math.max(LEAST_WAIT_MS, pathMs / 100) &&
+      `**Waiting for a slot, a lock or memory** added ${formatDuration(waitedMs)}.`,
+    // The times of a run that stopped short say little about the next one.
+    run.result === 'success' && advise(run, analysis),
+    runnerUp && `The next slowest leg took ${formatDuration(runnerUp.durationMs)}.`,
+  ];
+  return blocks(`### ${heading}`, joinParts(facts, '\\\n'), chart);
+}
+
+function chain(ids: readonly string[]): string {
+  const hidden = ids.length - 2 * STEPS_AT_EACH_END;
+  if (hidden < 2) return ids.map(code).join(' → ');
+  return `${chain(ids.slice(0, STEPS_AT_EACH_END))} → ${formatCount(hidden)} more → ${chain(ids.slice(-STEPS_AT_EACH_END))}`;
+}

@@ -1,0 +1,64 @@
+// File system calls that several parts need. Paths are absolute and have forward slashes.
+import { randomUUID } from 'node:crypto';
+import fs from 'node:fs';
+import path from 'node:path';
+import { slashed } from './paths';
+
+/** Gives nothing if the path leads nowhere. Any other failure is thrown. */
+export function ifThere<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    const { code = '' } = error as NodeJS.ErrnoException;
+    if (['ENOENT', 'ENOTDIR', 'ELOOP', 'ENAMETOOLONG'].includes(code)) return undefined;
+    throw error;
+  }
+}
+
+/** Of a link itself, not of what it points at. */
+export function statOf(file: string): fs.Stats | undefined {
+  return ifThere(() => fs.lstatSync(file, { throwIfNoEntry: false }));
+}
+
+export function realPathOf(file: string): string | undefined {
+  return ifThere(() => slashed(fs.realpathSync.native(file)));
+}
+
+export function entriesOf(folder: string): fs.Dirent[] {
+  return ifThere(() => fs.readdirSync(folder, { withFileTypes: true })) ?? [];
+}
+
+export function readText(file: string): string | undefined {
+  return ifThere(() => fs.readFileSync(file, 'utf8'));
+}
+
+export function removeFile(file: string): void {
+  ifThere(() => fs.unlinkSync(file));
+}
+
+export function withFile<T>(file: string, flags: string, use: (descriptor: number) => T, mode?: number): T {
+  const descriptor = fs.openSync(file, flags, mode);
+  try {
+    return use(descriptor);
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
+/** Nobody ever sees half of the file. If `content` is a function, it may throw to leave things as they were. */
+export function writeAtomically(
+  file: string,
+  content: string | Uint8Array | ((descriptor: number) => void),
+  mode?: number,
+): void {
+  const draft = `${file}.${randomUUID()}.tmp`;
+  fs.mkdirSync(path.dirname(file), { recursive: true });
+  try {
+    if (typeof content === 'function') withFile(draft, 'wx', content, mode);
+    else fs.writeFileSync(draft, content, { flag: 'wx', mode });
+    fs.renameSync(draft, file);
+  } catch (error) {
+    removeFile(draft);
+    throw error;
+  }
+}

@@ -1,0 +1,37 @@
+export function sum<T>(items: readonly T[], valueOf: (item: T) => number): number {
+  return items.reduce((total, item) => total + valueOf(item), 0);
+}
+
+/** The first item with the highest value. */
+export function maxBy<T>(items: Iterable<T>, valueOf: (item: T) => number): T | undefined {
+  let best: T | undefined;
+  let highest = -Infinity;
+  for (const item of items) {
+    const value = valueOf(item);
+    if (value > highest) [best, highest] = [item, value];
+  }
+  return best;
+}
+
+export type Some<T> = [T, ...T[]];
+
+export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, Some<T>> {
+  const groups = new Map<K, Some<T>>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
+
+export function byId<T extends { readonly id: string }>(tasks: readonly T[]): Map<string, T> {
+  return new Map(tasks.map((task) => [task.id, task]));
+}
+
+export function append<K, V>(lists: Map<K, V[]>, key: K, item: V): void {
+  const list = lists.get(key);
+  if (list) list.push(item);
+  else lists.set(key, [item]);
+}

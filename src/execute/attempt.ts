@@ -1,6 +1,8 @@
 // One run of a task's script, from its start to the end of its shell.
 import { constants } from 'node:os';
 import type { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ProcessTable } from './process-table';
 import { after, comesWithin } from '../system/clock';
 import type { Task } from '../graph/model';
 import type { Variables } from '../system/variables';
@@ -30,6 +32,8 @@ export interface AttemptSetup {
   readonly stdin?: Buffer | Readable;
   /** Its number, if it is one of a task's batches. */
   readonly batch?: number;
+  /** Given each command's resolved program and its arguments, returns what to start instead, such as a tracer. */
+  readonly wrap?: (argv: readonly string[]) => readonly string[];
 }
 
 export interface AttemptResult extends Written, Readonly<Usage> {
@@ -38,6 +42,8 @@ export interface AttemptResult extends Written, Readonly<Usage> {
   readonly exitCode: number | null;
   /** A part of it passed on a retry. */
   readonly flaky?: boolean;
+  /** Some process of the task was still alive a moment after its shell had ended. */
+  readonly leftRunning?: boolean;
   readonly stream?: TaskReport['stream'];
 }
 
@@ -56,6 +62,7 @@ export class Attempt implements Running {
   private stopped?: { readonly failure: string; readonly gone: Promise<void> };
   private readonly usage: Usage = {};
   private leftSomething = false;
+  private leftRunning = false;
 
   constructor(
     private readonly executor: Executor,
@@ -106,13 +113,14 @@ export class Attempt implements Running {
     const failure = this.stopped?.failure ?? describe(exit) ?? written.mistake;
     // The next attempt must not meet this one's server on its port.
     if (failure !== undefined && setup.task.retry) await this.stop(failure);
-    return { ...written, ...this.usage, failure, exitCode: exit.code ?? null };
+    return { ...written, ...this.usage, failure, exitCode: exit.code ?? null, leftRunning: this.leftRunning };
   }
 
   private async runCommand(command: Command, stdin: Wiring['stdin']): Promise<Exit> {
     const { executor, setup, usage } = this;
     const launched = executor.launcher.start(command, executor.directoryOf(setup.task), {
       stdin,
+      wrap: setup.wrap,
       onOutput: setup.onOutput,
       // What it writes after its end can no longer reach a consumer.
       onStdout: setup.onStdout && ((bytes) => (this.desk ? setup.onStdout : setup.onOutput)?.(bytes)),
@@ -130,6 +138,10 @@ export class Attempt implements Running {
     if (vacated || !HAS_PROCESS_GROUPS) this.groups.pop();
     if (group !== undefined && executor.watcher.leave(group, vacated)) this.leftSomething = true;
     await this.readTheRest(launched);
+    if (group !== undefined && executor.watcher.leftovers.has(group)) {
+      await sleep(TRAILING_OUTPUT_MS);
+      if (new ProcessTable().members({ groups: [group] }).length > 0) this.leftRunning = true;
+    }
 
     addUsage(usage, sampled, exit.cpuMs);
     return exit;
@@ -147,7 +159,7 @@ export class Attempt implements Running {
     for (const output of log.filter((open) => !open.drain())) {
       this.leftSomething = true;
       await comesWithin(TRAILING_OUTPUT_MS, output.closed);
-      output.drain();
+      if (!output.drain()) this.leftRunning = true;
     }
   }
 

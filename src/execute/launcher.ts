@@ -24,6 +24,7 @@ export interface Wiring {
   readonly onStdout?: OnData;
   /** A file or a stream. Otherwise standard input is at its end. */
   readonly stdin?: string | Readable;
+  readonly wrap?: (argv: readonly string[]) => readonly string[];
 }
 
 export interface Started {
@@ -82,7 +83,14 @@ export class Launcher {
     }
     const program = this.find(command.argv[0], command.env, directory);
     if (program === undefined) throw new Error(`"${command.argv[0]}" is not on its PATH`);
-    const job = { ...command, program, directory };
+    let job: Job = { ...command, program, directory };
+    if (wiring.wrap) {
+      const [name, ...args] = command.argv;
+      // `sh -c SCRIPT` takes `$0` from the name that it was started by, unless one more argument gives it.
+      if (args.length === 2 && args[0] === '-c') args.push(name);
+      const [wrapper = program, ...rest] = wiring.wrap([program, ...args]);
+      job = { ...job, program: wrapper, argv: [wrapper, ...rest], bashScript: undefined };
+    }
     return WINDOWS ? startWithNodePipes(job, wiring) : this.startWithFifos(job, wiring);
   }
 

@@ -45,6 +45,14 @@ export class ProcessTable {
     return [...found];
   }
 
+  /** A traced process whose tracer dies can make no more system calls. A tracer exits by itself after the last. */
+  withoutTracers(members: readonly ProcessInfo[]): ProcessInfo[] {
+    const tracers = members.map(({ pid }) =>
+      Number(/^TracerPid:\s*(\d+)/m.exec(readProc(pid, 'status'))?.[1]),
+    );
+    return members.filter(({ pid }) => !tracers.includes(pid));
+  }
+
   private marked(marks: readonly string[]): ProcessInfo[] {
     this.environments ??= [...this.byPid.values()].map(
       (info) => [info, `\0${readProc(info.pid, 'environ')}`] as const,

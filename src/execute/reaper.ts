@@ -62,7 +62,10 @@ export class Reaper {
     const first = !victim.members;
     if (victim.killAt > now && this.latestKillAt <= now) victim.killAt = now;
     victim.members = table.members(victim.tree, victim.members);
-    const strays = victim.members.filter(({ group }) => !groups.includes(group)).map(({ pid }) => pid);
+    const strays = table
+      .withoutTracers(victim.members)
+      .filter(({ group }) => !groups.includes(group))
+      .map(({ pid }) => pid);
     const ids = [...groups.map((group) => -group), ...strays];
 
     // The table knows better than a signal, which counts zombies as alive.

@@ -111,6 +111,7 @@ export class BatchRun {
     this.attempt = new Attempt(host.executor, {
       task: setup.task,
       env: (own) => setup.env(own),
+      wrap: setup.wrap,
       batch,
       stdin,
       onOutput: (bytes) => this.write(bytes),

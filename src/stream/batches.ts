@@ -123,6 +123,7 @@ export class Batches implements Running {
       failure,
       exitCode: results.at(-1)?.exitCode ?? null,
       flaky: results.some(({ flaky }) => flaky),
+      leftRunning: results.some(({ leftRunning }) => leftRunning),
       values: {
         outputs: outputsOf(values.flatMap(({ outputs }) => Object.entries(outputs))),
         env: Object.fromEntries(values.flatMap(({ env }) => Object.entries(env))),

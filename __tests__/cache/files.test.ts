@@ -95,11 +95,15 @@ describe('globs', () => {
     [['**/node_modules/**'], ['node_modules/x/e.ts']],
     [['src/../a.ts', 'missing/**'], ['a.ts']],
   ])('%j', async (patterns, expected) => {
-    expect(namesIn((await filesOf(project)).matching(new Globs(project.dir, patterns)))).toEqual(expected);
+    expect(namesIn((await filesOf(project)).matching(new Globs(project.dir, patterns, project.dir)))).toEqual(
+      expected,
+    );
   });
 
   test('one that could never match what it names is an error', () => {
-    expect(() => new Globs(project.dir, ['{src,../shared}/**'])).toThrow('".." after a wildcard');
+    expect(() => new Globs(project.dir, ['{src,../shared}/**'], project.dir)).toThrow(
+      '".." after a wildcard',
+    );
   });
 });
 

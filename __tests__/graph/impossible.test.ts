@@ -260,9 +260,9 @@ describe('packages', () => {
 describe('files', () => {
   refuses([
     [
-      'a: { run: x, outputs: [../x, /tmp/x, ~/x] }',
+      'a: { run: x, outputs: [../x, /../xx, ~/x] }',
       '1:24 Outputs must lie inside the root, as paths from the task\'s folder. "../x" does not.',
-      '1:30 Outputs must lie inside the root, as paths from the task\'s folder. "/tmp/x" does not.',
+      '1:30 Outputs must lie inside the root, as paths from the task\'s folder. "/../xx" does not.',
       '1:38 Outputs must lie inside the root, as paths from the task\'s folder. "~/x" does not.',
     ],
     ["a: { run: x, inputs: '*/../x' }", '1:22 "*/../x" has "." or ".." after a wildcard.'],

@@ -74,13 +74,19 @@ export class Checkout {
 
   private locate(task: Task): TaskFiles {
     const folder = resolve(this.files.root, task.directory);
-    const inputs = task.inputs && new Globs(folder, task.inputs);
+    const inputs = task.inputs && new Globs(folder, task.inputs, this.files.root);
     if (!task.outputs?.length) return { folder, inputs };
     const note = `written by ${task.id}`;
-    const outputs = new Outputs(folder, new Globs(folder, task.outputs), inputs, this.files, {
-      read: () => (this.store.readNote(note) as string[] | undefined) ?? [],
-      write: (names) => this.store.writeNote(note, names),
-    });
+    const outputs = new Outputs(
+      folder,
+      new Globs(folder, task.outputs, this.files.root),
+      inputs,
+      this.files,
+      {
+        read: () => (this.store.readNote(note) as string[] | undefined) ?? [],
+        write: (names) => this.store.writeNote(note, names),
+      },
+    );
     return { folder, inputs, outputs };
   }
 }

@@ -31,19 +31,23 @@ function reaches(rule: Rule, folder: string): boolean {
   return relativeTo(rule.base, folder).split('/').length < rule.glob.split('/').length;
 }
 
-function ruleOf(directory: string, text: string): Rule {
+function ruleOf(directory: string, text: string, root: string): Rule {
   const negated = /^!(?!\()/.test(text);
+  const written = slashed(text.slice(negated ? 1 : 0));
   // Brackets without an operator, as in app/(shop)/, are part of a name.
-  const pattern = slashed(text.slice(negated ? 1 : 0))
-    .replace(/\/+$/, '')
-    .replace(/(?<![?*+@!\\])\(([^()|]*)\)/g, '\\($1\\)');
+  const pattern = written.replace(/^\/+|\/+$/g, '').replace(/(?<![?*+@!\\])\(([^()|]*)\)/g, '\\($1\\)');
   const segments = pattern.split('/');
   const wild = segments.findIndex((segment) => /[*?[{]|(?<!\\)\(/.test(segment));
   const fixed = wild < 0 ? segments.length : wild;
   const glob = segments.slice(fixed).join('/');
   if (/(^|[/{,])\.\.?($|[/},])/.test(glob)) throw new Error(`"${text}" has "." or ".." after a wildcard`);
   const start = segments.slice(0, fixed).join('/').replace(/\\(.)/g, '$1');
-  return { text, negated, base: slashed(path.resolve(directory, start)), glob };
+  return {
+    text,
+    negated,
+    base: slashed(path.resolve(written.startsWith('/') ? root : directory, start)),
+    glob,
+  };
 }
 
 export class Globs {
@@ -53,8 +57,9 @@ export class Globs {
   readonly id: string;
   readonly bases: readonly string[];
 
-  constructor(directory: string, patterns: readonly string[]) {
-    const rules = patterns.map((text) => ruleOf(directory, text));
+  /** Patterns start at `directory`, or at the run's `root` if they begin with `/` or `!/`. */
+  constructor(directory: string, patterns: readonly string[], root: string) {
+    const rules = patterns.map((text) => ruleOf(directory, text, root));
     // The last match decides, but an exclusion that comes first is meant to exclude too.
     const first = rules.findIndex(({ negated }) => !negated);
     this.rules = [...rules.slice(first), ...rules.slice(0, first)];

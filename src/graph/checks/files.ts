@@ -43,7 +43,7 @@ export function checkFiles(drafts: readonly Draft[], source: Source): void {
 
 function isWellFormed(glob: Text, source: Source): boolean {
   try {
-    new Globs(ROOT, [glob.text]);
+    new Globs(ROOT, [glob.text], ROOT);
     return true;
   } catch (error) {
     source.report(glob, `${messageOf(error)}.`);
@@ -57,10 +57,13 @@ function outputsOf(draft: Draft, texts: readonly Text[], source: Source): Output
   const globs = new Globs(
     directory,
     texts.map(({ text }) => text),
+    ROOT,
   );
   return texts.flatMap((written) => {
     if (written.text.startsWith('!')) return [];
-    const glob = slashed(path.resolve(directory, written.text));
+    const glob = slashed(
+      written.text.startsWith('/') ? path.join(ROOT, written.text) : path.resolve(directory, written.text),
+    );
     // Whether an absolute working directory is inside the root only shows when the task runs.
     const outside = !within(ROOT, glob) && !path.isAbsolute(directoryOf(draft));
     if (outside || written.text.startsWith('~/')) {

@@ -18,9 +18,16 @@ const FILES = {
   'packages/cli/index.js': 'a file with enough text for git to see it move\n',
 };
 
+const NEVER = new AbortController().signal;
+
 /** The names, or the notice when everything is selected. */
 async function affected(project, base = true, env = {}, folder = '.') {
-  const { packages, notice } = await affectedPackages(discoverWorkspace(project.path(folder), {}), base, env);
+  const { packages, notice } = await affectedPackages(
+    discoverWorkspace(project.path(folder), {}),
+    base,
+    env,
+    NEVER,
+  );
   return packages ? [...packages].sort() : notice;
 }
 
@@ -45,7 +52,7 @@ describe('in a working copy', () => {
   test('a change selects its package and every dependent, and says so', async () => {
     const repository = new Repository(FILES);
     repository.write({ 'packages/lib/naïve "name".js': '' });
-    expect(await affectedPackages(discoverWorkspace(repository.dir, {}), true, {})).toEqual({
+    expect(await affectedPackages(discoverWorkspace(repository.dir, {}), true, {}, NEVER)).toEqual({
       packages: new Set(['lib', 'ui', 'app']),
       notice: 'Affected since main: 3 of 5 packages (1 changed, 2 through their dependencies).',
     });
@@ -130,7 +137,7 @@ describe('in a working copy', () => {
   });
 
   test('changes that git cannot see select everything', async () => {
-    expect(await affected(new Project(FILES))).toBe(everything('git finds no commit checked out here'));
+    expect(await affected(new Project(FILES))).toContain('git failed: fatal: not a git repository');
     const ignored = new Repository({ '.gitignore': '/*\n!.gitignore\n', ...FILES });
     ignored.git('rm', '-r', '--cached', '.');
     ignored.commit({ '.gitignore': '/*\n!.gitignore\n' });
@@ -212,13 +219,15 @@ describe('on a depth-1 checkout', () => {
     ['ab'.repeat(20), 'commit abababa is not in this clone, and could not be fetched from origin'],
     ['mian', '"mian" is not in this clone, and could not be fetched from origin'],
   ])('the base %s selects everything', async (ref, because) => {
-    expect(await affected(origin.checkout(tip), ref, eventEnv('push'))).toBe(everything(because));
+    expect(await affected(origin.checkout(tip), ref, eventEnv('push'))).toContain(because);
   });
 
   test('an origin that is gone selects everything', async () => {
     const clone = origin.checkout(merge);
     clone.git('remote', 'set-url', 'origin', clone.path('nowhere'));
-    expect(await affected(clone, true, pullRequest(main, tip))).toContain('could not be fetched');
+    expect(await affected(clone, true, pullRequest(main, tip))).toMatch(
+      /could not be fetched.*does not appear to be a git repository/,
+    );
   });
 
   test('an origin that never answers selects everything, and no helper of git keeps waiting', async () => {

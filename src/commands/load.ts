@@ -33,7 +33,7 @@ export async function load(session: Session): Promise<Loaded> {
       if (affected === false) return undefined;
       const found = await (
         await import('../workspace/affected/affected')
-      ).affectedPackages(workspace, affected, env);
+      ).affectedPackages(workspace, affected, env, session.cancel);
       notices.push(found.notice);
       return found.packages;
     },

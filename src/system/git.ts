@@ -1,24 +1,71 @@
-import { getExecOutput } from '@actions/exec';
+// The one way that dagrun runs git. Worker threads call it too, so it installs no signal handlers.
+import { spawn } from 'node:child_process';
+import path from 'node:path';
 import { messageOf } from './errors';
+import { realPathOf } from './files';
+import { within } from './paths';
+import { killTree, WINDOWS } from './windows';
 
 export interface GitResult {
-  /** False too when git is not installed. */
+  /** False too when git is not installed, or was stopped. */
   readonly ok: boolean;
   readonly stdout: string;
   readonly stderr: string;
 }
 
-export async function git(cwd: string, args: readonly string[]): Promise<GitResult> {
-  try {
-    const { exitCode, stdout, stderr } = await getExecOutput('git', [...args], {
+/**
+ * Git exports these to its hooks and aliases. They are only right in the folder where git started the hook, and
+ * would make a call from any other folder look at the wrong files.
+ */
+const INHERITED_FROM_GIT =
+  /^GIT_(DIR|COMMON_DIR|(IMPLICIT_)?WORK_TREE|INDEX_FILE|PREFIX|(ALTERNATE_)?OBJECT_DIRECTOR(Y|IES)|QUARANTINE_PATH|\w+_PATHSPECS)$/;
+
+/** Never rejects. When `signal` aborts, git is stopped together with its ssh or HTTP helper. */
+export function git(cwd: string, args: readonly string[], signal?: AbortSignal): Promise<GitResult> {
+  const env = Object.entries(process.env).filter(([name]) => !INHERITED_FROM_GIT.test(name));
+  return new Promise<GitResult>((resolve, reject) => {
+    signal?.throwIfAborted();
+    const child = spawn('git', [...safeDirectoryFlags(cwd), ...args], {
       cwd,
-      silent: true,
-      ignoreReturnCode: true,
+      detached: signal !== undefined && !WINDOWS,
+      stdio: ['ignore', 'pipe', 'pipe'],
       // Nobody is there to answer a prompt, and a task may be using the index.
-      env: { ...process.env, GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0' },
+      env: { ...Object.fromEntries(env), GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0' },
     });
-    return { ok: exitCode === 0, stdout, stderr };
-  } catch (error) {
-    return { ok: false, stdout: '', stderr: messageOf(error) };
+    const stop = (): void => {
+      reject(new Error('git was stopped'));
+      if (child.pid === undefined || child.exitCode !== null || child.signalCode !== null) return;
+      if (WINDOWS) void killTree(child.pid);
+      else process.kill(-child.pid, 'SIGTERM');
+    };
+    signal?.addEventListener('abort', stop);
+    child.on('error', reject);
+    let [stdout, stderr] = ['', ''];
+    child.stdout.setEncoding('utf8').on('data', (text: string) => (stdout += text));
+    child.stderr.setEncoding('utf8').on('data', (text: string) => (stderr += text));
+    child.on('close', (code) => {
+      signal?.removeEventListener('abort', stop);
+      resolve({ ok: code === 0, stdout, stderr });
+    });
+  }).catch((error: unknown) => ({ ok: false, stdout: '', stderr: messageOf(error) }));
+}
+
+/**
+ * In a `container:` job the workspace belongs to another user, so git refuses to read it. The job checked it out
+ * itself, so a repository in the workspace is trusted, and no other.
+ */
+function safeDirectoryFlags(cwd: string): string[] {
+  const { GITHUB_ACTIONS, GITHUB_WORKSPACE } = process.env;
+  const workspace = GITHUB_ACTIONS === 'true' && GITHUB_WORKSPACE && realPathOf(GITHUB_WORKSPACE);
+  if (!workspace) return [];
+  const flags: string[] = [];
+  for (
+    let folder = realPathOf(cwd);
+    folder && within(workspace, folder);
+    folder = path.posix.dirname(folder)
+  ) {
+    flags.push('-c', `safe.directory=${folder}`);
+    if (folder === workspace) break;
   }
+  return flags;
 }

@@ -1,12 +1,11 @@
 // The packages that a change can touch.
 import path from 'node:path';
-import picomatch from 'picomatch';
 import { git } from '../../system/git';
 import type { Variables } from '../../system/variables';
 import { ConfigError } from '../../system/errors';
 import { plural } from '../../system/format';
-import { Doubt } from './ask-git';
-import { findBase } from './base';
+import { isInert } from '../inert-files';
+import { findBase, SelectAll } from './base';
 import type { Workspace } from '../../graph/workspace';
 
 export interface Affected {
@@ -15,44 +14,37 @@ export interface Affected {
   readonly notice: string;
 }
 
-/** Files outside every package that are there for people and for GitHub, not for a build. */
-const isInert = picomatch([
-  '{,.github/}{README,CHANGELOG,CONTRIBUTING,CODE_OF_CONDUCT,SECURITY}.md',
-  '{,.github/}CODEOWNERS',
-  '.github/{ISSUE_TEMPLATE/*,PULL_REQUEST_TEMPLATE.md,pull_request_template.md,FUNDING.yml,dependabot.yml}',
-  '.changeset/*.md',
-]);
-
 export async function affectedPackages(
   workspace: Workspace,
   base: true | string,
   env: Variables,
+  cancel: AbortSignal,
 ): Promise<Affected> {
   try {
-    const { commit, label } = await findBase(workspace.root, base, env);
+    const { commit, label } = await findBase(workspace.root, base, env, cancel);
     const onRunner = env.GITHUB_ACTIONS === 'true';
     const files = await changedFiles(workspace.root, commit, !onRunner);
     // As with `affected: main` on a push to main, where selecting nothing would leave main untested.
-    if (onRunner && files.length === 0) throw new Doubt(`nothing here differs from ${label}`);
+    if (onRunner && files.length === 0) throw new SelectAll(`nothing here differs from ${label}`);
     const changed = await changedPackages(workspace, files);
     const packages = withDependents(workspace, changed);
     const shared = workspace.rootDependencies.find((name) => packages.has(name));
     if (shared !== undefined)
-      throw new Doubt(`the change reaches ${shared}, which the root package.json depends on`);
+      throw new SelectAll(`the change reaches ${shared}, which the root package.json depends on`);
     const counts = `${changed.size} changed, ${packages.size - changed.size} through their dependencies`;
     return {
       packages,
       notice: `Affected since ${label}: ${packages.size} of ${plural(workspace.packages.size, 'package')} (${counts}).`,
     };
   } catch (error) {
-    if (!(error instanceof Doubt || error instanceof ConfigError)) throw error;
-    return { notice: `Every package is selected, because ${error.message}.` };
+    if (!(error instanceof SelectAll || error instanceof ConfigError)) throw error;
+    return { notice: `Every package is selected, because ${error.message.replace(/\s*\n\s*/g, ' ')}.` };
   }
 }
 
 async function gitOutput(root: string, args: readonly string[]): Promise<string> {
   const { ok, stdout, stderr } = await git(root, args);
-  if (!ok) throw new Doubt(`git could not list the changes (${stderr.trim()})`);
+  if (!ok) throw new SelectAll(`git could not list the changes (${stderr.trim()})`);
   return stdout;
 }
 
@@ -76,7 +68,7 @@ async function changedPackages(
   const tracked = await gitOutput(root, ['ls-files', '--', 'package.json', 'pnpm-workspace.yaml']);
   // Changes in a folder that git ignores would go unseen.
   if (tracked === '' && !files.includes(`${prefix}package.json`))
-    throw new Doubt('git does not track this workspace');
+    throw new SelectAll('git does not track this workspace');
 
   const byFolder = new Map(
     [...packages.values()].map((pkg) => [path.posix.join(prefix, pkg.directory), pkg.name]),
@@ -88,7 +80,7 @@ async function changedPackages(
     const owners = parts.flatMap((_, index) => byFolder.get(parts.slice(0, index + 1).join('/')) ?? []);
     for (const owner of owners) changed.add(owner);
     if (owners.length === 0 && !isInert(file.startsWith(prefix) ? file.slice(prefix.length) : file)) {
-      throw new Doubt(`${file} changed, which is outside every package`);
+      throw new SelectAll(`${file} changed, which is outside every package`);
     }
   }
   return changed;

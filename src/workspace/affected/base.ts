@@ -1,8 +1,11 @@
 // The commit that `affected` compares with, fetched if the clone lacks it.
 import type { Variables } from '../../system/variables';
 import { readPayload } from '../../github/payload';
-import { ask, Doubt } from './ask-git';
+import { git, type GitResult } from '../../system/git';
 import { textOf } from '../files';
+
+/** The change cannot be narrowed to some packages. The message completes "Every package is selected, because". */
+export class SelectAll extends Error {}
 
 export interface Base {
   readonly commit: string;
@@ -14,41 +17,61 @@ export interface Base {
 const DEEPEN_BY = 100;
 const COMMIT_ID = /^(?:[\da-f]{40}|[\da-f]{64})$/i;
 const DEFAULT_BRANCHES = ['origin/HEAD', 'origin/main', 'origin/master', 'main', 'master'];
+/** git itself waits for ever on a connection that is open but silent. */
+const TIMEOUT_SECONDS = 60;
 
-export async function findBase(root: string, wanted: true | string, env: Variables): Promise<Base> {
-  const head = await commitOf(root, 'HEAD');
-  if (head === undefined) throw new Doubt('git finds no commit checked out here');
-  const clone = new Clone(root, head, (await ask(root, ['rev-parse', '--is-shallow-repository'])) === 'true');
+export async function findBase(
+  root: string,
+  wanted: true | string,
+  env: Variables,
+  cancel: AbortSignal,
+): Promise<Base> {
+  const { ok, stdout, stderr } = await git(root, [
+    'rev-parse',
+    '--is-shallow-repository',
+    '--verify',
+    '--quiet',
+    'HEAD',
+  ]);
+  if (!ok)
+    throw new SelectAll(stderr ? `git failed: ${stderr.trim()}` : 'git finds no commit checked out here');
+  const [shallow, head = ''] = stdout.split('\n');
+  const clone = new Clone(root, head, shallow === 'true', cancel);
   if (wanted !== true) return clone.baseOfRef(wanted);
   if (env.GITHUB_ACTIONS === 'true') return clone.baseOfEvent(env);
   for (const branch of DEFAULT_BRANCHES) {
-    if (await commitOf(root, branch)) return clone.baseOfRef(branch);
+    if (await clone.commitOf(branch)) return clone.baseOfRef(branch);
   }
-  throw new Doubt('there is no default branch to compare with; name one, as in --affected=develop');
-}
-
-function commitOf(root: string, ref: string): Promise<string | undefined> {
-  return ask(root, ['rev-parse', '--verify', '--quiet', `${ref}^{commit}`]);
+  throw new SelectAll('there is no default branch to compare with; name one, as in --affected=develop');
 }
 
 class Clone {
+  /** What git said when it last failed to reach origin. */
+  private complaint = '';
+
   constructor(
     private readonly root: string,
     private readonly head: string,
     private readonly shallow: boolean,
+    private readonly cancel: AbortSignal,
   ) {}
+
+  commitOf(ref: string): Promise<string | undefined> {
+    return this.output(['rev-parse', '--verify', '--quiet', `${ref}^{commit}`]);
+  }
 
   async baseOfEvent(env: Variables): Promise<Base> {
     const { merge_group: queue, pull_request: request } = readPayload(env);
     const queueBase = textOf(queue?.base_sha);
     if (queueBase !== undefined) {
-      if (queue?.head_sha !== this.head) throw new Doubt("the commit checked out is not the merge queue's");
+      if (queue?.head_sha !== this.head)
+        throw new SelectAll("the commit checked out is not the merge queue's");
       return { commit: await this.obtain(queueBase), label: "the merge queue's base" };
     }
 
     const [base, tip] = [request?.base, request?.head].map((side) => textOf(side?.sha));
     if (base === undefined) {
-      throw new Doubt(
+      throw new SelectAll(
         env.GITHUB_EVENT_NAME === 'push'
           ? 'this is a push, and the run for the previous one may have failed'
           : 'this event has no pull request or merge queue to take a base from',
@@ -58,32 +81,31 @@ class Clone {
     if (tip === this.head) return { commit: await this.forkPoint(await this.obtain(base)), label };
     // GitHub's test merge may be on a newer base than the event names. Only the raw commit shows its
     // parents in a shallow clone.
-    const raw = (await ask(this.root, ['cat-file', 'commit', this.head])) ?? '';
+    const raw = (await this.output(['cat-file', 'commit', this.head])) ?? '';
     const [, first, second] = /^tree \w+\nparent (\w+)\nparent (\w+)\n/.exec(raw) ?? [];
     if (first === undefined || second !== tip)
-      throw new Doubt("the commit checked out is not the pull request's");
+      throw new SelectAll("the commit checked out is not the pull request's");
     return { commit: await this.obtain(first), label };
   }
 
   async baseOfRef(ref: string): Promise<Base> {
     // git would read it as an option.
-    if (ref.startsWith('-')) throw new Doubt(`"${ref}" is not a git ref`);
+    if (ref.startsWith('-')) throw new SelectAll(`"${ref}" is not a git ref`);
     // After a force push, what the old commit alone held has changed too, so no fork point will do.
     if (COMMIT_ID.test(ref)) return { commit: await this.obtain(ref), label: ref.slice(0, 7) };
-    const commit = (await commitOf(this.root, ref)) ?? (await this.fetchRef(ref));
-    if (commit === undefined)
-      throw new Doubt(`"${ref}" is not in this clone, and could not be fetched from origin`);
+    const commit = (await this.commitOf(ref)) ?? (await this.fetchRef(ref));
+    if (commit === undefined) throw this.notFetched(`"${ref}"`);
     return { commit: await this.forkPoint(commit), label: ref };
   }
 
   private async fetchRef(ref: string): Promise<string | undefined> {
     if (/^(HEAD|@)[~^]/.test(ref)) {
       await this.deepen([this.head]);
-      return commitOf(this.root, ref);
+      return this.commitOf(ref);
     }
     const name = ref.replace(/^(refs\/remotes\/)?origin\//, '');
     const names = [name, `refs/heads/${name}`, `refs/tags/${name}^{}`, `refs/tags/${name}`];
-    const listing = (await ask(this.root, ['ls-remote', 'origin', ...names])) ?? '';
+    const listing = await this.askOrigin(['ls-remote', 'origin', ...names]);
     const commits = new Map(
       listing.split('\n').map((line) => line.split('\t').reverse() as [string, string]),
     );
@@ -93,18 +115,16 @@ class Clone {
 
   /** Only a missing commit is fetched with a depth, which would otherwise cut off history that is here. */
   private async obtain(commit: string): Promise<string> {
-    if (/^0+$/.test(commit)) throw new Doubt('the base is all zeros, as it is for a new branch');
-    if (await commitOf(this.root, commit)) return commit;
+    if (/^0+$/.test(commit)) throw new SelectAll('the base is all zeros, as it is for a new branch');
+    if (await this.commitOf(commit)) return commit;
     await this.fetch(this.shallow ? ['--depth=1'] : [], [commit]);
-    if (await commitOf(this.root, commit)) return commit;
-    throw new Doubt(
-      `commit ${commit.slice(0, 7)} is not in this clone, and could not be fetched from origin`,
-    );
+    if (await this.commitOf(commit)) return commit;
+    throw this.notFetched(`commit ${commit.slice(0, 7)}`);
   }
 
   /** Where HEAD left the base. Failing that, the base itself: its own changes then count too, which is safe. */
   private async forkPoint(base: string): Promise<string> {
-    const find = (): Promise<string | undefined> => ask(this.root, ['merge-base', base, this.head]);
+    const find = (): Promise<string | undefined> => this.output(['merge-base', base, this.head]);
     const near = await find();
     if (near !== undefined) return near;
     await this.deepen([base, this.head]);
@@ -118,6 +138,35 @@ class Clone {
   /** Moves no branch or tag. */
   private async fetch(options: readonly string[], commits: readonly string[]): Promise<void> {
     const quietly = ['--quiet', '--no-tags', '--no-recurse-submodules', '--no-auto-gc'];
-    await ask(this.root, ['fetch', ...quietly, ...options, 'origin', ...commits]);
+    await this.askOrigin(['fetch', ...quietly, ...options, 'origin', ...commits]);
+  }
+
+  private notFetched(what: string): SelectAll {
+    const cause = this.complaint && ` (${this.complaint})`;
+    return new SelectAll(`${what} is not in this clone, and could not be fetched from origin${cause}`);
+  }
+
+  private async askOrigin(args: readonly string[]): Promise<string> {
+    const { ok, stdout, stderr } = await this.run(args);
+    if (!ok) this.complaint = stderr.trim();
+    return stdout;
+  }
+
+  /** Undefined when git fails. */
+  private async output(args: readonly string[]): Promise<string | undefined> {
+    const { ok, stdout } = await this.run(args);
+    return ok ? stdout.trim() : undefined;
+  }
+
+  /** Every call has a time limit: in a partial clone, even looking up a commit can reach origin. */
+  private async run(args: readonly string[]): Promise<GitResult> {
+    const timeout = new AbortController();
+    const timer = setTimeout(() => timeout.abort(), TIMEOUT_SECONDS * 1000);
+    const result = await git(this.root, args, AbortSignal.any([this.cancel, timeout.signal]));
+    clearTimeout(timer);
+    if (this.cancel.aborted) throw new SelectAll('the run was cancelled');
+    if (timeout.signal.aborted)
+      throw new SelectAll(`git was still waiting for origin after ${TIMEOUT_SECONDS} seconds`);
+    return result;
   }
 }

@@ -1,0 +1,50 @@
+import { git } from '../../src/system/git';
+import { temporaryFolder } from '../support/project';
+import { Repository } from '../workspace/fixtures';
+
+const original = process.env;
+const withEnv = (variables) => (process.env = { ...original, ...variables });
+afterEach(() => (process.env = original));
+
+test("in a worktree's hook, a subfolder lists its own files", async () => {
+  const main = new Repository({ 'top.txt': '', 'web/a.txt': '' });
+  const worktree = temporaryFolder();
+  main.git('worktree', 'add', '--detach', worktree);
+  withEnv({
+    GIT_DIR: main.git('-C', worktree, 'rev-parse', '--absolute-git-dir'),
+    GIT_INDEX_FILE: '.git/index',
+    GIT_WORK_TREE: '.',
+    GIT_PREFIX: 'elsewhere/',
+    GIT_LITERAL_PATHSPECS: '1',
+  });
+  expect(await git(`${worktree}/web`, ['ls-files', '--full-name', '*.txt'])).toEqual({
+    ok: true,
+    stdout: 'web/a.txt\n',
+    stderr: '',
+  });
+});
+
+test("another user's repository is trusted only in a job's workspace", async () => {
+  const repository = new Repository({ 'web/a.txt': '' });
+  const list = (GITHUB_WORKSPACE, GITHUB_ACTIONS = 'true') => {
+    withEnv({
+      GIT_TEST_ASSUME_DIFFERENT_OWNER: '1',
+      GIT_CONFIG_NOSYSTEM: '1',
+      HOME: temporaryFolder(),
+      GITHUB_ACTIONS,
+      GITHUB_WORKSPACE,
+    });
+    return git(repository.path('web'), ['ls-files']);
+  };
+  const refused = { ok: false, stderr: expect.stringContaining('safe.directory') };
+  expect(await list(repository.dir)).toMatchObject({ ok: true, stdout: 'a.txt\n' });
+  expect(await list(repository.path('..'))).toMatchObject({ ok: true });
+  expect(await list(repository.path('web'))).toMatchObject(refused);
+  expect(await list(temporaryFolder())).toMatchObject(refused);
+  expect(await list(repository.dir, '')).toMatchObject(refused);
+});
+
+test('without git, the result says so', async () => {
+  withEnv({ PATH: temporaryFolder() });
+  expect(await git('.', ['status'])).toMatchObject({ ok: false, stderr: expect.stringContaining('ENOENT') });
+});

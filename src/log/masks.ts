@@ -78,7 +78,7 @@ export class Masks {
   /** A copy with every text masked, apart from the words that the format itself defines. */
   applyTo<T>(value: T): T {
     if (this.forms.size === 0) return value;
-    const fixed = ['type', 'status', 'result', 'excused', 'startedAt'];
+    const fixed = ['type', 'kind', 'status', 'result', 'excused', 'startedAt'];
     return JSON.parse(JSON.stringify(value), (key, item: unknown) =>
       typeof item === 'string' && !fixed.includes(key) ? this.apply(item) : item,
     ) as T;

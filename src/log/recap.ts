@@ -1,6 +1,8 @@
 // The last lines of the log: every failure once more, and the verdict.
 import { listSome } from '../system/format';
 import type { Report } from '../report/model';
+import { describeRaces } from '../report/races';
+import { oneLine } from '../report/text';
 import { headline, STYLES, verdict } from './headline';
 import type { Log } from './log';
 
@@ -18,6 +20,8 @@ export function quoted(tail: string, lines = Infinity): string {
 }
 
 export function recap(log: Log, report: Report, tails: ReadonlyMap<string, string>): void {
+  const races = describeRaces(report.races ?? [], oneLine);
+  for (const race of races.slice(0, MAX_IN_FULL)) log.annotate('warning', race);
   const failed = report.tasks.filter(({ status }) => status === 'failure');
   failed.sort((a, b) => Number(a.tolerated ?? false) - Number(b.tolerated ?? false));
   if (failed.length > 0) log.line('');

@@ -41,7 +41,9 @@ export function mergeReports(
     }
   }
 
-  const { durationMs = 0, slots = 0, cores = 0, criticalPath = [] } = slowestOf(legs) ?? {};
+  const { durationMs = 0, slots = 0, cores = 0, criticalPath = [], unusedNeeds } = slowestOf(legs) ?? {};
+  // Legs that repeat a pair of tasks find the same race.
+  const races = new Map(legs.flatMap((leg) => leg.races ?? []).map((race) => [JSON.stringify(race), race]));
   return {
     version: 1,
     title,
@@ -53,6 +55,8 @@ export function mergeReports(
     criticalPath,
     notices: [...new Set(reports.flatMap(({ notices }) => notices))],
     tasks: [...tasks.values()].sort((a, b) => a.level - b.level),
+    ...(races.size > 0 && { races: [...races.values()] }),
+    ...(unusedNeeds && { unusedNeeds }),
     legs,
     ...(missingShards.length > 0 && { missingShards }),
   };

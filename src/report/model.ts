@@ -45,6 +45,25 @@ export interface TaskReport {
   readonly leg?: number;
 }
 
+/** Two tasks used one file, and no `needs` put them in order. */
+export interface Race {
+  /** `other` read the file, or wrote it too. */
+  readonly kind: 'read-write' | 'write-write';
+  readonly writer: string;
+  readonly other: string;
+  readonly file: string;
+  /** The line to add to `other`, such as `needs: [gen]`. */
+  readonly advice: string;
+}
+
+/** A `needs` on the critical path over which no file or value passed. */
+export interface UnusedNeed {
+  readonly task: string;
+  readonly need: string;
+  /** How much shorter the critical path would be without it. */
+  readonly savesMs: number;
+}
+
 export interface Report {
   readonly version: 1;
   readonly title: string;
@@ -59,6 +78,9 @@ export interface Report {
   readonly notices: readonly string[];
   /** In graph order. */
   readonly tasks: readonly TaskReport[];
+  /** Found by observing the tasks, as `unusedNeeds` is. */
+  readonly races?: readonly Race[];
+  readonly unusedNeeds?: readonly UnusedNeed[];
 
   /**
    * In a merged report: the runs that went into it. They had a machine and a clock each, so `durationMs`,

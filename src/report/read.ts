@@ -1,5 +1,5 @@
 import { ConfigError } from '../system/errors';
-import type { Leg, Report, TaskReport } from './model';
+import type { Leg, Race, Report, TaskReport, UnusedNeed } from './model';
 
 /** Gives the path to the first thing that is wrong (empty for the value itself), or nothing. */
 type Check = (value: unknown) => string | undefined;
@@ -77,6 +77,14 @@ const task = shaped<TaskReport>({
   leg: optional(integer),
 });
 
+const race = shaped<Race>({
+  kind: oneOf('read-write', 'write-write'),
+  writer: text,
+  other: text,
+  file: text,
+  advice: text,
+});
+
 const run = {
   version: oneOf(1),
   title: text,
@@ -88,6 +96,8 @@ const run = {
   criticalPath: listOf(text),
   notices: listOf(text),
   tasks: listOf(task),
+  races: optional(listOf(race)),
+  unusedNeeds: optional(listOf(shaped<UnusedNeed>({ task: text, need: text, savesMs: amount }))),
 };
 
 const report = shaped<Report>({

@@ -9,6 +9,7 @@ import { blocks, code, noticeList, prose, Room, type Row, table } from '../markd
 import type { Report, TaskReport, TaskTexts } from '../model';
 import { hasStarted, iconOf, outcomeOf, OUTCOMES, severity, tally, workMs, worstFirst } from '../outcome';
 import { ownSummaries } from './own-summaries';
+import { raceList } from '../races';
 import { timeline } from './timeline';
 import { RESULTS, taskMs, verdict } from '../verdict';
 
@@ -28,6 +29,7 @@ export function renderSummary(report: Report, texts: TaskTexts): string {
   const room = new Room();
   const top = room.take(blocks(verdict(report, '##'), noticeList(report.notices)));
   const errors = room.take(errorLog(report, texts.tails));
+  const races = room.take(raceList(report.races ?? []));
   const overview = room.take(levels.overview());
   const graph = room.take(flowchart(tasks, { box: lookOf, stream: linesOut }));
   const legs = room.take(legTable(report));
@@ -37,7 +39,7 @@ export function renderSummary(report: Report, texts: TaskTexts): string {
   const everyTask = levels.everyTask(worstFirst(tasks), room.bytes);
 
   const byLevel = blocks(graph, overview, everyTask);
-  return `${blocks(top, errors, legs, byLevel && '### Tasks by level', byLevel, misses, time, own)}\n`;
+  return `${blocks(top, errors, races, legs, byLevel && '### Tasks by level', byLevel, misses, time, own)}\n`;
 }
 
 function timeOf(group: readonly TaskReport[]): string {

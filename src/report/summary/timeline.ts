@@ -4,9 +4,10 @@ import { formatCount, formatDuration, joinParts } from '../../system/format';
 import { gantt } from './gantt';
 import { legName, slowestOf } from '../legs';
 import { blocks, code } from '../markdown';
-import type { Leg } from '../model';
+import type { Leg, UnusedNeed } from '../model';
 
 const STEPS_AT_EACH_END = 4;
+const MOST_UNUSED_NEEDS = 10;
 /** Less is only the cost of starting processes. */
 const LEAST_WAIT_MS = 50;
 
@@ -27,9 +28,14 @@ export function timeline(run: Leg, analysis: Analysis, runs: readonly Leg[]): st
       `**Waiting for a slot, a lock or memory** added ${formatDuration(waitedMs)}.`,
     // The times of a run that stopped short say little about the next one.
     run.result === 'success' && advise(run, analysis),
+    ...(run.unusedNeeds ?? []).slice(0, MOST_UNUSED_NEEDS).map(unusedNeed),
     runnerUp && `The next slowest leg took ${formatDuration(runnerUp.durationMs)}.`,
   ];
   return blocks(`### ${heading}`, joinParts(facts, '\\\n'), chart);
+}
+
+function unusedNeed({ task, need, savesMs }: UnusedNeed): string {
+  return `✂️ ${code(task)} needs ${code(need)}, but used no file or value of it. Dropping that would save up to ${formatDuration(savesMs)}.`;
 }
 
 function chain(ids: readonly string[]): string {

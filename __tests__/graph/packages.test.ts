@@ -212,3 +212,8 @@ test('a target must have something to run', async () => {
   ]);
   expect(await mistakes(BUILD, { ...options, targets: '!b#build', skip: 'b#build' })).toEqual([]);
 });
+
+test("only a package task has the package's name in DAGRUN_PACKAGE", async () => {
+  const tasks = await tasksOf(`root: x\n${BUILD}`, chain);
+  expect([tasks.root.env, tasks['@x/core#build'].env]).toEqual([{}, { DAGRUN_PACKAGE: '@x/core' }]);
+});

@@ -1,4 +1,4 @@
-import { load, mistakes, tasksOf } from './support';
+import { load, mistakes, tasksOf, workspaceOf } from './support';
 
 const GRAPH = `
 install: { run: x, on-demand: true }
@@ -77,4 +77,27 @@ test.each([
   [{ skip: 'list' }, ['Cannot skip "list", because "lint" reads its output. Skip both or neither.']],
 ])('refuses %j', async (options, expected) => {
   expect(await mistakes(GRAPH, options)).toEqual(expected);
+});
+
+describe('arguments', () => {
+  const graph = `${GRAPH}\nall: { needs: build }\npack: { packages: '*', needs: build, run: x }`;
+  const args = ['--grep', 'a b'];
+  const options = (targets) => ({ ...workspaceOf({ a: {}, b: {} }), targets, args });
+
+  test.each([
+    ['build', ['build']],
+    ['test', ['test/1', 'test/2']],
+    ['pack', ['a#pack', 'b#pack']],
+    ['all lint b#pack', ['lint', 'b#pack']],
+    ['*/2', ['test/2']],
+  ])('after %s go to %j', async (targets, ids) => {
+    const tasks = Object.values(await tasksOf(graph, options(targets))).filter((task) => task.args);
+    expect(tasks.map((task) => [task.id, task.args])).toEqual(ids.map((id) => [id, args]));
+  });
+
+  test.each(['all', '', '!lint'])('are refused after %j', async (targets) => {
+    expect(await mistakes(graph, options(targets))).toEqual([
+      'No target has a script to take the arguments after "--". Name the task that should get them.',
+    ]);
+  });
 });

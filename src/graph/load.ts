@@ -8,7 +8,7 @@ import { expand } from './expand/expand';
 import { Graph } from './graph';
 import { link } from './expand/link';
 import { parse } from './parse/tree';
-import { readRequest, select, type Selection } from './select';
+import { readRequest, select, withArguments, type Selection } from './select';
 import { Source } from './parse/source';
 import { toTask, usesExpressions } from './expand/task';
 
@@ -16,6 +16,8 @@ export interface LoadOptions {
   /** As typed: ids split on commas and white space, or a JSON array. */
   readonly targets: string;
   readonly skip: string;
+  /** What followed `--` on the command line, for the scripts of the targets. */
+  readonly args?: readonly string[];
   /** Called only if an expression reads one of them. */
   contexts(): { github: Record<string, unknown>; runner: Record<string, unknown> };
   /** Called only if the graph has package tasks. */
@@ -65,8 +67,13 @@ export async function loadGraph(
         contexts: () => options.contexts(),
       })
     : undefined;
-  const tasks = drafts.map((draft) => toTask(draft, compile));
   const request = readRequest(options, names, source);
+  const tasks = withArguments(
+    drafts.map((draft) => toTask(draft, compile)),
+    options.args ?? [],
+    request,
+    source,
+  );
   source.refuseIfFlawed();
 
   const affected = workspace && (await options.affected?.(workspace));

@@ -1,7 +1,7 @@
 // Which tasks of a checked graph take part in this run.
 import type { Draft } from './expand/draft';
 import { Graph } from './graph';
-import type { Task } from './model';
+import { isJoin, type Task } from './model';
 import { isPattern, type Names } from './expand/names';
 import type { Source } from './parse/source';
 import { listed, quoted } from './wording';
@@ -79,6 +79,25 @@ function tasksNamed(name: string, verb: Verb, names: Names, source: Source): Dra
     source.report(undefined, `Cannot run ${quoted(name)}: no package that it covers has the script.`);
   }
   return tasks;
+}
+
+/** Gives the arguments to the targets themselves, and never to the tasks that they need. */
+export function withArguments(
+  tasks: Task[],
+  args: readonly string[],
+  { wanted }: Request,
+  source: Source,
+): Task[] {
+  if (args.length === 0) return tasks;
+  const takesThem = (task: Task): boolean => wanted?.has(task.id) === true && !isJoin(task);
+  // A target that does not exist has been reported already.
+  if (wanted?.size !== 0 && !tasks.some(takesThem)) {
+    source.report(
+      undefined,
+      'No target has a script to take the arguments after "--". Name the task that should get them.',
+    );
+  }
+  return tasks.map((task) => (takesThem(task) ? { ...task, args } : task));
 }
 
 /** @param affected the packages that a change can touch; absent for all */

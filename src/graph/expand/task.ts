@@ -64,6 +64,7 @@ export function toTask(draft: Draft, compile: Compile | undefined): Task {
 
 function environment(draft: Draft, compile: Compile | undefined): Task['env'] {
   const pairs: [string, string | Expression][] = draft.combination ? matrixVariables(draft.combination) : [];
+  if (draft.package) pairs.push(['DAGRUN_PACKAGE', draft.package.name]);
   for (const [name, value] of draft.settings.env) {
     pairs.push([
       name,

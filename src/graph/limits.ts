@@ -1,4 +1,6 @@
-// Past any of these a graph is refused before the work that it would cause is done.
+import { formatCount } from '../system/format';
+
+/** A graph that exceeds one of these is refused before it can use up time or memory. */
 export const LIMITS = {
   characters: 8_000_000,
   nesting: 64,
@@ -10,3 +12,7 @@ export const LIMITS = {
   matrixEntries: 1_000,
   problems: 100,
 } as const;
+
+export function theLimit(name: keyof typeof LIMITS): string {
+  return `the limit of ${formatCount(LIMITS[name])}`;
+}

@@ -1,9 +1,9 @@
 import type { Workspace } from './workspace';
 import { checkCycles } from './checks/cycles';
 import { checkServiceLocks } from './checks/services';
-import { checkStreamLoops, checkStreams, groupsByDraft } from './checks/streams';
+import { checkStreamCycles, checkStreams, streamGroupsByNode } from './checks/streams';
 import { readDefinitions, type Definition } from './schema/definitions';
-import { cutDevLoops, cutsNotice } from './expand/dev-loops';
+import { cutDevCycles, cutsNotice } from './expand/dev-cycles';
 import { expand } from './expand/expand';
 import { Graph } from './graph';
 import { link } from './expand/link';
@@ -48,18 +48,18 @@ export async function loadGraph(
     workspace &&
     new (await import('./expand/packages')).PackageTasks(definitions, families, workspace, source);
   const expansion = expand(definitions, packages, source);
-  const { drafts, names } = expansion;
+  const { nodes, names } = expansion;
   link(expansion, source);
-  const cuts = workspace ? cutDevLoops(drafts) : [];
+  const cuts = workspace ? cutDevCycles(nodes) : [];
 
-  const groupOf = groupsByDraft(drafts);
-  if (checkCycles(drafts, source) && groupOf.size > 0) checkStreamLoops(drafts, groupOf, source);
+  const groupOf = streamGroupsByNode(nodes);
+  if (checkCycles(nodes, source) && groupOf.size > 0) checkStreamCycles(nodes, groupOf, source);
   checkStreams(groupOf, source);
-  checkServiceLocks(drafts, source);
-  if (drafts.some(({ definition: { spec } }) => spec.inputs ?? spec.outputs)) {
-    (await import('./checks/files')).checkFiles(drafts, source);
+  checkServiceLocks(nodes, source);
+  if (nodes.some(({ definition: { spec } }) => spec.inputs ?? spec.outputs)) {
+    (await import('./checks/files')).checkFiles(nodes, source);
   }
-  const compile = drafts.some(usesExpressions)
+  const compile = nodes.some(usesExpressions)
     ? (await import('./expressions/compile')).compiler({
         names,
         groupOf,
@@ -69,16 +69,16 @@ export async function loadGraph(
     : undefined;
   const request = readRequest(options, names, source);
   const tasks = withArguments(
-    drafts.map((draft) => toTask(draft, compile)),
+    nodes.map((node) => toTask(node, compile)),
     options.args ?? [],
     request,
     source,
   );
-  source.refuseIfFlawed();
+  source.throwIfErrors();
 
   const affected = workspace && (await options.affected?.(workspace));
   const selection = select(new Graph(tasks), request, affected, source);
-  source.refuseIfFlawed();
+  source.throwIfErrors();
   const notices = [
     ...(packages?.notices ?? []),
     ...cutsNotice(cuts.filter(({ task }) => selection.graph.has(task))),

@@ -1,5 +1,5 @@
 // Which tasks of a checked graph take part in this run.
-import type { Draft } from './expand/draft';
+import type { TaskNode } from './expand/node';
 import { Graph } from './graph';
 import { isJoin, type Task } from './model';
 import { isPattern, type Names } from './expand/names';
@@ -70,7 +70,7 @@ function split(input: string, verb: Verb, names: Names, source: Source): string[
   return [];
 }
 
-function tasksNamed(name: string, verb: Verb, names: Names, source: Source): Draft[] {
+function tasksNamed(name: string, verb: Verb, names: Names, source: Source): TaskNode[] {
   const ids = names.matching(name);
   if (ids.length === 0) source.report(undefined, `Cannot ${verb} ${names.unknown(name)}`);
   const members = ids.flatMap((id) => names.get(id));

@@ -1,4 +1,6 @@
+// Phrases that error messages share.
 import { distance } from 'fastest-levenshtein';
+import { listSome } from '../system/format';
 
 /** Users' text inside a message: on one line, and of a readable length. */
 export function quoted(text: string): string {
@@ -7,10 +9,8 @@ export function quoted(text: string): string {
 
 /** `a, b and c`, cut short where the list is long. */
 export function listed(items: readonly string[], conjunction = 'and'): string {
-  const shown = items.length > 8 ? [...items.slice(0, 7), `${items.length - 7} more`] : items;
-  return shown.length < 2
-    ? shown.join('')
-    : `${shown.slice(0, -1).join(', ')} ${conjunction} ${shown.at(-1) ?? ''}`;
+  if (items.length > 8) return listSome(items, 7, String);
+  return [items.slice(0, -1).join(', '), items.at(-1)].filter(Boolean).join(` ${conjunction} `);
 }
 
 /** A sentence to append that offers the nearest name, or nothing when none is near. */
@@ -22,7 +22,7 @@ export function didYouMean(typed: string, names: Iterable<string>): string {
     // A package's scope is easily left out.
     if (name.startsWith('@') && name.endsWith(`/${typed}`)) return ` Did you mean ${quoted(name)}?`;
     if (Math.abs(name.length - typed.length) >= least) continue;
-    const edits = slips(wanted, fold(name));
+    const edits = editDistance(wanted, fold(name));
     if (edits < least) [best, least] = [name, edits];
   }
   return best === undefined ? '' : ` Did you mean ${quoted(best)}?`;
@@ -32,8 +32,8 @@ function fold(name: string): string {
   return name.normalize('NFKC').toLowerCase();
 }
 
-/** The edit distance, but with two swapped letters as one slip. */
-function slips(typed: string, name: string): number {
+/** The edit distance, but with two swapped letters as one typo. */
+function editDistance(typed: string, name: string): number {
   const letters = (text: string): string => text.split('').sort().join('');
   const edits = distance(typed, name);
   return edits === 2 && letters(typed) === letters(name) ? 1 : edits;
@@ -77,5 +77,5 @@ export function matrixVariable(key: string): string {
 }
 
 function variableName(key: string): string {
-  return key.toUpperCase().replace(new RegExp('[^\\p{L}\\p{N}]', 'gu'), '_');
+  return key.toUpperCase().replace(/[^\p{L}\p{N}]/gu, '_');
 }

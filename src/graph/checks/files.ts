@@ -3,7 +3,7 @@ import path from 'node:path';
 import { slashed, within } from '../../system/paths';
 import { Globs } from '../../system/globs';
 import { messageOf } from '../../system/errors';
-import type { Draft } from '../expand/draft';
+import type { TaskNode } from '../expand/node';
 import { append } from '../../system/lists';
 import type { Text } from '../parse/tree';
 import type { Source } from '../parse/source';
@@ -14,7 +14,7 @@ import { quoted } from '../wording';
 const ROOT = slashed(path.resolve('/~root~'));
 
 interface Output {
-  readonly draft: Draft;
+  readonly node: TaskNode;
   readonly written: Text;
   /** All the outputs of its task, since an exclusion among them may take files away from it. */
   readonly globs: Globs;
@@ -26,18 +26,18 @@ interface Output {
   readonly extension: string;
 }
 
-export function checkFiles(drafts: readonly Draft[], source: Source): void {
-  const globsOf = ({ definition: { spec } }: Draft): Text[] => [
+export function checkFiles(nodes: readonly TaskNode[], source: Source): void {
+  const globsOf = ({ definition: { spec } }: TaskNode): Text[] => [
     ...(spec.inputs ?? []),
     ...(spec.outputs ?? []),
   ];
   // The members of a package task all have the same ones.
   const malformed = new Set(
-    [...new Set(drafts.flatMap(globsOf))].filter((glob) => !isWellFormed(glob, source)),
+    [...new Set(nodes.flatMap(globsOf))].filter((glob) => !isWellFormed(glob, source)),
   );
-  const outputs = drafts
-    .filter((draft) => !globsOf(draft).some((glob) => malformed.has(glob)))
-    .flatMap((draft) => outputsOf(draft, draft.definition.spec.outputs ?? [], source));
+  const outputs = nodes
+    .filter((node) => !globsOf(node).some((glob) => malformed.has(glob)))
+    .flatMap((node) => outputsOf(node, node.definition.spec.outputs ?? [], source));
   checkSharing(outputs, source);
 }
 
@@ -51,9 +51,9 @@ function isWellFormed(glob: Text, source: Source): boolean {
   }
 }
 
-function outputsOf(draft: Draft, texts: readonly Text[], source: Source): Output[] {
+function outputsOf(node: TaskNode, texts: readonly Text[], source: Source): Output[] {
   if (texts.length === 0) return [];
-  const directory = path.resolve(ROOT, directoryOf(draft));
+  const directory = path.resolve(ROOT, directoryOf(node));
   const globs = new Globs(
     directory,
     texts.map(({ text }) => text),
@@ -65,7 +65,7 @@ function outputsOf(draft: Draft, texts: readonly Text[], source: Source): Output
       written.text.startsWith('/') ? path.join(ROOT, written.text) : path.resolve(directory, written.text),
     );
     // Whether an absolute working directory is inside the root only shows when the task runs.
-    const outside = !within(ROOT, glob) && !path.isAbsolute(directoryOf(draft));
+    const outside = !within(ROOT, glob) && !path.isAbsolute(directoryOf(node));
     if (outside || written.text.startsWith('~/')) {
       source.report(
         written,
@@ -75,7 +75,7 @@ function outputsOf(draft: Draft, texts: readonly Text[], source: Source): Output
     }
     return [
       {
-        draft,
+        node,
         written,
         globs,
         glob,
@@ -100,15 +100,15 @@ function checkSharing(outputs: readonly Output[], source: Source): void {
     for (let length = inner.prefix.length; length > 0 && !reported.has(inner.written.start); length--) {
       const outer = rivals
         .get(inner.prefix.slice(0, length))
-        ?.find((other) => other.draft !== inner.draft && overlap(inner, other));
+        ?.find((other) => other.node !== inner.node && overlap(inner, other));
       if (!outer) continue;
       reported.add(inner.written.start).add(outer.written.start);
       const [first, second] = inner.written.start <= outer.written.start ? [inner, outer] : [outer, inner];
       const advice =
-        first.draft.combination && first.written.start === second.written.start
+        first.node.combination && first.written.start === second.written.start
           ? 'Give each its own files, with a value of the matrix in the path, as in dist/$MATRIX_<KEY>.'
           : 'Give each its own files.';
-      const restored = quoted((isCached(first) ? first : second).draft.id);
+      const restored = quoted((isCached(first) ? first : second).node.id);
       source.report(
         second.written,
         `The outputs of ${shown(first)} and ${shown(second)} overlap, so restoring ${restored} from the cache would undo the other's work. ${advice}`,
@@ -117,12 +117,12 @@ function checkSharing(outputs: readonly Output[], source: Source): void {
   }
 }
 
-function isCached({ draft }: Output): boolean {
-  return Boolean(draft.definition.spec.cache);
+function isCached({ node }: Output): boolean {
+  return Boolean(node.definition.spec.cache);
 }
 
-function shown({ draft, glob }: Output): string {
-  return `${quoted(draft.id)} (${glob.replace(`${ROOT}/`, '').replace(ROOT, '.')})`;
+function shown({ node, glob }: Output): string {
+  return `${quoted(node.id)} (${glob.replace(`${ROOT}/`, '').replace(ROOT, '.')})`;
 }
 
 /** Looks for a file that both tasks would claim, so that no graph is refused on a mere suspicion. */

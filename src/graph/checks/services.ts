@@ -1,25 +1,25 @@
 // A service holds its locks until its last descendant ends, so no descendant can ever have one of them.
-import { parentDrafts, type Draft } from '../expand/draft';
+import { parentNodes, type TaskNode } from '../expand/node';
 import { append } from '../../system/lists';
 import type { Source, Span } from '../parse/source';
 import { quoted } from '../wording';
 
-export function checkServiceLocks(drafts: readonly Draft[], source: Source): void {
-  const servicesByLock = new Map<string, Draft[]>();
-  for (const draft of drafts) {
-    const { service, lock = [] } = draft.definition.spec;
-    if (service) for (const { text } of lock) append(servicesByLock, text, draft);
+export function checkServiceLocks(nodes: readonly TaskNode[], source: Source): void {
+  const servicesByLock = new Map<string, TaskNode[]>();
+  for (const node of nodes) {
+    const { service, lock = [] } = node.definition.spec;
+    if (service) for (const { text } of lock) append(servicesByLock, text, node);
   }
   if (servicesByLock.size === 0) return;
-  const children = new Map<Draft, Draft[]>();
-  for (const draft of drafts) for (const parent of parentDrafts(draft)) append(children, parent, draft);
+  const children = new Map<TaskNode, TaskNode[]>();
+  for (const node of nodes) for (const parent of parentNodes(node)) append(children, parent, node);
 
   for (const [lock, services] of servicesByLock) {
-    const lockOf = (draft: Draft): Span | undefined =>
-      draft.definition.spec.lock?.find(({ text }) => text === lock);
+    const lockOf = (node: TaskNode): Span | undefined =>
+      node.definition.spec.lock?.find(({ text }) => text === lock);
     const servedBy = new Map(services.map((service) => [service, service]));
-    for (const [draft, service] of servedBy) {
-      for (const child of children.get(draft) ?? []) {
+    for (const [node, service] of servedBy) {
+      for (const child of children.get(node) ?? []) {
         const other = servedBy.get(child) ?? service;
         if (lockOf(child)) {
           source.report(

@@ -1,49 +1,49 @@
 // Tasks that `stdin` connects start together and run side by side. These are the things that rules out.
-import { placeOf } from '../schema/definitions';
-import type { Draft } from '../expand/draft';
+import { spanOf } from '../schema/definitions';
+import type { TaskNode } from '../expand/node';
 import type { Key } from '../schema/fields';
-import { loops } from '../loops';
+import { findCycles } from '../digraph';
 import type { Limit } from '../model';
 import type { Source, Span } from '../parse/source';
 import { streamGroups } from '../stream-groups';
 import { listed, quoted } from '../wording';
 
-type Group = readonly Draft[];
+type Group = readonly TaskNode[];
 
-const UNFIT: readonly (readonly [Key, string])[] = [
+const NOT_IN_STREAMS: readonly (readonly [Key, string])[] = [
   ['cache', 'what flows through a stream is neither hashed nor stored. Pass a file instead.'],
   ['on-demand', 'connected tasks always start together.'],
   ['service', 'a stream has to end, and a service does not.'],
 ];
 
 /** The stream group of each task that is in one. */
-export function groupsByDraft(drafts: readonly Draft[]): Map<Draft, Group> {
-  if (drafts.every(({ stdin }) => stdin.size === 0)) return new Map();
-  const vertices = drafts.map((draft) => ({
-    draft,
-    id: draft.id,
-    stdin: [...draft.stdin.keys()].map(({ id }) => id),
+export function streamGroupsByNode(nodes: readonly TaskNode[]): Map<TaskNode, Group> {
+  if (nodes.every(({ stdin }) => stdin.size === 0)) return new Map();
+  const vertices = nodes.map((node) => ({
+    node,
+    id: node.id,
+    stdin: [...node.stdin.keys()].map(({ id }) => id),
   }));
-  const groups = streamGroups(vertices).map((group) => group.map(({ draft }) => draft));
-  return new Map(groups.flatMap((group) => group.map((draft) => [draft, group] as const)));
+  const groups = streamGroups(vertices).map((group) => group.map(({ node }) => node));
+  return new Map(groups.flatMap((group) => group.map((node) => [node, group] as const)));
 }
 
-export function checkStreams(groupOf: ReadonlyMap<Draft, Group>, source: Source): void {
-  for (const draft of groupOf.keys()) checkMember(draft, source);
+export function checkStreams(groupOf: ReadonlyMap<TaskNode, Group>, source: Source): void {
+  for (const node of groupOf.keys()) checkMember(node, source);
   for (const group of new Set(groupOf.values())) {
     checkLocks(group, source);
     checkLimits(group, source);
   }
 }
 
-function checkMember({ definition, stdin }: Draft, source: Source): void {
+function checkMember({ definition, stdin }: TaskNode, source: Source): void {
   const { id, spec } = definition;
   const report = (key: Key, reason: string): void =>
     source.report(
-      placeOf(definition, key),
+      spanOf(definition, key),
       `${quoted(id.text)} is part of a stream, so it cannot have "${key}": ${reason}`,
     );
-  for (const [key, reason] of UNFIT) if (spec[key]) report(key, reason);
+  for (const [key, reason] of NOT_IN_STREAMS) if (spec[key]) report(key, reason);
   if (spec.delay && stdin.size > 0) {
     report('delay', 'it starts together with the tasks that it reads. Put the delay on the first of them.');
   }
@@ -54,8 +54,8 @@ function checkMember({ definition, stdin }: Draft, source: Source): void {
     );
   }
   for (const [producer, { at }] of stdin) {
-    const { run, packages, flawed } = producer.definition.spec;
-    if (run === undefined && !packages && !flawed) {
+    const { run, packages, hasErrors } = producer.definition.spec;
+    if (run === undefined && !packages && !hasErrors) {
       source.report(
         at,
         `${quoted(producer.id)} has no script, so there is no output to read. Name the tasks that write it.`,
@@ -65,15 +65,15 @@ function checkMember({ definition, stdin }: Draft, source: Source): void {
 }
 
 function checkLocks(group: Group, source: Source): void {
-  const holders = new Map<string, Draft>();
-  for (const draft of group) {
-    for (const lock of draft.definition.spec.lock ?? []) {
-      const holder = holders.get(lock.text) ?? draft;
+  const holders = new Map<string, TaskNode>();
+  for (const node of group) {
+    for (const lock of node.definition.spec.lock ?? []) {
+      const holder = holders.get(lock.text) ?? node;
       holders.set(lock.text, holder);
-      if (holder === draft) continue;
+      if (holder === node) continue;
       source.report(
         lock,
-        `${quoted(holder.id)} and ${quoted(draft.id)} run together as parts of one stream, so they cannot share the lock ${quoted(lock.text)}.`,
+        `${quoted(holder.id)} and ${quoted(node.id)} run together as parts of one stream, so they cannot share the lock ${quoted(lock.text)}.`,
       );
     }
   }
@@ -95,21 +95,21 @@ function checkLimits(group: Group, source: Source): void {
 }
 
 /** Finds the loops that only exist because a stream group waits for the needs of all its tasks. */
-export function checkStreamLoops(
-  drafts: readonly Draft[],
-  groupOf: ReadonlyMap<Draft, Group>,
+export function checkStreamCycles(
+  nodes: readonly TaskNode[],
+  groupOf: ReadonlyMap<TaskNode, Group>,
   source: Source,
 ): void {
-  const head = (draft: Draft): Draft => groupOf.get(draft)?.[0] ?? draft;
-  const waits = (vertex: Draft): { from: Draft; to: Draft; at: Span }[] =>
+  const head = (node: TaskNode): TaskNode => groupOf.get(node)?.[0] ?? node;
+  const waits = (vertex: TaskNode): { from: TaskNode; to: TaskNode; at: Span }[] =>
     (groupOf.get(vertex) ?? [vertex]).flatMap((from) =>
       [...from.needs].map(([to, { at }]) => ({ from, to, at })),
     );
-  const heads = drafts.filter((draft) => head(draft) === draft);
+  const heads = nodes.filter((node) => head(node) === node);
 
-  for (const loop of loops(heads, (vertex) => waits(vertex).map(({ to }) => head(to)))) {
-    const edges = loop.flatMap(
-      (vertex, index) => waits(vertex).find(({ to }) => head(to) === loop[index + 1]) ?? [],
+  for (const cycle of findCycles(heads, (vertex) => waits(vertex).map(({ to }) => head(to)))) {
+    const edges = cycle.flatMap(
+      (vertex, index) => waits(vertex).find(({ to }) => head(to) === cycle[index + 1]) ?? [],
     );
     const steps = edges.flatMap(({ from, to }, index) => {
       const next = (edges[index + 1] ?? edges[0])?.from ?? to;

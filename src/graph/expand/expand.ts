@@ -1,11 +1,10 @@
 // Turns groups, matrices and package tasks into plain ones.
-import { checkKeys } from '../checks/keys';
+import { checkKeys } from '../schema/key-rules';
 import type { Definition } from '../schema/definitions';
-import { draft, inherit, NO_SETTINGS, type Draft, type Settings } from './draft';
-import { LIMITS } from '../limits';
-import { formatCount } from '../../system/format';
-import { matrixIds, type Combination } from './matrix';
-import { withMatrixPaths } from './matrix-paths';
+import { createNode, inherit, NO_SETTINGS, type TaskNode, type Settings } from './node';
+import { LIMITS, theLimit } from '../limits';
+import { matrixIds, type Combination } from '../schema/matrix';
+import { withMatrixPaths } from './members';
 import { Names } from './names';
 import type { PackageTasks } from './packages';
 import type { Source } from '../parse/source';
@@ -13,14 +12,14 @@ import { quoted } from '../wording';
 
 export interface Expansion {
   /** In file order. */
-  readonly drafts: readonly Draft[];
+  readonly nodes: readonly TaskNode[];
   readonly names: Names;
 }
 
 /** The plain tasks of one definition, and those of them that the next in a `serial` group waits for. */
 interface Expanded {
-  readonly all: readonly Draft[];
-  readonly last: readonly Draft[];
+  readonly all: readonly TaskNode[];
+  readonly last: readonly TaskNode[];
 }
 
 export function expand(
@@ -31,13 +30,13 @@ export function expand(
   const names = new Names(source);
   let count = 0;
 
-  function register(id: string, drafts: readonly Draft[], definition: Definition): void {
+  function register(id: string, nodes: readonly TaskNode[], definition: Definition): void {
     if (names.has(id))
       source.report(
         definition.id,
         `Two tasks get the id ${quoted(id)}. Rename ${quoted(definition.id.text)}.`,
       );
-    else names.add(id, drafts);
+    else names.add(id, nodes);
   }
 
   function group(definition: Definition, members: readonly Definition[], outer: Settings): Expanded {
@@ -53,7 +52,7 @@ export function expand(
 
   function leaves(definition: Definition, outer: Settings): Expanded {
     const { id, spec } = definition;
-    let all: readonly Draft[];
+    let all: readonly TaskNode[];
     if (spec.packages && packages) {
       const { selected, byPackage } = packages.expand(definition, outer);
       names.packageTasks.set(id.text, byPackage);
@@ -61,12 +60,16 @@ export function expand(
     } else if (spec.matrix) all = matrixMembers(definition, spec.matrix, outer, source);
     else
       all = [
-        draft({ id: id.text, name: spec.name || id.text, definition, settings: inherit(outer, definition) }),
+        createNode({
+          id: id.text,
+          name: spec.name || id.text,
+          definition,
+          settings: inherit(outer, definition),
+        }),
       ];
 
     count += all.length;
-    if (count > LIMITS.tasks)
-      source.abort(id, `The graph has more than the limit of ${formatCount(LIMITS.tasks)} tasks.`);
+    if (count > LIMITS.tasks) source.abort(id, `The graph has more than ${theLimit('tasks')} tasks.`);
     for (const member of all) if (member.family !== undefined) register(member.id, [member], definition);
     return { all, last: all };
   }
@@ -80,10 +83,10 @@ export function expand(
     return expanded;
   }
 
-  const drafts = definitions
+  const nodes = definitions
     .filter((definition) => !packages?.isOverride(definition))
     .flatMap((definition) => one(definition, NO_SETTINGS).all);
-  return { drafts: drafts.filter(({ leftOut }) => !leftOut), names };
+  return { nodes: nodes.filter(({ leftOut }) => !leftOut), names };
 }
 
 function matrixMembers(
@@ -91,7 +94,7 @@ function matrixMembers(
   combinations: readonly Combination[],
   outer: Settings,
   source: Source,
-): Draft[] {
+): TaskNode[] {
   const {
     id: { text: family },
     spec,
@@ -102,6 +105,13 @@ function matrixMembers(
     const name = spec.name ? `${spec.name} (${combination.labels.join(', ').replace(/\s+/g, ' ')})` : id;
     const own = withMatrixPaths(definition, combination, source);
     const directory = own.spec['working-directory'] ?? outer.directory;
-    return draft({ id, name, definition: own, settings: { ...settings, directory }, family, combination });
+    return createNode({
+      id,
+      name,
+      definition: own,
+      settings: { ...settings, directory },
+      family,
+      combination,
+    });
   });
 }

@@ -1,6 +1,5 @@
-import type { Draft } from './draft';
-import { LIMITS } from '../limits';
-import { formatCount } from '../../system/format';
+import type { TaskNode } from './node';
+import { LIMITS, theLimit } from '../limits';
 import type { Source } from '../parse/source';
 import { didYouMean, quoted } from '../wording';
 
@@ -27,23 +26,23 @@ export function isPattern(name: string): boolean {
 
 /** Every id that can be named, and the plain tasks that it stands for. */
 export class Names {
-  /** For each package task, a draft for every package of the workspace, by the package's name. */
-  readonly packageTasks = new Map<string, ReadonlyMap<string, Draft>>();
-  private readonly members = new Map<string, readonly Draft[]>();
+  /** For each package task, a node for every package of the workspace, by the package's name. */
+  readonly packageTasks = new Map<string, ReadonlyMap<string, TaskNode>>();
+  private readonly members = new Map<string, readonly TaskNode[]>();
   private readonly matches = new Map<string, readonly string[]>();
-  private readonly complaints = new Map<string, string>();
+  private readonly explanations = new Map<string, string>();
 
   constructor(private readonly source: Source) {}
 
-  add(id: string, drafts: readonly Draft[]): void {
-    this.members.set(id, drafts);
+  add(id: string, nodes: readonly TaskNode[]): void {
+    this.members.set(id, nodes);
   }
 
   has(id: string): boolean {
     return this.members.has(id);
   }
 
-  get(id: string): readonly Draft[] {
+  get(id: string): readonly TaskNode[] {
     return this.members.get(id) ?? [];
   }
 
@@ -53,21 +52,18 @@ export class Names {
     const ids = this.matches.get(name) ?? [...this.members.keys()].filter(wildcard(name));
     this.matches.set(name, ids);
     if (this.matches.size > LIMITS.patterns)
-      this.source.abort(
-        undefined,
-        `More than the limit of ${formatCount(LIMITS.patterns)} different patterns hold a "*".`,
-      );
+      this.source.abort(undefined, `More than ${theLimit('patterns')} different patterns hold a "*".`);
     return ids;
   }
 
   /** Completes a sentence such as `"needs" names …`. */
   unknown(name: string): string {
-    const complaint =
-      this.complaints.get(name) ??
+    const explanation =
+      this.explanations.get(name) ??
       (isPattern(name)
         ? `${quoted(name)}, which matches no task.`
         : `${quoted(name)}, which is not a task.${didYouMean(name, this.members.keys())}`);
-    this.complaints.set(name, complaint);
-    return complaint;
+    this.explanations.set(name, explanation);
+    return explanation;
   }
 }

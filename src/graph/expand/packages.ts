@@ -1,9 +1,9 @@
 // One task for each workspace package, and the `<package>#<id>` entries that override them.
 import picomatch from 'picomatch';
 import type { Package, Workspace } from '../workspace';
-import { checkKeys } from '../checks/keys';
-import { placeOf, type Definition } from '../schema/definitions';
-import { draft, inherit, type Draft, type Settings } from './draft';
+import { checkKeys } from '../schema/key-rules';
+import { spanOf, type Definition } from '../schema/definitions';
+import { createNode, inherit, type TaskNode, type Settings } from './node';
 import type { Spec } from '../schema/fields';
 import { wildcard } from './names';
 import type { Source } from '../parse/source';
@@ -42,8 +42,11 @@ export class PackageTasks {
     return this.overriding.has(definition);
   }
 
-  /** Packages that are not selected get a draft too, for the needs that they pass on. */
-  expand(definition: Definition, outer: Settings): { selected: Draft[]; byPackage: Map<string, Draft> } {
+  /** Packages that are not selected get a node too, for the needs that they pass on. */
+  expand(
+    definition: Definition,
+    outer: Settings,
+  ): { selected: TaskNode[]; byPackage: Map<string, TaskNode> } {
     const family = definition.id.text;
     const chosen = this.select(definition);
     const overrides = this.overrides.get(family);
@@ -55,13 +58,13 @@ export class PackageTasks {
       );
     }
 
-    const [selected, byPackage] = [[] as Draft[], new Map<string, Draft>()];
+    const [selected, byPackage] = [[] as TaskNode[], new Map<string, TaskNode>()];
     for (const pkg of this.workspace.packages.values()) {
       const override = overrides?.get(pkg.name);
       const own = override ? this.overridden(definition, override) : definition;
       const { name, run, script = family } = own.spec;
       const id = `${pkg.name}#${family}`;
-      const member = draft({
+      const member = createNode({
         id,
         name: override?.spec.name || (name ? `${name} (${pkg.name})` : id),
         definition: own,
@@ -93,7 +96,7 @@ export class PackageTasks {
       )
         continue;
       this.source.report(
-        placeOf(override, key),
+        spanOf(override, key),
         `"${key}" cannot be set for one package. Set it on ${quoted(base.id.text)}.`,
       );
     }
@@ -119,14 +122,14 @@ export class PackageTasks {
     const all = [...this.workspace.packages.values()];
     const selectors = definition.spec.packages ?? [];
     const [included, excluded] = [new Set<string>(), new Set<string>()];
-    let complained = false;
+    let reported = false;
     for (const selector of selectors) {
       const excludes = selector.text.startsWith('!');
       const pattern = selector.text.slice(excludes ? 1 : 0);
       const found = all.filter(selects(pattern));
       for (const { name } of found) (excludes ? excluded : included).add(name);
       if (found.length > 0 || (excludes && pattern.includes('*'))) continue;
-      complained = true;
+      reported = true;
       const advice = didYouMean(
         pattern,
         all.flatMap(({ name, directory }) => [name, directory]),
@@ -140,8 +143,8 @@ export class PackageTasks {
     const chosen = (onlyExclusions ? all.map(({ name }) => name) : [...included]).filter(
       (name) => !excluded.has(name),
     );
-    if (chosen.length === 0 && !complained)
-      this.source.report(placeOf(definition, 'packages'), '"packages" selects no package.');
+    if (chosen.length === 0 && !reported)
+      this.source.report(spanOf(definition, 'packages'), '"packages" selects no package.');
     return new Set(chosen);
   }
 }

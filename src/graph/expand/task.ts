@@ -1,50 +1,50 @@
 import path from 'node:path';
-import type { Draft } from './draft';
-import { matrixVariables } from './matrix';
+import type { TaskNode } from './node';
+import { matrixVariables } from '../schema/matrix';
 import type { Expression, Task } from '../model';
 import type { Text } from '../parse/tree';
 
 const READY_TIMEOUT_MS = 120_000;
 
 /** Makes one expression out of texts that must all hold. Gives undefined after reporting a mistake. */
-export type Compile = (texts: readonly Text[], draft: Draft) => Expression | undefined;
+export type Compile = (texts: readonly Text[], node: TaskNode) => Expression | undefined;
 
-export function usesExpressions({ settings }: Draft): boolean {
+export function usesExpressions({ settings }: TaskNode): boolean {
   return (
     settings.conditions.length > 0 || [...settings.env.values()].some((value) => typeof value !== 'string')
   );
 }
 
-export function directoryOf({ package: pkg, settings: { directory = '.' } }: Draft): string {
+export function directoryOf({ package: pkg, settings: { directory = '.' } }: TaskNode): string {
   return pkg && !path.isAbsolute(directory) ? path.posix.join(pkg.directory, directory) : directory;
 }
 
-export function toTask(draft: Draft, compile: Compile | undefined): Task {
+export function toTask(node: TaskNode, compile: Compile | undefined): Task {
   const {
     id,
     name,
     family,
     settings,
     definition: { spec },
-  } = draft;
+  } = node;
   return {
     id,
     name,
     family,
-    needs: Array.from(draft.needs.keys(), idOf),
+    needs: Array.from(node.needs.keys(), idOf),
     run: spec.run,
-    script: draft.package && spec.run === undefined ? (spec.script ?? family) : undefined,
-    package: draft.package?.name,
+    script: node.package && spec.run === undefined ? (spec.script ?? family) : undefined,
+    package: node.package?.name,
     shell: settings.shell,
-    directory: directoryOf(draft),
-    env: environment(draft, compile),
+    directory: directoryOf(node),
+    env: environment(node, compile),
     priority: spec.priority,
     timeoutMs: spec.timeout ?? spec['timeout-minutes'],
     continueOnError: spec['continue-on-error'] ?? false,
-    condition: settings.conditions.length > 0 ? compile?.(settings.conditions, draft) : undefined,
+    condition: settings.conditions.length > 0 ? compile?.(settings.conditions, node) : undefined,
     retry: spec.retry?.count ? spec.retry : undefined,
     delayMs: spec.delay ?? 0,
-    cancels: [...new Set(draft.cancels.map(idOf))],
+    cancels: [...new Set(node.cancels.map(idOf))],
     weight: spec.weight,
     memory: spec.memory,
     locks: spec.lock ? [...new Set(spec.lock.map(textOf))] : [],
@@ -52,7 +52,7 @@ export function toTask(draft: Draft, compile: Compile | undefined): Task {
     service: spec.service
       ? { probe: spec.ready?.probe, timeoutMs: spec.ready?.timeoutMs ?? READY_TIMEOUT_MS }
       : undefined,
-    stdin: Array.from(draft.stdin.keys(), idOf),
+    stdin: Array.from(node.stdin.keys(), idOf),
     chunk: spec.chunk && { ...spec.chunk, parallel: spec['max-parallel'] },
     rate: spec.rate,
     inputs: spec.inputs?.map(textOf),
@@ -62,17 +62,17 @@ export function toTask(draft: Draft, compile: Compile | undefined): Task {
   };
 }
 
-function environment(draft: Draft, compile: Compile | undefined): Task['env'] {
-  const pairs: [string, string | Expression][] = draft.combination ? matrixVariables(draft.combination) : [];
-  if (draft.package) pairs.push(['DAGRUN_PACKAGE', draft.package.name]);
-  for (const [name, value] of draft.settings.env) {
+function environment(node: TaskNode, compile: Compile | undefined): Task['env'] {
+  const pairs: [string, string | Expression][] = node.combination ? matrixVariables(node.combination) : [];
+  if (node.package) pairs.push(['DAGRUN_PACKAGE', node.package.name]);
+  for (const [name, value] of node.settings.env) {
     pairs.push([
       name,
-      typeof value === 'string' ? value : ((value.from && compile?.([value.from], draft)) ?? ''),
+      typeof value === 'string' ? value : ((value.from && compile?.([value.from], node)) ?? ''),
     ]);
   }
   return Object.fromEntries(pairs);
 }
 
-const idOf = ({ id }: Draft): string => id;
+const idOf = ({ id }: TaskNode): string => id;
 const textOf = ({ text }: Text): string => text;

@@ -44,21 +44,21 @@ export function parseExpression(text: string): Parsed | string {
   const accesses: Access[] = [];
   let checksStatus = false;
   const pending = [tree];
-  for (let node of pending) {
+  for (let expr of pending) {
     const keys: (string | undefined)[] = [];
-    while (node instanceof IndexAccess || node instanceof Grouping) {
-      if (node instanceof IndexAccess) {
-        keys.unshift(node.index instanceof Literal ? node.index.literal.coerceString() : undefined);
-        if (!(node.index instanceof Star)) pending.push(node.index);
+    while (expr instanceof IndexAccess || expr instanceof Grouping) {
+      if (expr instanceof IndexAccess) {
+        keys.unshift(expr.index instanceof Literal ? expr.index.literal.coerceString() : undefined);
+        if (!(expr.index instanceof Star)) pending.push(expr.index);
       }
-      node = node instanceof Grouping ? node.group : node.expr;
+      expr = expr instanceof Grouping ? expr.group : expr.expr;
     }
-    if (node instanceof ContextAccess) accesses.push([node.name.lexeme.toLowerCase(), ...keys]);
-    else if (node instanceof Unary) pending.push(node.expr);
-    else if (node instanceof Binary) pending.push(node.left, node.right);
-    else if (node instanceof Logical || node instanceof FunctionCall) pending.push(...node.args);
-    if (node instanceof FunctionCall) {
-      const called = node.functionName.lexeme.toLowerCase();
+    if (expr instanceof ContextAccess) accesses.push([expr.name.lexeme.toLowerCase(), ...keys]);
+    else if (expr instanceof Unary) pending.push(expr.expr);
+    else if (expr instanceof Binary) pending.push(expr.left, expr.right);
+    else if (expr instanceof Logical || expr instanceof FunctionCall) pending.push(...expr.args);
+    if (expr instanceof FunctionCall) {
+      const called = expr.functionName.lexeme.toLowerCase();
       // The parser takes the methods of every object, such as `constructor`, for functions.
       if (!FUNCTIONS.some((name) => name.toLowerCase() === called))
         return explain(text, `Unrecognized function: '${called}'`);

@@ -40,7 +40,7 @@ export class Source {
     throw error instanceof ConfigError ? new ConfigError([...this.problems(), ...error.problems]) : error;
   }
 
-  refuseIfFlawed(): void {
+  throwIfErrors(): void {
     if (this.found.size > 0) throw new ConfigError(this.problems());
   }
 

@@ -9,10 +9,9 @@ import {
   type Scalar,
   type YAMLMap,
 } from 'yaml';
-import { LIMITS } from '../limits';
-import { formatCount } from '../../system/format';
+import { LIMITS, theLimit } from '../limits';
 import type { Source, Span } from './source';
-import { misread, QUOTE_IT, reportSyntaxErrors } from './syntax';
+import { indicatorAdvice, QUOTE_IT, reportSyntaxErrors } from './yaml-errors';
 import { didYouMean, placeholderAdvice, quoted } from '../wording';
 
 export interface Text extends Span {
@@ -28,14 +27,14 @@ export interface List extends Span {
   readonly items: readonly Value[];
 }
 
-export interface Entry {
+export interface Pair {
   readonly key: Text;
   readonly value: Value;
 }
 
 export interface Mapping extends Span {
   readonly kind: 'mapping';
-  readonly entries: ReadonlyMap<string, Entry>;
+  readonly entries: ReadonlyMap<string, Pair>;
 }
 
 export type Value = Text | List | Mapping;
@@ -52,10 +51,7 @@ export function isNothing(value: Value): boolean {
 /** Throws a `ConfigError` when the text is not YAML, since nothing said about a misread tree would help. */
 export function parse(source: Source): Value {
   if (source.text.length > LIMITS.characters) {
-    source.abort(
-      undefined,
-      `The graph is longer than the limit of ${formatCount(LIMITS.characters)} characters.`,
-    );
+    source.abort(undefined, `The graph is longer than ${theLimit('characters')} characters.`);
   }
   if (source.text.includes('\0')) {
     source.abort(undefined, 'The graph is not UTF-8 text; it looks like UTF-16. Save it as UTF-8.');
@@ -64,7 +60,7 @@ export function parse(source: Source): Value {
   const options = { schema: 'failsafe', uniqueKeys: false, prettyErrors: false };
   const { contents, errors } = parseDocument(alignFirstLine(source.text), options);
   reportSyntaxErrors(errors, source);
-  source.refuseIfFlawed();
+  source.throwIfErrors();
   return new TreeBuilder(source).build(contents, 0, 0);
 }
 
@@ -97,7 +93,7 @@ class TreeBuilder {
     if (node.anchor)
       this.anchors.set(node.anchor, { value, size: this.size - size, height: this.deepest - depth });
     this.deepest = Math.max(deepest, this.deepest);
-    if (depth === 0 && this.misread) this.source.refuseIfFlawed();
+    if (depth === 0 && this.misread) this.source.throwIfErrors();
     return value;
   }
 
@@ -105,9 +101,9 @@ class TreeBuilder {
     this.size++;
     if (node.tag?.startsWith('!')) {
       const start = this.source.text.lastIndexOf(node.tag, at.start - 1);
-      this.reportMisread({ start, end: at.end }, misread('!'));
+      this.reportMisread({ start, end: at.end }, indicatorAdvice('!'));
     }
-    if (node.anchor && /^[&>]/.test(node.anchor)) this.reportMisread(at, misread('&'));
+    if (node.anchor && /^[&>]/.test(node.anchor)) this.reportMisread(at, indicatorAdvice('&'));
     if (isScalar(node)) return this.text(node, at);
     if (isMap(node)) return { kind: 'mapping', entries: this.entries(node, depth), ...at };
     return { kind: 'list', items: node.items.map((item) => this.build(item, at.start, depth + 1)), ...at };
@@ -133,24 +129,21 @@ class TreeBuilder {
     if (!anchor) {
       const message = /^\w[\w-]*$/.test(name)
         ? `No anchor &${name} is complete before this alias.${didYouMean(name, this.anchors.keys()) || ' If it is a pattern, put it in quotes.'}`
-        : misread('*');
+        : indicatorAdvice('*');
       this.reportMisread(at, message);
       return { kind: 'mapping', entries: new Map(), ...at };
     }
     this.size += anchor.size;
     this.aliased += anchor.size;
     if (this.aliased > LIMITS.aliasedValues) {
-      this.source.abort(
-        at,
-        `Aliases repeat more than the limit of ${formatCount(LIMITS.aliasedValues)} values.`,
-      );
+      this.source.abort(at, `Aliases repeat more than ${theLimit('aliasedValues')} values.`);
     }
     this.reach(depth + anchor.height, at);
     return { ...anchor.value, ...at };
   }
 
-  private entries(node: YAMLMap.Parsed, depth: number): Map<string, Entry> {
-    const entries = new Map<string, Entry>();
+  private entries(node: YAMLMap.Parsed, depth: number): Map<string, Pair> {
+    const entries = new Map<string, Pair>();
     const merged: Value[] = [];
     for (const pair of node.items) {
       const key = this.build(pair.key, node.range[0], depth + 1);
@@ -181,7 +174,7 @@ class TreeBuilder {
 
   private reach(depth: number, at: Span): void {
     if (depth > LIMITS.nesting)
-      this.source.abort(at, `This is nested deeper than the limit of ${LIMITS.nesting} levels.`);
+      this.source.abort(at, `This is nested deeper than ${theLimit('nesting')} levels.`);
     this.deepest = depth;
   }
 

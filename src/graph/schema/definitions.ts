@@ -1,9 +1,9 @@
 // The forms in which tasks are written: a mapping by id or a list, and each task a script or a mapping.
 import { isKey, taskFields, type Key, type Spec } from './fields';
-import { isBlank, repeated, type Entry, type Mapping, type Text, type Value } from '../parse/tree';
+import { isBlank, repeated, type Pair, type Mapping, type Text, type Value } from '../parse/tree';
 import { script } from './readers';
 import type { Source, Span } from '../parse/source';
-import { nearMiss } from '../parse/syntax';
+import { keySyntaxAdvice } from '../parse/yaml-errors';
 import { quoted } from '../wording';
 
 /** A task as written, before any expansion. */
@@ -17,7 +17,7 @@ export interface Definition {
 export const ID = /^[^\s,*!^][^\s,*]*$/;
 
 /** Where a key is written, or else the task's id. */
-export function placeOf({ id, spec }: Definition, key: Key): Span {
+export function spanOf({ id, spec }: Definition, key: Key): Span {
   return spec.written.get(key)?.key ?? id;
 }
 
@@ -25,7 +25,7 @@ export function readDefinitions(root: Value, source: Source): Definition[] {
   if (root.kind === 'mapping') refuseWrapper(root, source);
   const definitions = new DefinitionReader(source).tasks(root);
   if (definitions.length === 0) {
-    source.refuseIfFlawed();
+    source.throwIfErrors();
     source.abort(undefined, 'The graph has no tasks. Write one as "id: script", such as "test: npm test".');
   }
   return definitions;
@@ -59,13 +59,13 @@ class DefinitionReader {
     if (value.kind === 'mapping')
       return [...value.entries.values()].flatMap((entry) => this.keyed(entry) ?? []);
     if (!isBlank(value)) {
-      const advice = nearMiss(value.text) ?? 'Write each as "id: script".';
+      const advice = keySyntaxAdvice(value.text) ?? 'Write each as "id: script".';
       this.source.report(value, `Expected tasks, not the text ${quoted(value.text)}. ${advice}`);
     }
     return [];
   }
 
-  private keyed({ key, value }: Entry): Definition | undefined {
+  private keyed({ key, value }: Pair): Definition | undefined {
     if (key.text.startsWith('.') || key.text === '$schema') return undefined;
     if (key.text === 'needs' && value.kind !== 'mapping') {
       this.source.report(key, '"needs" stands where a task should. Indent it under its task, beside "run".');
@@ -102,22 +102,22 @@ class DefinitionReader {
   }
 
   private spec(id: Text, value: Value): Spec {
-    const bare = { written: NOTHING, flawed: false };
+    const bare = { written: NOTHING, hasErrors: false };
     if (isBlank(value)) return bare;
     if (value.kind === 'list' && this.source.text.charAt(value.start) !== '[') {
       this.source.report(
         value,
         `The task ${quoted(id.text)} is a list. Write its keys without "-", a script of several lines under "|", or nested tasks under "serial".`,
       );
-      return { ...bare, flawed: true };
+      return { ...bare, hasErrors: true };
     }
     if (value.kind === 'mapping') return taskFields.read(value, id.text, this.source) ?? bare;
     const startsWithKey =
       value.kind === 'text' && value.plain && isKey(/^([\w-]+)[:\uFF1A]/.exec(value.text)?.[1] ?? '');
-    const slip = startsWithKey && nearMiss(value.text);
-    if (slip) this.source.report(value, slip);
+    const typo = startsWithKey && keySyntaxAdvice(value.text);
+    if (typo) this.source.report(value, typo);
     const run = script.read(value, id.text, this.source);
-    return { ...bare, run, flawed: run === undefined };
+    return { ...bare, run, hasErrors: run === undefined };
   }
 
   private define(id: Text, spec: Spec): Definition | undefined {
@@ -137,7 +137,7 @@ class DefinitionReader {
     ) {
       const key = spec.serial ? 'serial' : 'parallel';
       this.source.report(
-        placeOf({ id, spec }, key),
+        spanOf({ id, spec }, key),
         `"${key}" must hold tasks, written as those at the top level are.`,
       );
       return { id, spec, members: [] };
@@ -173,5 +173,10 @@ function missingId(item: Value): string {
 }
 
 function slug(text: string): string {
-  return text.toLowerCase().match(new RegExp('[\\p{L}\\p{M}\\p{N}]+', 'gu'))?.join('-') ?? 'task';
+  return (
+    text
+      .toLowerCase()
+      .match(/[\p{L}\p{M}\p{N}]+/gu)
+      ?.join('-') ?? 'task'
+  );
 }

@@ -107,8 +107,8 @@ export const env = dictionary(
       record('a mapping', {
         from: described('An expression that gives the value.', located('an expression')),
       }),
-      ({ from, flawed }) =>
-        from || flawed ? undefined : 'Write { from: expression }, or put the value in quotes.',
+      ({ from, hasErrors }) =>
+        from || hasErrors ? undefined : 'Write { from: expression }, or put the value in quotes.',
     ),
   ),
   (name) =>
@@ -127,8 +127,8 @@ export const retry = mapped(
           number('a number, 1 or more', { type: 'number', minimum: 1 }),
         ),
       }),
-      ({ count, delay, backoff, flawed }) => {
-        if (flawed) return undefined;
+      ({ count, delay, backoff, hasErrors }) => {
+        if (hasErrors) return undefined;
         if (count === undefined) return '"retry" needs a "count" of extra attempts.';
         return backoff && backoff > 1 && !delay
           ? '"backoff" multiplies a "delay", and there is none.'
@@ -166,8 +166,8 @@ export const ready = mapped(
       ),
       timeout: described('How long to wait. The default is 2m.', positiveDuration),
     }),
-    ({ port, url, log, run, flawed }) =>
-      flawed || [port, url, log, run].filter(Boolean).length === 1
+    ({ port, url, log, run, hasErrors }) =>
+      hasErrors || [port, url, log, run].filter(Boolean).length === 1
         ? undefined
         : '"ready" takes exactly one of port, url, log and run.',
   ),
@@ -183,8 +183,8 @@ export const chunk = shortOrLong(
         time: described('A batch ends after this long.', positiveDuration),
         overlap: described("How many of a batch's last lines the next one repeats.", wholeNumber(0)),
       }),
-      ({ lines, time, overlap = 0, flawed }) => {
-        if (!lines && !time && !flawed) return '"chunk" needs "lines", "time" or both.';
+      ({ lines, time, overlap = 0, hasErrors }) => {
+        if (!lines && !time && !hasErrors) return '"chunk" needs "lines", "time" or both.';
         return lines && overlap >= lines
           ? '"overlap" must be less than "lines", or no batch would hold a new line.'
           : undefined;

@@ -18,8 +18,8 @@ import {
   size,
   words,
 } from './field-values';
-import { foreignKeyAdvice } from './key-suggestions';
-import { matrix } from '../expand/matrix';
+import { suggestKey } from './key-suggestions';
+import { matrix } from './matrix';
 import type { Value } from '../parse/tree';
 import {
   boolean,
@@ -96,7 +96,7 @@ const FIELDS = {
 export type Key = keyof typeof FIELDS;
 export type Spec = Fields<typeof FIELDS>;
 
-export const taskFields: Reader<Spec> = record('a script or a mapping', FIELDS, foreignKeyAdvice);
+export const taskFields: Reader<Spec> = record('a script or a mapping', FIELDS, suggestKey);
 
 export function isKey(name: string): name is Key {
   return Object.hasOwn(FIELDS, name);

@@ -21,7 +21,7 @@ const ADVICE: readonly (readonly [keys: string, advice: string])[] = [
   ['failfast', 'It is a setting of the whole run: the input "fail-fast", or --fail-fast.'],
 ];
 
-export function foreignKeyAdvice(key: string): string | undefined {
+export function suggestKey(key: string): string | undefined {
   const folded = key.toLowerCase().replace(/[-_ ]/g, '');
   return ADVICE.find(([keys]) => keys.split(' ').includes(folded))?.[1];
 }

@@ -1,7 +1,7 @@
 // A reader checks one kind of value, gives it a type, and describes it as JSON Schema.
 import { isBlank, isNothing, type Mapping, type Text, type Value } from '../parse/tree';
 import type { Source } from '../parse/source';
-import { nearMiss, QUOTE_IT } from '../parse/syntax';
+import { keySyntaxAdvice, QUOTE_IT } from '../parse/yaml-errors';
 import { didYouMean, listed, placeholderAdvice, quoted } from '../wording';
 
 export type Schema = Readonly<Record<string, unknown>>;
@@ -188,7 +188,7 @@ export type Fields<S extends Shape> = {
   /** Every key as written, whether or not it could be read. */
   readonly written: Mapping['entries'];
   /** Whether some key could not be read, so that its absence is no further mistake. */
-  readonly flawed: boolean;
+  readonly hasErrors: boolean;
 };
 
 /** A mapping with known keys, all optional. `adviceFor` knows what some unknown ones were meant to be. */
@@ -201,7 +201,7 @@ export function record<S extends Shape>(
   const properties = Object.fromEntries([...readers].map(([key, { schema }]) => [key, schema]));
 
   function advice(name: string, value: Value): string {
-    const known = nearMiss(name) ?? adviceFor?.(name);
+    const known = keySyntaxAdvice(name) ?? adviceFor?.(name);
     if (known) return ` ${known}`;
     if (
       value.start === value.end &&
@@ -222,12 +222,12 @@ export function record<S extends Shape>(
         reportMismatch(value, key, expected, source);
         return undefined;
       }
-      const fields: Record<string, unknown> = { written: value.entries, flawed: false };
+      const fields: Record<string, unknown> = { written: value.entries, hasErrors: false };
       for (const [name, entry] of value.entries) {
         const reader = readers.get(name);
         const result = reader?.read(entry.value, name, source);
         if (!reader) source.report(entry.key, `Unknown key ${quoted(name)}.${advice(name, entry.value)}`);
-        if (result === undefined) fields.flawed = true;
+        if (result === undefined) fields.hasErrors = true;
         else fields[name] = result;
       }
       return fields as Fields<S>;

@@ -1,8 +1,7 @@
 // A matrix's combinations, by the rules of a job's `strategy.matrix`.
-import { LIMITS } from '../limits';
-import { formatCount } from '../../system/format';
-import { isBlank, isNothing, type Entry, type Mapping, type Value } from '../parse/tree';
-import { parseBoolean, reportMismatch, type Reader } from '../schema/readers';
+import { LIMITS, theLimit } from '../limits';
+import { isBlank, isNothing, type Pair, type Mapping, type Value } from '../parse/tree';
+import { parseBoolean, reportMismatch, type Reader } from './readers';
 import type { Source } from '../parse/source';
 import { didYouMean, matrixVariable, placeholderAdvice, quoted } from '../wording';
 
@@ -52,10 +51,7 @@ function combinations(mapping: Mapping, source: Source): Combination[] | undefin
     [...axes.values()].reduce((size, { value }) => size * itemsOf(value).length, 1) >
     LIMITS.matrixCombinations
   ) {
-    source.report(
-      mapping,
-      `This matrix has more than the limit of ${formatCount(LIMITS.matrixCombinations)} combinations.`,
-    );
+    source.report(mapping, `This matrix has more than ${theLimit('matrixCombinations')} combinations.`);
     return undefined;
   }
 
@@ -81,7 +77,7 @@ function adjustments(mapping: Mapping, key: string, source: Source): Mapping['en
   const value = mapping.entries.get(key)?.value;
   const items = value && !isNothing(value) ? itemsOf(value) : [];
   if (items.length > LIMITS.matrixEntries) {
-    source.abort(value, `"${key}" has more than the limit of ${formatCount(LIMITS.matrixEntries)} entries.`);
+    source.abort(value, `"${key}" has more than ${theLimit('matrixEntries')} entries.`);
   }
   return items.flatMap((item) => {
     if (item.kind === 'mapping' && item.entries.size > 0) return [item.entries];
@@ -140,7 +136,7 @@ function texts(value: Value): string[] {
   ).flatMap(texts);
 }
 
-function agrees(values: ReadonlyMap<string, Value>, wanted: readonly Entry[]): boolean {
+function agrees(values: ReadonlyMap<string, Value>, wanted: readonly Pair[]): boolean {
   return wanted.every(({ key, value }) => matches(values.get(key.text), value));
 }
 

@@ -9,18 +9,18 @@ interface Visit<T> {
   readonly index: number;
   low: number;
   /** Whether it has an edge to itself. */
-  loops: boolean;
+  selfEdge: boolean;
 }
 
 /** The sets of vertices that lie on loops together (Tarjan's strongly connected components), in the order given. */
-export function tangles<T>(vertices: readonly T[], next: Next<T>): Set<T>[] {
+export function stronglyConnected<T>(vertices: readonly T[], next: Next<T>): Set<T>[] {
   const order = new Map<T, number>();
   const open: T[] = [];
-  const tangleOf = new Map<T, Set<T>>();
+  const componentOf = new Map<T, Set<T>>();
   const enter = (vertex: T): Visit<T> => {
     const index = open.push(vertex) - 1;
     order.set(vertex, index);
-    return { vertex, index, low: index, loops: false, edges: next(vertex)[Symbol.iterator]() };
+    return { vertex, index, low: index, selfEdge: false, edges: next(vertex)[Symbol.iterator]() };
   };
 
   for (const root of vertices) {
@@ -32,7 +32,7 @@ export function tangles<T>(vertices: readonly T[], next: Next<T>): Set<T>[] {
         const seen = order.get(edge.value);
         if (seen === undefined) path.push(enter(edge.value));
         else top.low = Math.min(top.low, seen);
-        top.loops ||= edge.value === top.vertex;
+        top.selfEdge ||= edge.value === top.vertex;
         continue;
       }
       path.pop();
@@ -40,14 +40,14 @@ export function tangles<T>(vertices: readonly T[], next: Next<T>): Set<T>[] {
       if (parent) parent.low = Math.min(parent.low, top.low);
       if (top.low < top.index) continue;
       const members = open.splice(top.index);
-      const tangle = members.length > 1 || top.loops ? new Set<T>() : undefined;
+      const component = members.length > 1 || top.selfEdge ? new Set<T>() : undefined;
       for (const member of members) {
         order.set(member, Infinity);
-        if (tangle) tangleOf.set(member, tangle);
+        if (component) componentOf.set(member, component);
       }
     }
   }
-  return [...new Set(vertices.flatMap((vertex) => tangleOf.get(vertex)?.add(vertex) ?? []))];
+  return [...new Set(vertices.flatMap((vertex) => componentOf.get(vertex)?.add(vertex) ?? []))];
 }
 
 /** The shortest way of at least one edge from `start` to a vertex that `isGoal` accepts, with both ends. */
@@ -66,23 +66,23 @@ export function shortestPath<T>(start: T, isGoal: (vertex: T) => boolean, next: 
   return undefined;
 }
 
-/** The edges that stay inside a tangle. */
-export function within<T>(tangle: ReadonlySet<T>, next: Next<T>): Next<T> {
-  return (vertex) => [...next(vertex)].filter((neighbour) => tangle.has(neighbour));
+/** The edges that stay inside a component. */
+export function edgesWithin<T>(component: ReadonlySet<T>, next: Next<T>): Next<T> {
+  return (vertex) => [...next(vertex)].filter((neighbour) => component.has(neighbour));
 }
 
-// A dense tangle holds more loops than anyone wants to read, and they mostly share a cause.
-const LOOPS_PER_TANGLE = 5;
+// A dense component holds more loops than anyone wants to read, and they mostly share a cause.
+const CYCLES_PER_COMPONENT = 5;
 
-/** Short loops that between them pass through the vertices of each tangle. Each ends with its first vertex. */
-export function loops<T>(vertices: readonly T[], next: Next<T>): T[][] {
-  return tangles(vertices, next).flatMap((tangle) => {
+/** Short loops that between them pass through the vertices of each component. Each ends with its first vertex. */
+export function findCycles<T>(vertices: readonly T[], next: Next<T>): T[][] {
+  return stronglyConnected(vertices, next).flatMap((component) => {
     const found: T[][] = [];
-    const uncovered = new Set(tangle);
+    const uncovered = new Set(component);
     for (const start of uncovered) {
-      const loop = shortestPath(start, (vertex) => vertex === start, within(tangle, next)) ?? [];
-      for (const vertex of loop) uncovered.delete(vertex);
-      if (found.push(loop) === LOOPS_PER_TANGLE) break;
+      const cycle = shortestPath(start, (vertex) => vertex === start, edgesWithin(component, next)) ?? [];
+      for (const vertex of cycle) uncovered.delete(vertex);
+      if (found.push(cycle) === CYCLES_PER_COMPONENT) break;
     }
     return found;
   });

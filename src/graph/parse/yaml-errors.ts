@@ -16,12 +16,12 @@ const MEANINGS = new Map([
 ]);
 
 /** For a value that starts with a character that means something to YAML. */
-export function misread(character: string): string {
+export function indicatorAdvice(character: string): string {
   return `YAML reads a leading "${character}" as ${MEANINGS.get(character) ?? 'syntax'}. Put the whole value in quotes.`;
 }
 
 /** For a text that was meant as `key: value`, or as a comment, says why YAML does not see one. */
-export function nearMiss(text: string): string | undefined {
+export function keySyntaxAdvice(text: string): string | undefined {
   if (text.startsWith('//')) return 'A comment starts with "#".';
   if (/^[^\s:]+\uFF1A/.test(text)) return 'This is a full-width colon. A key ends with ":" and a space.';
   if (/^[^\s:]+:[^\S \t\n]/.test(text))
@@ -29,7 +29,7 @@ export function nearMiss(text: string): string | undefined {
   return /^[^\s:]+:\S/.test(text) ? 'A space must follow the ":" of a key.' : undefined;
 }
 
-/** One slip sets off errors up to the end of its top-level entry, so only the first of those is reported. */
+/** One typo sets off errors up to the end of its top-level entry, so only the first of those is reported. */
 export function reportSyntaxErrors(errors: readonly YAMLError[], source: Source): void {
   const margin = /^( *)[^\s#]/m.exec(source.text)?.[1] ?? '';
   const nextEntry = new RegExp(`\n${margin}[^\\s#]`, 'g');
@@ -63,7 +63,7 @@ function explain(error: YAMLError, source: Source): Explanation {
     return ['YAML does not allow tabs as indentation. Use spaces.'];
   if (/^(<{7}|={7}|>{7})/.test(written)) return ['This is left over from a merge conflict.', line];
   if (written.startsWith('```')) return ['This is a Markdown fence. Remove the line.', line];
-  if (code === 'BAD_ALIAS') return [misread(first)];
+  if (code === 'BAD_ALIAS') return [indicatorAdvice(first)];
   if (code === 'BAD_SCALAR_START')
     return [`A YAML value cannot start with "${first}". Put the whole value in quotes.`];
   if (code === 'BAD_DQ_ESCAPE')
@@ -82,9 +82,9 @@ function explain(error: YAMLError, source: Source): Explanation {
   if (start <= content.start) return [explainLine(source.slice(content)), content];
   if (code === 'BLOCK_AS_IMPLICIT_KEY' || code === 'MULTILINE_IMPLICIT_KEY') {
     const rest = { start, end: line.end };
-    const slip =
-      /^ *- +$/.test(source.slice({ start: line.start, end: start })) && nearMiss(source.slice(rest));
-    if (slip && !source.slice(rest).includes(': ')) return [slip, rest];
+    const typo =
+      /^ *- +$/.test(source.slice({ start: line.start, end: start })) && keySyntaxAdvice(source.slice(rest));
+    if (typo && !source.slice(rest).includes(': ')) return [typo, rest];
     return /:(\s|$)/.test(source.slice(rest))
       ? [`YAML reads ": " inside this value as the start of a mapping. ${QUOTE_IT}`, rest]
       : [
@@ -102,7 +102,8 @@ function explainLine(content: string): string {
   if (/^[^\s:]+:([ \t]|$)/.test(content))
     return 'This line does not line up with the entries above it. Check its indentation.';
   return (
-    nearMiss(content) ?? 'Expected "key: value" here. If this line belongs to a script, indent it under "|".'
+    keySyntaxAdvice(content) ??
+    'Expected "key: value" here. If this line belongs to a script, indent it under "|".'
   );
 }
 
@@ -110,7 +111,7 @@ function explainValue(line: string, unexpected: string): string | undefined {
   if (line.includes('${{'))
     return /\bif:/.test(line) ? 'Write the condition without ${{ }}.' : placeholderAdvice(line);
   const opener = /^[\s-]*[^\s:]+:\s+(\S)/.exec(line)?.[1] ?? '';
-  if (MEANINGS.has(opener)) return misread(opener);
+  if (MEANINGS.has(opener)) return indicatorAdvice(opener);
   if (/["']/.test(opener)) return `YAML ends this value at its closing quote. ${QUOTE_IT}`;
   return /[[\]{}]/.test(unexpected)
     ? `Inside { } or [ ], a value that holds "${unexpected}" must be in quotes.`

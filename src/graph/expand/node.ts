@@ -1,7 +1,7 @@
 import type { Package } from '../workspace';
 import type { Definition } from '../schema/definitions';
 import type { Spec } from '../schema/fields';
-import type { Combination } from './matrix';
+import type { Combination } from '../schema/matrix';
 import type { Limit } from '../model';
 import type { Text } from '../parse/tree';
 import type { Span } from '../parse/source';
@@ -16,7 +16,7 @@ export interface Need {
 export interface Settings {
   readonly needs: readonly Need[];
   /** What comes before it in a `serial` group. */
-  readonly after: readonly Draft[];
+  readonly after: readonly TaskNode[];
   readonly conditions: readonly Text[];
   readonly env: NonNullable<Spec['env']>;
   readonly shell?: string;
@@ -31,7 +31,7 @@ export interface Edge {
 }
 
 /** A plain task that still knows where it was written. */
-export interface Draft {
+export interface TaskNode {
   readonly id: string;
   readonly name: string;
   readonly definition: Definition;
@@ -42,16 +42,16 @@ export interface Draft {
   /** A package without this task. It is no part of the graph, but passes on its needs. */
   readonly leftOut?: boolean;
   /** These three are filled in once every id is known. */
-  readonly needs: Map<Draft, Edge>;
-  readonly stdin: Map<Draft, Edge>;
-  readonly cancels: Draft[];
+  readonly needs: Map<TaskNode, Edge>;
+  readonly stdin: Map<TaskNode, Edge>;
+  readonly cancels: TaskNode[];
 }
 
-export function draft(fields: Omit<Draft, 'needs' | 'stdin' | 'cancels'>): Draft {
+export function createNode(fields: Omit<TaskNode, 'needs' | 'stdin' | 'cancels'>): TaskNode {
   return { needs: new Map(), stdin: new Map(), cancels: [], ...fields };
 }
 
-export function parentDrafts({ needs, stdin }: Draft): Draft[] {
+export function parentNodes({ needs, stdin }: TaskNode): TaskNode[] {
   return [...needs.keys(), ...stdin.keys()];
 }
 

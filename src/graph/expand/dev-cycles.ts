@@ -1,5 +1,5 @@
-import { parentDrafts, type Draft } from './draft';
-import { shortestPath, tangles, within } from '../loops';
+import { parentNodes, type TaskNode } from './node';
+import { shortestPath, stronglyConnected, edgesWithin } from '../digraph';
 import { listed } from '../wording';
 
 export interface Cut {
@@ -11,17 +11,17 @@ export interface Cut {
  * Packages often test themselves with their own dependents. Such a loop is cut between tasks and not between
  * packages, so that a `test` still waits for the `build` of every dev dependency.
  */
-export function cutDevLoops(drafts: readonly Draft[]): Cut[] {
-  return tangles(drafts, parentDrafts).flatMap((tangle) => {
-    const devEdges = [...tangle].flatMap((from) =>
+export function cutDevCycles(nodes: readonly TaskNode[]): Cut[] {
+  return stronglyConnected(nodes, parentNodes).flatMap((component) => {
+    const devEdges = [...component].flatMap((from) =>
       [...from.needs]
-        .filter(([to, { dev }]) => dev && tangle.has(to))
+        .filter(([to, { dev }]) => dev && component.has(to))
         .map(([to, edge]) => ({ from, to, edge })),
     );
     for (const { from, to } of devEdges) from.needs.delete(to);
     const cuts: Cut[] = [];
     for (const { from, to, edge } of devEdges) {
-      if (to === from || shortestPath(to, (draft) => draft === from, within(tangle, parentDrafts))) {
+      if (to === from || shortestPath(to, (node) => node === from, edgesWithin(component, parentNodes))) {
         cuts.push({ task: from.id, need: to.id });
       } else from.needs.set(to, edge);
     }

@@ -1,6 +1,6 @@
 // Keys of one task that cannot go together, or that mean nothing alone.
-import { placeOf, type Definition } from '../schema/definitions';
-import { isKey, type Key } from '../schema/fields';
+import { spanOf, type Definition } from './definitions';
+import { isKey, type Key } from './fields';
 import type { Source } from '../parse/source';
 import { quoted } from '../wording';
 
@@ -17,7 +17,7 @@ const GROUP_KEYS = new Set<Key>([
   'parallel',
 ]);
 
-const CLASHES: readonly (readonly [Key, Key, string])[] = [
+const CONFLICTS: readonly (readonly [Key, Key, string])[] = [
   ['timeout-minutes', 'timeout', 'Keep one of them.'],
   ['script', 'run', 'Keep one of them.'],
   ['matrix', 'packages', 'Write one package task for each combination.'],
@@ -29,7 +29,7 @@ const CLASHES: readonly (readonly [Key, Key, string])[] = [
   ],
 ];
 
-const COMPANIONS: readonly (readonly [Key, readonly Key[], string])[] = [
+const REQUIREMENTS: readonly (readonly [Key, readonly Key[], string])[] = [
   ['ready', ['service'], '"ready" tells when a service is up. Add "service: true".'],
   [
     'chunk',
@@ -60,13 +60,13 @@ export function checkKeys(definition: Definition, source: Source): void {
 
 function checkTask(definition: Definition, source: Source): void {
   const { id, spec } = definition;
-  const report = (key: Key, message: string): void => source.report(placeOf(definition, key), message);
-  for (const [key, other, advice] of CLASHES) {
+  const report = (key: Key, message: string): void => source.report(spanOf(definition, key), message);
+  for (const [key, other, advice] of CONFLICTS) {
     if (spec[key] && spec[other]) report(key, `"${key}" cannot go with "${other}". ${advice}`);
   }
-  if (spec.flawed) return;
-  for (const [key, companions, message] of COMPANIONS) {
-    if (spec[key] && !companions.some((other) => (other === 'stdin' ? spec.stdin?.length : spec[other])))
+  if (spec.hasErrors) return;
+  for (const [key, required, message] of REQUIREMENTS) {
+    if (spec[key] && !required.some((other) => (other === 'stdin' ? spec.stdin?.length : spec[other])))
       report(key, message);
   }
   if (spec.run !== undefined || spec.packages || spec.script) return;

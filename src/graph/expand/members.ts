@@ -1,6 +1,6 @@
 // `$MATRIX_<KEY>` in the paths of a task, which no shell gets to replace.
-import { placeOf, type Definition } from '../schema/definitions';
-import { matrixVariables, type Combination } from './matrix';
+import { spanOf, type Definition } from '../schema/definitions';
+import { matrixVariables, type Combination } from '../schema/matrix';
 import type { Text } from '../parse/tree';
 import type { Source, Span } from '../parse/source';
 import { didYouMean, quoted } from '../wording';
@@ -35,7 +35,7 @@ export function withMatrixPaths(
     id,
     spec: {
       ...spec,
-      'working-directory': directory && fill(directory, placeOf(definition, 'working-directory')),
+      'working-directory': directory && fill(directory, spanOf(definition, 'working-directory')),
       inputs: spec.inputs?.map(fillGlob),
       outputs: spec.outputs?.map(fillGlob),
     },

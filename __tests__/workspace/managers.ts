@@ -20,11 +20,12 @@ function installManagers() {
       cwd,
       stdio: 'pipe',
     });
-    // Puts pnpm's program for this platform in place.
-    execFileSync(process.execPath, ['install.js'], {
-      cwd: path.join(cwd, 'node_modules/pnpm'),
-      env: CLEAN_ENV,
-    });
+    // Puts each one's program for this platform in place.
+    for (const name of ['pnpm', 'bun'])
+      execFileSync(process.execPath, ['install.js'], {
+        cwd: path.join(cwd, 'node_modules', name),
+        env: CLEAN_ENV,
+      });
     try {
       fs.renameSync(cwd, target);
     } catch (error) {
@@ -43,6 +44,7 @@ export const MANAGERS = {
   'pnpm 12': { program: 'pnpm', file: 'pnpm/pnpm' },
   'Yarn 1': { program: 'yarn', file: 'yarn/bin/yarn.js' },
   'Yarn 4': { program: 'yarn', file: '@yarnpkg/cli-dist/bin/yarn.js' },
+  Bun: { program: 'bun', file: 'bun/bin/bun.exe' },
 };
 
 let registry;
@@ -94,6 +96,7 @@ export class ManagedProject extends Project {
         name: 'root',
         private: true,
         ...(program !== 'pnpm' && { workspaces: patterns }),
+        ...(program === 'bun' && { packageManager: 'bun' }),
         ...root,
       },
       ...(program === 'pnpm' && {
@@ -112,6 +115,7 @@ export class ManagedProject extends Project {
       npm_config_registry: registry,
       npm_config_audit: 'false',
       npm_config_update_notifier: 'false',
+      DO_NOT_TRACK: '1',
       pnpm_config_registry: registry,
       pnpm_config_update_notifier: 'false',
       ...(manager === 'Yarn 1' && { YARN_REGISTRY: registry, YARN_DISABLE_SELF_UPDATE_CHECK: 'true' }),

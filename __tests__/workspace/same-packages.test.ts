@@ -12,7 +12,11 @@ function installedEdges(project, workspace) {
   const all = [...workspace.packages.values()];
   return all.flatMap(({ name, directory }) => {
     const manifest = JSON.parse(project.read(`${directory}/package.json`));
-    return Object.keys({ ...manifest.devDependencies, ...manifest.dependencies }).flatMap((dependency) => {
+    return Object.keys({
+      ...manifest.peerDependencies,
+      ...manifest.devDependencies,
+      ...manifest.dependencies,
+    }).flatMap((dependency) => {
       const found = [directory, '.']
         .map((folder) => project.path(`${folder}/node_modules/${dependency}`))
         .find(fs.existsSync);
@@ -34,6 +38,10 @@ async function agreedEdges(project) {
 const asking = (specifier, name = 'lib') => ({ dependencies: { [name]: specifier } });
 
 const LISTINGS = {
+  Bun: async (project) => {
+    await project.install();
+    return project.read('bun.lock').match(/(?<=@workspace:)[^"]+/g);
+  },
   npm: async (project) =>
     (await project.manage(['exec', '--workspaces', '-c', 'pwd'])).stdout.trim().split('\n'),
   pnpm: async (project) =>
@@ -67,7 +75,8 @@ describe.each(Object.keys(MANAGERS))('%s', (manager) => {
         ...Object.fromEntries(manifests),
         'packages/a/package.json': { name: 'a', version: '1.0.0', private: true, workspaces: ['nested'] },
         'packages/no-manifest/index.js': '',
-        'packages/unnamed/package.json': {},
+        // Bun refuses a package with no name.
+        ...(manager !== 'Bun' && { 'packages/unnamed/package.json': {} }),
         ...(!pnpm && { 'pnpm-workspace.yaml': 'packages: [rival/*]' }),
         ...(manager === 'npm' && { 'package-lock.json': {} }),
       },
@@ -109,8 +118,10 @@ describe.each(Object.keys(MANAGERS))('%s', (manager) => {
     const files = packages({
       lib: { version: '2.0.0-beta.1' },
       any: asking('*'),
-      folder: asking(manager === 'npm' ? 'file:../lib' : 'link:../lib', 'other'),
+      folder: asking(['npm', 'Bun'].includes(manager) ? 'file:../lib' : 'link:../lib', 'other'),
+      empty: asking(''),
       tag: asking('latest'),
+      x: asking('x'),
     });
     const project = new ManagedProject(manager, files, { config: pnpm ? 'linkWorkspacePackages: true' : '' });
     expect(await agreedEdges(project)).toContain('folder > lib');
@@ -119,7 +130,19 @@ describe.each(Object.keys(MANAGERS))('%s', (manager) => {
   test('an alias that the local version meets', async () => {
     const files = packages({ lib: {}, renamed: asking('npm:lib@^1', 'other') });
     const project = new ManagedProject(manager, files, { config: pnpm ? 'linkWorkspacePackages: true' : '' });
-    expect(await agreedEdges(project)).toEqual(pnpm || manager === 'Yarn 4' ? ['renamed > lib'] : []);
+    expect(await agreedEdges(project)).toEqual(['npm', 'Yarn 1'].includes(manager) ? [] : ['renamed > lib']);
+  });
+
+  test('a name that is listed twice, and a peer', async () => {
+    const files = packages({
+      lib: { version: '2.0.0' },
+      dev: { ...asking('^1'), devDependencies: { lib: '^2' } },
+      runtime: { ...asking('^2'), devDependencies: { lib: '^1' } },
+      // npm refuses a peer whose range is not met.
+      peer: { peerDependencies: { lib: manager === 'npm' ? '^2' : '^1' } },
+    });
+    const project = new ManagedProject(manager, files, { config: pnpm ? 'linkWorkspacePackages: true' : '' });
+    expect((await agreedEdges(project)).includes('peer > lib')).toBe(!pnpm);
   });
 
   // npm refuses to override a workspace package.
@@ -156,6 +179,18 @@ test.each(['pnpm 10', 'pnpm 12', 'Yarn 4'])('%s: a range from a catalog links', 
   const config = `catalogs: {next: {lib: ^2}}\n${manager === 'Yarn 4' ? '' : 'linkWorkspacePackages: true'}`;
   const files = packages({ lib: { version: '2.0.0' }, app: asking('catalog:next') });
   expect(await agreedEdges(new ManagedProject(manager, files, { config }))).toEqual(['app > lib']);
+});
+
+test.each([
+  ['a catalog', 'catalog:', { workspaces: { packages: ['packages/*'], catalog: { lib: '^2' } } }, {}, true],
+  ['a named catalog', 'catalog:next', { catalogs: { next: { lib: 'workspace:*' } } }, {}, true],
+  ['a path from the root', 'workspace:packages/lib', {}, {}, true],
+  ['a path from the package', 'workspace:../lib', {}, {}, true],
+  ['an override', '^2', { overrides: { lib: '1.0.0' } }, {}, false],
+  ['bunfig.toml', '*', {}, { 'bunfig.toml': '[install]\nlinkWorkspacePackages = false # off\n' }, false],
+])('Bun: %s', async (_, specifier, root, settings, linked) => {
+  const files = { ...packages({ lib: { version: '2.0.0' }, app: asking(specifier) }), ...settings };
+  expect(await agreedEdges(new ManagedProject('Bun', files, { root }))).toEqual(linked ? ['app > lib'] : []);
 });
 
 test.each(Object.keys(MANAGERS))(

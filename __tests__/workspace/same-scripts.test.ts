@@ -78,7 +78,8 @@ async function compare(project, script, folder = FOLDER) {
   return { ours, theirs, steps, code: ours.code, direct: commands[0].argv[0] === 'sh' };
 }
 
-describe.each(Object.keys(MANAGERS))('%s', (manager) => {
+// Bun always runs its own scripts.
+describe.each(Object.keys(MANAGERS).filter((manager) => manager !== 'Bun'))('%s', (manager) => {
   const berry = manager === 'Yarn 4';
   let project;
   beforeAll(async () => (project = await installed(manager)));

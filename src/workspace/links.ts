@@ -2,6 +2,8 @@
 import path from 'node:path';
 import satisfies from 'semver/functions/satisfies';
 import validRange from 'semver/ranges/valid';
+import { groupBy } from '../system/lists';
+import { slashed } from '../system/paths';
 import type { Variables } from '../system/variables';
 import { fieldsOf, textOf, variablesOf } from './files';
 import { DEPENDENCY_FIELDS, readLockfile, type Locked } from './lockfile';
@@ -10,9 +12,11 @@ import type { Dependency } from '../graph/workspace';
 import type { Member, Project } from './project';
 import { readSettings } from './settings';
 
+const DEV_WINS = ['peerDependencies', 'dependencies', 'optionalDependencies', 'devDependencies'] as const;
+
 export class Links {
   private readonly byDirectory: ReadonlyMap<string, NamedMember>;
-  private readonly byName = new Map<string, NamedMember[]>();
+  private readonly byName: ReadonlyMap<string, readonly NamedMember[]>;
   private readonly overrides: Variables;
   private readonly linksRanges: boolean;
   private locked?: Locked;
@@ -23,49 +27,55 @@ export class Links {
     env: Variables,
   ) {
     this.byDirectory = new Map(members.map((member) => [member.directory, member]));
-    for (const member of members) {
-      const name = textOf(member.manifest.name) ?? member.name;
-      const namesakes = this.byName.get(name) ?? [];
-      this.byName.set(name, namesakes);
-      namesakes.push(member);
-    }
+    this.byName = groupBy(members, (member) => textOf(member.manifest.name) ?? member.name);
     this.overrides = overridesOf(project);
     this.linksRanges = linksRanges(project, env);
   }
 
   dependenciesOf(member: Member): Dependency[] {
-    // A name listed twice is installed once, and the later field wins.
-    const wanted = new Map<string, { specifier: string; dev: boolean }>();
-    for (const field of DEPENDENCY_FIELDS) {
-      const dev = field === 'devDependencies' || field === 'peerDependencies';
+    const { manager } = this.project;
+    // A name listed twice is installed once. The last of these fields that lists it gives the specifier.
+    const fields = manager === 'pnpm' || manager === 'yarn' ? DEPENDENCY_FIELDS : DEV_WINS;
+    const wanted = new Map<string, string>();
+    for (const field of fields) {
+      // Only pnpm fetches a peer whose range is not met. Under the others, an import finds the hoisted package.
+      const hoisted = field === 'peerDependencies' && manager !== 'pnpm';
       for (const [name, specifier] of Object.entries(variablesOf(member.manifest[field]))) {
-        wanted.set(name, { specifier, dev });
+        wanted.set(name, hoisted && this.byName.has(name) ? 'workspace:*' : specifier);
       }
     }
+    const runtime = {
+      ...fieldsOf(member.manifest.dependencies),
+      ...fieldsOf(member.manifest.optionalDependencies),
+    };
     const found = new Map<string, Dependency>();
-    for (const [name, { specifier, dev }] of wanted) {
+    for (const [name, specifier] of wanted) {
       const target = this.resolve(member, name, specifier);
       if (!target || target.directory === member.directory) continue;
-      found.set(target.name, { name: target.name, dev: dev && (found.get(target.name)?.dev ?? true) });
+      const dev = !Object.hasOwn(runtime, name) && (found.get(target.name)?.dev ?? true);
+      found.set(target.name, { name: target.name, dev });
     }
     return [...found.values()];
   }
 
   private resolve(from: Member, name: string, written: string): NamedMember | undefined {
+    const { manager, root } = this.project;
     const override = this.overrideOf(from, name);
     const specifier = this.fromCatalog(name, override ?? written);
 
     const folder = /^(?:file:|link:|portal:|workspace:(?=\.|[^@]*\/)|(?=\.\.?\/))(.*)/.exec(specifier)?.[1];
     if (folder !== undefined) {
-      // Overrides are written at the root, and so are the paths in Yarn's `workspace:` protocol.
-      const atRoot =
-        override !== undefined || (this.project.manager === 'berry' && specifier.startsWith('workspace:'));
-      const target = path.resolve(this.project.root, atRoot ? '.' : from.directory, folder);
-      return this.containing(path.relative(this.project.root, target).replaceAll(path.sep, '/'));
+      // Paths start at the root in an override, and after `workspace:` for Yarn and (without a leading dot) Bun.
+      const workspacePathAtRoot = manager === 'berry' || (manager === 'bun' && !folder.startsWith('.'));
+      const atRoot = override !== undefined || (workspacePathAtRoot && specifier.startsWith('workspace:'));
+      return this.containing(
+        slashed(path.relative(root, path.resolve(root, atRoot ? '.' : from.directory, folder))),
+      );
     }
 
-    const [, protocol, alias, range = ''] = /^(workspace:|npm:)?(?:(@?[^@]+)@)?(.*)$/s.exec(specifier) ?? [];
-    const candidates = this.byName.get(alias ?? name);
+    const [, protocol, alias = name, range = ''] =
+      /^(workspace:|npm:)?(?:(@?[^@]+)@)?(.*)$/s.exec(specifier) ?? [];
+    const candidates = this.byName.get(alias);
     if (!candidates) return undefined;
     const matching = candidates.find((candidate) => this.accepts(candidate, range));
     if (protocol === 'workspace:') return matching ?? candidates[0];
@@ -74,9 +84,8 @@ export class Links {
     const locked = this.locked(from.directory, name, override ?? written);
     if (locked === false) return undefined;
     if (locked !== undefined && this.byDirectory.has(locked)) return this.byDirectory.get(locked);
-    const { manager } = this.project;
-    const followsProtocol = protocol === undefined || manager === 'pnpm' || manager === 'berry';
-    return this.linksRanges && followsProtocol ? matching : undefined;
+    const fetchesAlias = manager === 'yarn' || (manager === 'npm' && alias !== name);
+    return this.linksRanges && !(protocol === 'npm:' && fetchesAlias) ? matching : undefined;
   }
 
   private overrideOf(from: Member, name: string): string | undefined {
@@ -98,18 +107,26 @@ export class Links {
   private fromCatalog(name: string, specifier: string): string {
     if (!specifier.startsWith('catalog:')) return specifier;
     const label = specifier.slice('catalog:'.length).trim() || 'default';
-    const { catalog, catalogs } = this.project.config;
+    const { manager, manifest, config } = this.project;
+    const { catalog, catalogs } =
+      manager === 'bun' ? { ...manifest, ...fieldsOf(manifest.workspaces) } : config;
     const entries = fieldsOf(catalogs)[label] ?? (label === 'default' ? catalog : undefined);
     return textOf(fieldsOf(entries)[name]) ?? specifier;
   }
 
   private accepts({ manifest }: Member, range: string): boolean {
     const { manager } = this.project;
-    // For Yarn, `*` is a range like any other, which leaves out prereleases.
-    if ((range === '*' || range === '') && manager !== 'yarn' && manager !== 'berry') return true;
-    // pnpm meets a tag such as `latest` with a local package, unless the registry has a newer one.
+    const version = textOf(manifest.version);
+    // pnpm links a tag such as `latest`, unless the registry has a newer version.
     if (manager === 'pnpm' && validRange(range) === null) return /^[a-z][\w.-]*$/i.test(range);
-    return satisfies(textOf(manifest.version) ?? '', range, { loose: true });
+    // The managers differ on whether "any version" includes a prerelease, or a package with no version.
+    if (validRange(range) === '*') {
+      if (manager === 'pnpm') return version !== undefined;
+      // To Bun, an empty range is the tag `latest`.
+      if (manager === 'bun') return range !== '';
+      if (manager === 'npm' && (range === '*' || range === '')) return true;
+    }
+    return satisfies(version ?? '', range, { loose: true });
   }
 
   /** A path may lead into a package, as `link:../lib/dist` does. */
@@ -124,6 +141,7 @@ export class Links {
 
 function overridesOf({ manager, manifest, config }: Project): Variables {
   if (manager === 'npm') return variablesOf(manifest.overrides);
+  if (manager === 'bun') return variablesOf(manifest.overrides ?? manifest.resolutions);
   const own = manager === 'pnpm' ? (config.overrides ?? fieldsOf(manifest.pnpm).overrides) : undefined;
   return variablesOf({ ...fieldsOf(manifest.resolutions), ...fieldsOf(own) });
 }
@@ -131,7 +149,7 @@ function overridesOf({ manager, manifest, config }: Project): Variables {
 /** Whether a plain version range is met by a workspace package. */
 function linksRanges(project: Project, env: Variables): boolean {
   if (project.manager === 'berry') return project.config.enableTransparentWorkspaces !== false;
-  if (project.manager !== 'pnpm') return true;
+  if (project.manager !== 'pnpm' && project.manager !== 'bun') return true;
   const setting = readSettings(project, env).get('link-workspace-packages');
-  return setting === 'true' || setting === 'deep';
+  return project.manager === 'bun' ? setting !== 'false' : setting === 'true' || setting === 'deep';
 }

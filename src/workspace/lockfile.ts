@@ -1,5 +1,5 @@
 // What a lockfile says of one dependency. A package manager keeps a choice it once made, even where a fresh
-// install would choose otherwise. Only Yarn 1 decides from the manifests every time.
+// install would choose otherwise. Yarn 1 and Bun decide from the manifests every time.
 import path from 'node:path';
 import { fieldsOf, readFile, textOf, type Fields } from './files';
 import { LOCKFILES, type Manager, type Project } from './project';

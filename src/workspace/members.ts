@@ -69,8 +69,9 @@ function splitPatterns(
       continue;
     }
     include.push(pattern);
-    // Under npm, a pattern lifts each earlier exclusion that covers it.
-    if (manager === 'npm') exclude = exclude.filter((excluded) => !picomatch.isMatch(pattern, excluded));
+    // Under npm and Bun, a pattern cancels each earlier exclusion that covers it.
+    if (manager === 'npm' || manager === 'bun')
+      exclude = exclude.filter((excluded) => !picomatch.isMatch(pattern, excluded));
   }
   return { include, exclude };
 }

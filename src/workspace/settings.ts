@@ -1,10 +1,10 @@
 // The package manager's settings, from wherever it looks for them.
 import os from 'node:os';
 import path from 'node:path';
-import { parse } from 'ini';
+import { parse as parseIni } from 'ini';
 import type { Variables } from '../system/variables';
 import { WINDOWS } from '../system/windows';
-import { readFile, readYaml, type Fields } from './files';
+import { fieldsOf, readFile, readYaml, type Fields } from './files';
 import type { Project } from './project';
 
 /** By name, in the form `script-shell`. */
@@ -25,6 +25,8 @@ export function readSettings(project: Project, env: Variables, npmrc = readNpmrc
   sources.push(npmrc);
   if (manager === 'yarn')
     sources.push(readFile(home, '.yarnrc', parseYarnrc), readFile(root, '.yarnrc', parseYarnrc));
+  // The settings that matter here are written in TOML just as in an INI file.
+  if (manager === 'bun') sources.push(fieldsOf(readFile(root, 'bunfig.toml', parseIni)?.install));
   sources.push(project.config);
 
   const settings = new Map<string, string>();
@@ -37,15 +39,6 @@ export function readSettings(project: Project, env: Variables, npmrc = readNpmrc
     settings.set(name.replace(SETTING_VARIABLE, '').replaceAll('_', '-').toLowerCase(), value);
   }
   return settings;
-}
-
-const parsedInis = new Map<string, Fields>();
-
-/** The files are read again for every script, and seldom change. */
-function parseIni(text: string): Fields {
-  const fields = parsedInis.get(text) ?? parse(text);
-  parsedInis.set(text, fields);
-  return fields;
 }
 
 /** The user's .npmrc, with the project's over it. */

@@ -6,7 +6,7 @@ test('the whole comment', () => {
     task('install', { status: 'cached', durationMs: 20, cache: { savedMs: 8000 } }),
     task('build', { durationMs: 15_000, cache: { miss: 'a.ts changed' } }),
     task('lint', { durationMs: 2000 }),
-    task('e2e', { ...FAILED, reason: 'timed out after 30s', exitCode: null, durationMs: 30_000 }),
+    task('e2e', { ...FAILED, cause: { type: 'timeout' }, exitCode: null, durationMs: 30_000 }),
     task('test', { flaky: true, attempts: 2, durationMs: 9000 }),
   ];
   const usual = { durationMs: 10_000, spreadMs: 200, runs: 9 };
@@ -19,7 +19,11 @@ test('the whole comment', () => {
 test('it holds no reason, notice or cause of a miss', () => {
   const tasks = [
     task('a', { ...FAILED, exitCode: 0, reason: 'cannot read the line hunter2', cache: { miss: 'hunter2' } }),
-    task('b', { ...FAILED, reason: 'timed out in batch 2: hunter2' }),
+    task('b', {
+      ...FAILED,
+      reason: 'timed out in batch 2: hunter2',
+      cause: { type: 'timeout', message: 'hunter2' },
+    }),
   ];
   const comment = renderComment(report(tasks, { notices: ['hunter2'] }), { baseline: new Map() });
   expect(comment).toContain('| ❌ `a` | see the run | 1s |');

@@ -3,6 +3,7 @@ import path from 'node:path';
 import fc from 'fast-check';
 import { ConfigError } from '../../src/system/errors';
 import { renderComment } from '../../src/report/comment';
+import { describeCause } from '../../src/report/cause';
 import { mergeReports } from '../../src/report/merge';
 import { readReport } from '../../src/report/read';
 import { renderSummary } from '../../src/report/summary/summary';
@@ -33,7 +34,8 @@ describe('readReport', () => {
   ])('so does %s', (file, line) => {
     const text = fs.readFileSync(path.join(__dirname, file), 'utf8');
     const read = readReport(text, file);
-    expect(read).toEqual(JSON.parse(text));
+    expect(read).toMatchObject(JSON.parse(text));
+    for (const { cause, reason } of read.tasks) expect(describeCause(cause)).toBe(reason);
     expect(renderSummary(merge([read]), NO_TEXTS)).toContain(line);
   });
 

@@ -11,7 +11,11 @@ describe('failure', () => {
   test('skips only the descendants', () => {
     const { statuses, outcomes } = play(specs);
     expect(statuses).toEqual({ bad: 'failure', child: 'skipped', slow: 'success', later: 'success' });
-    expect(outcomes.child).toEqual({ status: 'skipped', reason: 'bad failed', blockedBy: 'bad' });
+    expect(outcomes.child).toEqual({
+      status: 'skipped',
+      cause: { type: 'ancestor', task: 'bad', status: 'failure' },
+      blockedBy: 'bad',
+    });
   });
 
   test('with fail-fast, stops everything but the hooks', () => {
@@ -199,7 +203,9 @@ describe('on demand', () => {
   });
 
   test('runs first when a descendant has to, even behind a cached task', () => {
-    expect(play(specs(false)).startMs).toEqual({ install: [0], tests: [10] });
+    const { startMs, wokenBy } = play(specs(false));
+    expect(startMs).toEqual({ install: [0], tests: [10] });
+    expect(wokenBy).toEqual({ install: 'tests' });
   });
 
   test('runs when its values are read', () => {
@@ -237,6 +243,21 @@ describe('streams', () => {
       sink: 'cancelled',
       after: 'skipped',
     });
+  });
+
+  test('fail the consumers of a failed producer that has continue-on-error, unless they have it too', () => {
+    const specs = (continueOnError) => ({
+      source: { fails: 1, continueOnError: true },
+      head: { stdin: ['source'], ms: 1, continueOnError },
+      sink: { stdin: ['head'], ms: 50, continueOnError },
+      after: { needs: ['sink'] },
+    });
+    expect(play(specs(false)).statuses).toMatchObject({
+      head: 'failure',
+      sink: 'cancelled',
+      after: 'skipped',
+    });
+    expect(play(specs(true)).statuses).toMatchObject({ head: 'failure', sink: 'failure', after: 'success' });
   });
 
   test('go on without a consumer that is skipped', () => {

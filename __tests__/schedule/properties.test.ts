@@ -144,10 +144,10 @@ test('with every feature at once, every run ends, each task ends once, and no bu
     expect(run.running.size).toBe(0);
 
     // Only the lock of a service can be impossible to get.
-    const stuck = Object.values(run.outcomes).filter(({ reason }) => reason.startsWith('it waits for'));
+    const stuck = Object.values(run.outcomes).filter(({ cause }) => cause?.type === 'deadlock');
     if (!Object.values(specs).some(({ service, locks }) => service && locks?.length > 0))
       expect(stuck).toEqual([]);
-    for (const { reason } of stuck) expect(reason).toContain('the lock "');
+    for (const { cause } of stuck) expect(cause.lock).toBeDefined();
   });
   fc.assert(property, SEEDED);
 });

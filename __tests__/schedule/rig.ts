@@ -55,6 +55,7 @@ export function play(specs, options = {}) {
     policy,
     starts: [],
     outcomes: {},
+    wokenBy: {},
     startMs: {},
     endMs: {},
     running: new Map(),
@@ -68,7 +69,7 @@ export function play(specs, options = {}) {
     run.serving.delete(task.id);
     scheduler.exited(task, outcome);
   };
-  const FAILED = { status: 'failure', reason: 'exit code 1' };
+  const FAILED = { status: 'failure', cause: { type: 'error', message: 'exit code 1' } };
   const serve = (task) => {
     run.serving.add(task.id);
     if (task.diesAfter !== undefined) later(task.diesAfter, task, () => exit(task, FAILED));
@@ -83,13 +84,12 @@ export function play(specs, options = {}) {
       now: () => run.now,
       holds: (task, status) => task.condition.holds({ status }),
       decide(task) {
-        const verdict = task.hit ? { status: 'cached', reason: '' } : 'run';
+        const verdict = task.hit ? { status: 'cached' } : 'run';
         if (!slowDecisions) return verdict;
         later(1, undefined, () => scheduler.decided(task, verdict));
         return 'later';
       },
-      delayed() {},
-      retrying() {},
+      woken: (task, by) => (run.wokenBy[task.id] = by.id),
       start(started, attempt) {
         for (const task of started) {
           options.onStart?.(task, run);

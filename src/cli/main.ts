@@ -3,12 +3,12 @@
 import os from 'node:os';
 import path from 'node:path';
 import manifest from '../../package.json';
-import type { Variables } from '../system/variables';
-import type { Log } from '../log/log';
 import { MACHINE } from '../system/machine';
 import { main, dispatch } from '../commands/dispatch';
+import { init } from '../commands/init';
 import type { Publication } from '../commands/session';
 import { readSettings } from '../commands/settings';
+import { status } from '../commands/status';
 import { readArguments } from './arguments';
 import { checkFiles, writeFiles } from './files';
 import { HELP } from './help';
@@ -26,9 +26,12 @@ main(async (log, env) => {
     cores: MACHINE.cores,
   });
   const stateDirectory = path.resolve(env.DAGRUN_DIR || path.join(settings.root, '.dagrun'));
-  if (command === 'init') return init(log, settings.root, env);
+  if (command === 'init') {
+    init(log, settings.root, env);
+    return 0;
+  }
   if (command === 'status') {
-    log.line((await import('../commands/status')).status(env.DAGRUN_EVENTS, stateDirectory, positionals[0]));
+    log.line(status(env.DAGRUN_EVENTS, stateDirectory, positionals[0]));
     return 0;
   }
 
@@ -48,10 +51,3 @@ main(async (log, env) => {
   };
   return dispatch(frontEnd, log);
 });
-
-async function init(log: Log, root: string, env: Variables): Promise<number> {
-  const { file, notes } = (await import('../workspace/init/init')).initGraphFile(root, env);
-  log.line(`Wrote ${path.relative('.', file)}. \`dagrun plan\` shows what it will do.`, 'green');
-  for (const note of notes) log.line(`- ${note}`);
-  return 0;
-}

@@ -1,10 +1,11 @@
-// What the cache would do in a run, for which it has to see the variables that a run would show it.
+// Predicts cache hits for `plan`. Keys hold variables, so this builds each task's variables as a run would.
 import type { CacheSetup } from '../cache/model';
 import { CACHED, previewCache } from '../cache/preview';
+import { journalFile } from '../engine/journal';
 import { Environments } from '../execute/environment';
 import { parentsOf, type Scope } from '../graph/model';
 import type { Session } from './session';
-import { journalFile, newRunFolder } from './state';
+import { newRunFolder } from './state';
 
 export interface CacheNotes {
   readonly notes: ReadonlyMap<string, string>;

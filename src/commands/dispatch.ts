@@ -3,11 +3,16 @@ import { CANCELLED_EXIT_CODE, watchSignals } from '../system/cancellation';
 import { variableName } from '../system/windows';
 import type { Variables } from '../system/variables';
 import { Log } from '../log/log';
-import { messageOf, type Problem, ConfigError } from '../system/errors';
+import { messageOf, ConfigError } from '../system/errors';
 import type { Result } from '../report/model';
+import { printProblems } from '../log/problems';
+import { blocks, fenced } from '../report/markdown';
+import { plan } from './plan';
+import { report } from './report';
 import { run } from './run';
 import type { FrontEnd, Session } from './session';
 
+const COMMANDS = { run, plan, report };
 const EXIT_CODES: Readonly<Record<Result, number>> = {
   success: 0,
   failure: 1,
@@ -21,8 +26,11 @@ export function main(program: (log: Log, env: Variables) => Promise<number>): vo
   const log = new Log(process.stdout, env);
   void Promise.resolve()
     .then(() => program(log, env))
-    .catch(async (error: unknown) => {
-      if (error instanceof ConfigError) return refuse(log, error.problems).then(() => REFUSED_EXIT_CODE);
+    .catch((error: unknown) => {
+      if (error instanceof ConfigError) {
+        printProblems(log, error.problems);
+        return REFUSED_EXIT_CODE;
+      }
       const unforeseen = error instanceof Error && !('syscall' in error);
       log.annotate('error', unforeseen ? (error.stack ?? error.message) : messageOf(error));
       return EXIT_CODES.failure;
@@ -40,23 +48,14 @@ export async function dispatch(frontEnd: FrontEnd, log: Log): Promise<number> {
   const session: Session = { ...frontEnd, log, ...watchSignals() };
   session.abandon.addEventListener('abort', () => frontEnd.remote?.close());
   try {
-    if (settings.mode === 'run') return EXIT_CODES[await run(session)];
-    if (settings.mode === 'report') return EXIT_CODES[await (await import('./report')).merge(session)];
-    return EXIT_CODES[await (await import('./plan')).plan(session)];
+    return EXIT_CODES[await COMMANDS[settings.mode](session)];
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
-    const text = await refuse(log, error.problems);
-    const { blocks, fenced } = await import('../report/markdown');
+    const text = printProblems(log, error.problems);
     const summary = frontEnd.wantsSummary ? blocks('## ❌ Nothing ran', fenced('text', text)) : undefined;
     frontEnd.publish({ result: 'failure', folder: frontEnd.stateDirectory, summary });
     return REFUSED_EXIT_CODE;
   } finally {
     frontEnd.remote?.close();
   }
-}
-
-/** Prints the problems, and gives them as plain text. */
-async function refuse(log: Log, problems: readonly Problem[]): Promise<string> {
-  const { printProblems } = await import('../log/problems');
-  return printProblems(log, problems);
 }

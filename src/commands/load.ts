@@ -1,6 +1,7 @@
 // From the settings to a graph, and to what earlier runs have stored about it.
 import fs from 'node:fs';
 import path from 'node:path';
+import { text } from 'node:stream/consumers';
 import type { CacheSetup } from '../cache/model';
 import { contextsOf } from '../github/contexts';
 import { withoutVariables } from '../execute/environment';
@@ -8,12 +9,12 @@ import { type Loaded, loadGraph } from '../graph/load';
 import { type History, openHistory } from '../history/history';
 import { slashed } from '../system/paths';
 import { messageOf, ConfigError } from '../system/errors';
+import { affectedPackages } from '../workspace/affected/affected';
+import { discoverWorkspace } from '../workspace/discover';
 import type { Session } from './session';
 import { storesNothing } from './settings';
 
 const DEFAULT_FILES = ['dagrun.yml', 'dagrun.yaml'];
-/** In characters. A shorter graph never wakes the optimising compiler, and a longer one repays its work. */
-const MIDDLING = { from: 4000, to: 400_000 };
 
 export async function load(session: Session): Promise<Loaded> {
   const { settings, env, log } = session;
@@ -23,17 +24,14 @@ export async function load(session: Session): Promise<Loaded> {
   }
   const notices: string[] = [];
   const source = await readSource(session);
-  if (source.text.length > MIDDLING.from && source.text.length < MIDDLING.to) await restrainCompiler();
   const loaded = await loadGraph(source, {
     targets,
     skip,
     contexts: () => contextsOf(env),
-    workspace: async () => (await import('../workspace/discover')).discoverWorkspace(root, env),
+    workspace: () => Promise.resolve().then(() => discoverWorkspace(root, env)),
     async affected(workspace) {
       if (affected === false) return undefined;
-      const found = await (
-        await import('../workspace/affected/affected')
-      ).affectedPackages(workspace, affected, env, session.cancel);
+      const found = await affectedPackages(workspace, affected, env, session.cancel);
       notices.push(found.notice);
       return found.packages;
     },
@@ -43,19 +41,10 @@ export async function load(session: Session): Promise<Loaded> {
   return { ...loaded, notices: [...notices, ...loaded.notices].map((notice) => log.masks.apply(notice)) };
 }
 
-/**
- * Node 20 starts its optimising compiler early, and on a middling graph that takes more from the tasks' cores than
- * the faster code gives back. This keeps it for code that really is hot. Later versions have a cheaper tier between.
- */
-async function restrainCompiler(): Promise<void> {
-  if (process.versions.v8.startsWith('11.'))
-    (await import('node:v8')).setFlagsFromString('--interrupt-budget=1000000');
-}
-
 async function readSource({ settings, workspace }: Session): Promise<{ text: string; file?: string }> {
   const { tasks, file, root } = settings;
   if (tasks !== undefined) return { text: tasks };
-  if (file === '-') return { text: await (await import('node:stream/consumers')).text(process.stdin) };
+  if (file === '-') return { text: await text(process.stdin) };
   const found = file ?? DEFAULT_FILES.find((name) => fs.existsSync(path.join(root, name)));
   if (found === undefined) {
     throw new ConfigError(

@@ -7,7 +7,8 @@ import type { Plan, Result } from '../report/model';
 import { renderPlanMarkdown, renderPlanText } from '../report/plan';
 import { estimateRun } from '../schedule/forecast/estimate';
 import type { Session } from './session';
-import type { CacheNotes } from './cache-notes';
+import { dormantProblem } from './dormant';
+import { type CacheNotes, cacheNotes } from './cache-notes';
 import { type Matrix, matrixOf, matrixProblem } from '../shard/matrix';
 import { type Request, type Split, split } from '../shard/split';
 import { newRunFolder } from './state';
@@ -28,10 +29,13 @@ export async function plan(session: Session): Promise<Result> {
     hits,
   };
   const parts = split(loaded.graph, request);
+  // With no legs, no later job would notice that nothing ran.
+  const dormant = dormantProblem(loaded, settings);
+  if (dormant !== undefined && settings.shards > 1) throw new ConfigError(dormant);
   const { matrix, notices } = toMatrix(session, parts);
   const shown = log.masks.applyTo<Plan>({
     title: settings.title,
-    notices: [...loaded.notices, ...parts.notices, ...notices],
+    notices: [...loaded.notices, ...parts.notices, ...notices, ...(dormant ? [dormant] : [])],
     ...describe(loaded, request, parts, notes),
   });
 
@@ -48,10 +52,10 @@ export async function plan(session: Session): Promise<Result> {
 async function askCache(session: Session, loaded: Loaded): Promise<CacheNotes> {
   const setup = cacheSetup(session, loaded);
   if (!setup) return { notes: new Map(), hits: new Set() };
-  return (await import('./cache-notes')).cacheNotes(session, setup, loaded.skipped);
+  return cacheNotes(session, setup, loaded.skipped);
 }
 
-/** A plan that was not asked to split is there to be read, so it does without a matrix that cannot be had. */
+/** A matrix that GitHub would not take is an error only if `shards` asked for one. */
 function toMatrix({ settings, log }: Session, parts: Split): { matrix?: Matrix; notices: string[] } {
   const matrix = matrixOf(
     parts.legs.map(({ targets }) => targets),

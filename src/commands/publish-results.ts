@@ -5,22 +5,23 @@ import type { Timings } from '../report/timings';
 import { recap } from '../log/recap';
 import { messageOf } from '../system/errors';
 import type { Report, Result, TaskTexts } from '../report/model';
+import { renderSummary } from '../report/summary/summary';
 import type { Session } from './session';
 import { ignoreStateFolder, removeOldRuns } from './state';
 
-export interface Ending {
+export interface Results {
   readonly report: Report;
   readonly texts: TaskTexts;
   readonly folder: string;
   readonly history: History | undefined;
   readonly values?: ReadonlyMap<string, Values>;
-  /** More slow work, to go on beside the history and the comment. */
+  /** Slow clean-up, which runs while the history is stored and the comment is posted. */
   readonly finish?: () => Promise<unknown>;
 }
 
-export async function publishResults(session: Session, ending: Ending): Promise<Result> {
+export async function publishResults(session: Session, results: Results): Promise<Result> {
   const { log, stateDirectory, abandon } = session;
-  const { report, texts, folder, history, values } = ending;
+  const { report, texts, folder, history, values } = results;
   keepState(session, () => {
     ignoreStateFolder(stateDirectory);
     removeOldRuns(stateDirectory);
@@ -31,13 +32,11 @@ export async function publishResults(session: Session, ending: Ending): Promise<
       report,
       folder,
       values,
-      summary: session.wantsSummary
-        ? (await import('../report/summary/summary')).renderSummary(report, texts)
-        : undefined,
+      summary: session.wantsSummary ? renderSummary(report, texts) : undefined,
     });
     const baseline = async (): Promise<Timings> => (await history?.baseline()) ?? new Map();
     await Promise.all([
-      ending.finish?.(),
+      results.finish?.(),
       history?.record(report.tasks),
       session.comment?.(report, baseline, abandon),
     ]);

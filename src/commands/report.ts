@@ -17,17 +17,17 @@ import { newRunFolder } from './state';
 /** A report holds no task's output: that stays in each leg's own summary. */
 const NO_TEXTS: TaskTexts = { tails: new Map(), summaries: new Map() };
 
-export async function merge(session: Session): Promise<Result> {
+export async function report(session: Session): Promise<Result> {
   const { settings, log } = session;
   const matrix = readPlan(settings);
   const files = await findReports(settings);
   const reports = files.map((file) => readReport(read(file), path.relative(session.workspace, file)));
   const planned = matrix && plannedLegs(matrix, reports);
-  const report = log.masks.applyTo(mergeReports(reports, { title: settings.title, planned }));
+  const merged = log.masks.applyTo(mergeReports(reports, { title: settings.title, planned }));
 
-  for (const shard of report.missingShards ?? []) log.annotate('error', `Leg ${shard} sent no report.`);
+  for (const shard of merged.missingShards ?? []) log.annotate('error', `Leg ${shard} sent no report.`);
   return publishResults(session, {
-    report,
+    report: merged,
     texts: NO_TEXTS,
     folder: newRunFolder(session.stateDirectory),
     history: await historyOf(session),

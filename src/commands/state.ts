@@ -5,8 +5,6 @@ import path from 'node:path';
 import { isAlive } from '../system/processes';
 
 const KEPT_RUNS = 10;
-/** Removing folders is slow enough to show in a short run, so only one run in this many does it. */
-const EXTRA_RUNS = 10;
 
 export function writeFile(file: string, text: string): void {
   fs.mkdirSync(path.dirname(file), { recursive: true });
@@ -29,14 +27,8 @@ export function newRunFolder(state: string): string {
   return path.join(state, 'runs', `${Date.now()}-${process.pid}`);
 }
 
-export function journalFile(runFolder: string): string {
-  return path.join(runFolder, 'events.jsonl');
-}
-
 export function removeOldRuns(state: string): void {
-  const folders = runFolders(state);
-  if (folders.length <= KEPT_RUNS + EXTRA_RUNS) return;
-  for (const folder of folders.slice(0, -KEPT_RUNS)) {
+  for (const folder of runFolders(state).slice(0, -KEPT_RUNS)) {
     const stillRunning = isAlive(Number(folder.slice(folder.lastIndexOf('-') + 1)));
     if (!stillRunning) fs.rmSync(folder, { recursive: true, force: true });
   }

@@ -1,10 +1,11 @@
 // `dagrun status`: the state of a run, from its journal alone.
 import fs from 'node:fs';
+import { journalFile } from '../engine/journal';
 import type { TimedEvent } from '../report/events';
 import { isAlive } from '../system/processes';
 import { ConfigError } from '../system/errors';
 import { formatDuration, joinParts } from '../system/format';
-import { journalFile, runFolders } from './state';
+import { runFolders } from './state';
 
 /** @param ownJournal that of the run which started us, if a task is asking */
 export function status(

@@ -5,6 +5,10 @@ import type { Listener, TimedEvent } from '../report/events';
 import type { Log } from '../log/log';
 import { messageOf } from '../system/errors';
 
+export function journalFile(runFolder: string): string {
+  return path.join(runFolder, 'events.jsonl');
+}
+
 export class Journal implements Listener {
   private fd?: number;
   private lines = '';
@@ -15,7 +19,7 @@ export class Journal implements Listener {
     private readonly log: Log,
   ) {}
 
-  /** The events of one step are written together, after the tasks that it starts are on their way. */
+  /** Events that come together share one write, which is done before any task that they start can read it. */
   onEvent(event: TimedEvent): void {
     if (this.broken) return;
     if (this.lines === '') queueMicrotask(() => this.write());

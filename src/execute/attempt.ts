@@ -39,6 +39,8 @@ export interface AttemptSetup {
 export interface AttemptResult extends Written, Readonly<Usage> {
   /** Why it failed, if it did. */
   readonly failure?: string;
+  /** The failure is that the task's `timeout` ran out. */
+  readonly timedOut?: boolean;
   readonly exitCode: number | null;
   /** A part of it passed on a retry. */
   readonly flaky?: boolean;
@@ -63,6 +65,7 @@ export class Attempt implements Running {
   private readonly usage: Usage = {};
   private leftSomething = false;
   private leftRunning = false;
+  private timedOut = false;
 
   constructor(
     private readonly executor: Executor,
@@ -72,7 +75,10 @@ export class Attempt implements Running {
     const timer =
       timeoutMs === undefined
         ? undefined
-        : after(timeoutMs, () => void this.stop(`timed out after ${formatDuration(timeoutMs)}`));
+        : after(timeoutMs, () => {
+            this.timedOut = !this.stopped;
+            void this.stop(`timed out after ${formatDuration(timeoutMs)}`);
+          });
     this.result = this.run()
       .catch((error: unknown) => ({ ...NOTHING_WRITTEN, exitCode: null, failure: explain(error) }))
       .finally(() => clearTimeout(timer));
@@ -113,7 +119,14 @@ export class Attempt implements Running {
     const failure = this.stopped?.failure ?? describe(exit) ?? written.mistake;
     // The next attempt must not meet this one's server on its port.
     if (failure !== undefined && setup.task.retry) await this.stop(failure);
-    return { ...written, ...this.usage, failure, exitCode: exit.code ?? null, leftRunning: this.leftRunning };
+    return {
+      ...written,
+      ...this.usage,
+      failure,
+      timedOut: this.timedOut,
+      exitCode: exit.code ?? null,
+      leftRunning: this.leftRunning,
+    };
   }
 
   private async runCommand(command: Command, stdin: Wiring['stdin']): Promise<Exit> {

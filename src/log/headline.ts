@@ -34,7 +34,7 @@ export function label({ id, name }: Pick<TaskReport, 'id' | 'name'>): string {
 
 export function headline(task: TaskReport): string {
   const { status, reason, attempts } = task;
-  const word = status === 'success' || reason.startsWith(WORDS[status]) ? '' : ` ${WORDS[status]}`;
+  const word = status === 'success' || task.cause?.type === 'cancelled-by' ? '' : ` ${WORDS[status]}`;
   const why = reason === '' || status === 'cached' ? '' : `: ${oneLine(reason)}`;
   const notes = joinParts(
     [

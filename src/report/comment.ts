@@ -40,7 +40,7 @@ function failures(tasks: readonly TaskReport[]): string {
 
 function why(task: TaskReport): string {
   if (!hasStarted(task)) return 'did not run';
-  if (task.reason.startsWith('timed out')) return 'timed out';
+  if (task.cause?.type === 'timeout') return 'timed out';
   return task.exitCode ? `exit code ${task.exitCode}` : 'see the run';
 }
 

@@ -67,7 +67,7 @@ export function analyse(tasks: readonly TaskReport[]): Analysis {
 
 /** A task that another one stopped lasted as long as that one let it, so its time explains nothing. */
 function setsPace(task: TaskReport): boolean {
-  const stopped = task.blockedBy !== undefined || task.reason.startsWith('cancelled by ');
+  const stopped = task.blockedBy !== undefined || task.cause?.type === 'cancelled-by';
   return hasStarted(task) && !stopped;
 }
 

@@ -1,3 +1,4 @@
+import { type Cause, describeCause } from './cause';
 import { runsOf, slowestOf } from './legs';
 import { groupBy } from '../system/lists';
 import type { Leg, Report, Result, TaskReport } from './model';
@@ -35,8 +36,7 @@ export function mergeReports(
     for (const id of ids) {
       const known = tasks.get(id);
       if (known && dealtWith(known)) continue;
-      const why = reported.has(shard) ? 'but no leg ran it' : 'which sent no report';
-      tasks.set(id, neverRan(id, `planned for leg ${shard}, ${why}`, known));
+      tasks.set(id, neverRan(id, { type: 'unreported', shard, legReported: reported.has(shard) }, known));
       results.push('failure');
     }
   }
@@ -75,11 +75,12 @@ function rank(task: TaskReport): number {
   return dealtWith(task) ? severity(task) : -Infinity;
 }
 
-function neverRan(id: string, reason: string, known: TaskReport | undefined): TaskReport {
+function neverRan(id: string, cause: Cause, known: TaskReport | undefined): TaskReport {
   const { name = id, level = 1, needs = [], family } = known ?? {};
   const outcome = {
     status: 'failure',
-    reason,
+    reason: describeCause(cause),
+    cause,
     startMs: null,
     durationMs: 0,
     exitCode: null,

@@ -1,8 +1,9 @@
 // The JSON report. Users store it, so a field's meaning never changes within a version.
+import type { Cause, Status } from './cause';
+
+export type { Status };
 
 export type Result = 'success' | 'failure' | 'cancelled';
-
-export type Status = 'success' | 'cached' | 'failure' | 'skipped' | 'cancelled';
 
 export interface TaskReport {
   readonly id: string;
@@ -12,6 +13,8 @@ export interface TaskReport {
   readonly status: Status;
   /** Why it has that status, in words. Empty for a plain success. */
   readonly reason: string;
+  /** The same for programs. Absent for a plain success. */
+  readonly cause?: Cause;
   /** From the start of the run; null if the task never started. */
   readonly startMs: number | null;
   readonly durationMs: number;
@@ -31,6 +34,8 @@ export interface TaskReport {
   readonly flaky?: boolean;
   /** It did not run, but counts as passed: `skip` named it, or nothing demanded it. */
   readonly excused?: 'skip' | 'on-demand';
+  /** For an `on-demand` task that had to run: the first task that needed it. */
+  readonly wokenBy?: string;
   /** The failed task because of which this one was skipped or cancelled. */
   readonly blockedBy?: string;
   /** Of its whole process tree, where the system tells. */
@@ -64,6 +69,16 @@ export interface UnusedNeed {
   readonly savesMs: number;
 }
 
+/** What tells a report from those of other runs and plans. */
+export interface Origin {
+  /** GitHub's id of the workflow run. */
+  readonly runId?: string;
+  /** Outside GitHub Actions: the commit that was checked out. */
+  readonly commit?: string;
+  /** A digest of `targets`, if any were given. */
+  readonly targets?: string;
+}
+
 export interface Report {
   readonly version: 1;
   readonly title: string;
@@ -78,6 +93,7 @@ export interface Report {
   readonly notices: readonly string[];
   /** In graph order. */
   readonly tasks: readonly TaskReport[];
+  readonly origin?: Origin;
   /** Found by observing the tasks, as `unusedNeeds` is. */
   readonly races?: readonly Race[];
   readonly unusedNeeds?: readonly UnusedNeed[];

@@ -1,5 +1,6 @@
 import { ConfigError } from '../system/errors';
-import type { Leg, Race, Report, TaskReport, UnusedNeed } from './model';
+import { causeFromReason } from './cause';
+import type { Leg, Race, Origin, Report, TaskReport, UnusedNeed } from './model';
 
 /** Gives the path to the first thing that is wrong (empty for the value itself), or nothing. */
 type Check = (value: unknown) => string | undefined;
@@ -55,6 +56,8 @@ const task = shaped<TaskReport>({
   needs: listOf(text),
   status: oneOf('success', 'cached', 'failure', 'skipped', 'cancelled'),
   reason: text,
+  // A later release may add types of cause.
+  cause: optional(shaped({ type: text })),
   startMs: or(null, amount),
   durationMs: amount,
   exitCode: or(null, integer),
@@ -66,6 +69,7 @@ const task = shaped<TaskReport>({
   tolerated: optional(flag),
   flaky: optional(flag),
   excused: optional(oneOf('skip', 'on-demand')),
+  wokenBy: optional(text),
   blockedBy: optional(text),
   cpuMs: optional(amount),
   cpuWaitMs: optional(amount),
@@ -96,6 +100,9 @@ const run = {
   criticalPath: listOf(text),
   notices: listOf(text),
   tasks: listOf(task),
+  origin: optional(
+    shaped<Origin>({ runId: optional(text), commit: optional(text), targets: optional(text) }),
+  ),
   races: optional(listOf(race)),
   unusedNeeds: optional(listOf(shaped<UnusedNeed>({ task: text, need: text, savesMs: amount }))),
 };
@@ -124,5 +131,15 @@ export function readReport(json: string, file: string): Report {
   }
   const path = report(value);
   if (path !== undefined) throw refuse(`${path.slice(1)} is missing or not valid`);
-  return value as unknown as Report;
+  const { legs, ...rest } = value as unknown as Report;
+  return { ...withCauses(rest), ...(legs && { legs: legs.map(withCauses) }) };
+}
+
+/** Reports of 0.2 have a `reason` but no `cause`. */
+function withCauses<T extends Leg>(run: T): T {
+  const tasks = run.tasks.map((task) => {
+    const cause = task.cause ?? causeFromReason(task.reason, task.status, task.attempts);
+    return cause ? { ...task, cause } : task;
+  });
+  return { ...run, tasks };
 }

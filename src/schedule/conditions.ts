@@ -1,51 +1,55 @@
-// Whether a task may run, given its `if` and how its ancestors and the run have fared.
+// Whether a task may run, given its `if` and what has happened to its ancestors and to the run.
 import type { Task } from '../graph/model';
 import { messageOf } from '../system/errors';
 import type { Job } from './jobs';
 import { countsAsPassed, type Driver, type Outcome } from './model';
 
-/** Why the whole run is stopping. Once it is `abandoned`, clean-up tasks have had their time too. */
+/** Why the whole run is stopping. `abandoned` follows `cancelled`, and stops clean-up tasks too. */
 export type Halt =
   { readonly kind: 'cancelled' | 'abandoned' } | { readonly kind: 'fail-fast'; readonly failed: string };
 
-/** Passes a parent's fate, and its ancestors', on to a job. As for GitHub's jobs, it reaches all the way down. */
+/** Tells a job how its parent ended. As with GitHub's jobs, a failure or a skip reaches every descendant. */
 export function inherit(job: Job, parent: Job, outcome: Outcome): void {
   const { id } = parent.task;
   const passed = countsAsPassed(parent.task, outcome);
   job.failedAncestor ??= !passed && outcome.status === 'failure' ? id : parent.failedAncestor;
   if (job.failedAncestor !== undefined) {
-    job.setback = {
+    const cause = { type: 'ancestor', task: job.failedAncestor, status: 'failure' } as const;
+    job.blockingOutcome = { status: 'skipped', cause, blockedBy: job.failedAncestor };
+    return;
+  }
+  job.blockingOutcome ??= parent.blockingOutcome;
+  if (!passed) {
+    job.blockingOutcome ??= {
       status: 'skipped',
-      reason: `${job.failedAncestor} failed`,
-      blockedBy: job.failedAncestor,
+      cause: { type: 'ancestor', task: id, status: outcome.status },
     };
-  } else if (!passed)
-    job.setback ??= parent.setback ?? { status: 'skipped', reason: `${id} was ${outcome.status}` };
-  else job.setback ??= parent.setback;
+  }
 }
 
-/** How the job ends if it may not run. */
-export function objection(job: Job, halt: Halt | undefined, driver: Driver): Outcome | undefined {
+/** How the job ends if it may not run. Undefined if it may. */
+export function skipOutcome(job: Job, halt: Halt | undefined, driver: Driver): Outcome | undefined {
   const { condition } = job.task;
-  const setback = job.failedAncestor !== undefined || !halt ? job.setback : halted(halt);
-  if (!condition || halt?.kind === 'abandoned' || (setback && !condition.checksStatus)) return setback;
+  const blocking = job.failedAncestor !== undefined || !halt ? job.blockingOutcome : halted(halt);
+  if (!condition || halt?.kind === 'abandoned' || (blocking && !condition.checksStatus)) return blocking;
   const status = {
-    success: !setback,
+    success: !blocking,
     failure: job.failedAncestor !== undefined,
     cancelled: halt?.kind === 'cancelled',
   };
   try {
     if (driver.holds(job.task, status)) return undefined;
-    return setback ?? { status: 'skipped', reason: `its condition is false: ${condition.source}` };
+    return blocking ?? { status: 'skipped', cause: { type: 'condition', source: condition.source } };
   } catch (error) {
-    return { status: 'failure', reason: `its condition cannot be evaluated: ${messageOf(error)}` };
+    const message = `its condition cannot be evaluated: ${messageOf(error)}`;
+    return { status: 'failure', cause: { type: 'error', message } };
   }
 }
 
 function halted(halt: Halt): Outcome {
   return halt.kind === 'fail-fast'
-    ? { status: 'cancelled', reason: `${halt.failed} failed, and fail-fast is on`, blockedBy: halt.failed }
-    : { status: 'cancelled', reason: 'the run was cancelled' };
+    ? { status: 'cancelled', cause: { type: 'fail-fast', task: halt.failed }, blockedBy: halt.failed }
+    : { status: 'cancelled', cause: { type: 'run-cancelled' } };
 }
 
 /** The ancestors whose results or outputs the task's expressions read. */

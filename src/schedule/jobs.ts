@@ -33,17 +33,17 @@ export class Job {
   /** Not those that it cancels, which may never end without that. */
   openProducers: number;
   /** Services and on-demand tasks among its ancestors, which last as long as a descendant is open. */
-  readonly keepers: Job[] = [];
-  /** Only for a keeper. */
+  readonly providers: Job[] = [];
+  /** Only for a provider. */
   descendants: readonly Job[] = [];
   openDescendants = 0;
   demanded: boolean;
   /** Why `success()` is false for it: the first ancestor that did not pass. */
-  setback?: Outcome;
+  blockingOutcome?: Outcome;
   /** The first ancestor that failed. */
   failedAncestor?: string;
   /** How it will end, whatever its process does. */
-  doom?: Outcome;
+  forcedOutcome?: Outcome;
   unit: Unit;
 
   constructor(
@@ -122,7 +122,7 @@ export class Jobs {
     if (!service && !onDemand) return;
     job.descendants = [...graph.withDescendants([id])].slice(1).map((other) => this.get(other));
     job.openDescendants = job.descendants.length;
-    for (const descendant of job.descendants) descendant.keepers.push(job);
+    for (const descendant of job.descendants) descendant.providers.push(job);
   }
 
   private constrain(graph: Graph): void {

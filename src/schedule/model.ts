@@ -1,7 +1,7 @@
 import type { Scope, Task } from '../graph/model';
 import type { TaskReport } from '../report/model';
 
-export type Outcome = Pick<TaskReport, 'status' | 'reason' | 'excused' | 'blockedBy'>;
+export type Outcome = Pick<TaskReport, 'status' | 'cause' | 'excused' | 'blockedBy'>;
 
 export interface Demand {
   /** May be a fraction. Tasks that take none are limited by `Policy.seats`. */
@@ -27,7 +27,7 @@ export interface Rules {
 }
 
 /** `run`, or how the task ends without running. */
-export type Verdict = 'run' | Outcome;
+export type Decision = 'run' | Outcome;
 
 /** What the scheduler acts through. No method may call the scheduler before it returns. */
 export interface Driver {
@@ -35,18 +35,20 @@ export interface Driver {
   /** Evaluates the task's `if`. May throw. */
   holds(task: Task, status: Scope['status']): boolean;
   /** Whether a task whose needs are met has to run. `later` is answered through `Scheduler.decided`. */
-  decide(task: Task): Verdict | 'later';
-  delayed(task: Task, untilMs: number): void;
-  retrying(task: Task, failedAttempt: number, outcome: Outcome): void;
+  decide(task: Task): Decision | 'later';
+  /** A dormant on-demand task has to run after all, because `by` needs it. */
+  woken?(task: Task, by: Task): void;
+  delayed?(task: Task, untilMs: number): void;
+  retrying?(task: Task, failedAttempt: number, outcome: Outcome): void;
   /** Starts an attempt of one task, or of tasks that streams connect. Each is answered through `exited`. */
   start(tasks: readonly Task[], attempt: number, queuedMs: number): void;
   /** Ends a started task early. It is still answered through `exited`. */
   stop(task: Task): void;
   /** Called once for every task, and only after all that it needs has passed, ended or gone dormant. */
-  finished(task: Task, outcome: Outcome): void;
+  finished?(task: Task, outcome: Outcome): void;
 }
 
-export const PASSED: Outcome = { status: 'success', reason: '' };
+export const PASSED: Outcome = { status: 'success' };
 
 /** Whether the tasks that need this one may go on. */
 export function countsAsPassed(task: Task, { status, excused }: Outcome): boolean {

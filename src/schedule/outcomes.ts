@@ -3,35 +3,29 @@ import type { Retry, Task } from '../graph/model';
 import type { Job } from './jobs';
 import type { Outcome } from './model';
 
-export const RAN_EARLIER: Outcome = {
-  status: 'skipped',
-  reason: 'named in skip, so it counts as passed',
-  excused: 'skip',
-};
+export const NAMED_IN_SKIP: Outcome = { status: 'skipped', cause: { type: 'skip' }, excused: 'skip' };
 
-export const NOT_DEMANDED: Outcome = {
-  status: 'skipped',
-  reason: 'on demand, and nothing that needs it had to run',
-  excused: 'on-demand',
-};
+export const NEVER_WOKEN: Outcome = { status: 'skipped', cause: { type: 'dormant' }, excused: 'on-demand' };
 
 export function cancelledBy({ id }: Task): Outcome {
-  return { status: 'cancelled', reason: `cancelled by ${id}` };
+  return { status: 'cancelled', cause: { type: 'cancelled-by', task: id } };
 }
 
-/** A consumer whose input is incomplete. */
-export function starved(consumer: Job, producer: Job, { status, blockedBy }: Outcome): Outcome {
-  const { id } = producer.task;
+/** For a consumer whose producer did not pass. */
+export function inputIncomplete(consumer: Job, producer: Task, outcome: Outcome): Outcome {
+  const failed = outcome.status === 'failure';
+  const cause = { type: 'producer', task: producer.id, status: outcome.status } as const;
+  // The producer's failure does not fail the run, so the consumer's lost work has to.
+  if (failed && producer.continueOnError) return { status: 'failure', cause, blockedBy: producer.id };
   return {
     status: consumer.attempts > 0 ? 'cancelled' : 'skipped',
-    reason: `its input comes from ${id}, which ${status === 'failure' ? 'failed' : `was ${status}`}`,
-    blockedBy: status === 'failure' ? id : blockedBy,
+    cause,
+    blockedBy: failed ? producer.id : outcome.blockedBy,
   };
 }
 
 export function deadlocked(lock: string | undefined): Outcome {
-  const what = lock === undefined ? 'a lock' : `the lock "${lock}"`;
-  return { status: 'failure', reason: `it waits for ${what}, which a service holds until this task has run` };
+  return { status: 'failure', cause: { type: 'deadlock', lock } };
 }
 
 /** The pause after the given failed attempt, counted from 1. */

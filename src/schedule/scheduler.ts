@@ -12,10 +12,10 @@ import {
   PASSED,
   type Policy,
   type Rules,
-  type Verdict,
+  type Decision,
 } from './model';
 import * as outcomes from './outcomes';
-import { type Halt, inherit, objection, valuesRead } from './conditions';
+import { type Halt, inherit, skipOutcome, valuesRead } from './conditions';
 
 /** States that only the driver can move a job on from. */
 const AWAITING_DRIVER: ReadonlySet<State> = new Set(['deciding', 'running', 'stopping']);
@@ -59,7 +59,7 @@ export class Scheduler {
   }
 
   /** Takes in timings that came late. The policy's slots, seats and memory must be the same as before. */
-  inform(policy: Policy): void {
+  setPolicy(policy: Policy): void {
     this.jobs.weigh(policy);
   }
 
@@ -71,8 +71,8 @@ export class Scheduler {
     this.advance();
   }
 
-  decided(task: Task, verdict: Verdict): void {
-    this.follow(this.jobs.get(task.id), verdict);
+  decided(task: Task, decision: Decision): void {
+    this.follow(this.jobs.get(task.id), decision);
     this.advance();
   }
 
@@ -93,10 +93,11 @@ export class Scheduler {
     const retry =
       outcome.status === 'failure' && job.state === 'running' && !task.chunk ? task.retry : undefined;
     if (retry && job.attempts <= retry.count) {
-      this.driver.retrying(task, job.attempts, outcome);
+      this.driver.retrying?.(task, job.attempts, outcome);
       this.delay(job, outcomes.retryDelayMs(retry, job.attempts));
-    } else if (!job.doom && outcome.status === 'success' && job.openProducers > 0) this.move(job, 'draining');
-    else this.end(job, job.doom ?? outcome);
+    } else if (!job.forcedOutcome && outcome.status === 'success' && job.openProducers > 0)
+      this.move(job, 'draining');
+    else this.end(job, job.forcedOutcome ?? outcome);
     this.advance();
   }
 
@@ -151,20 +152,20 @@ export class Scheduler {
 
   /** All that the job waited for is there. */
   private consider(job: Job): void {
-    if (this.rules.skipped.has(job.task.id)) return this.end(job, outcomes.RAN_EARLIER);
-    if (job.doom) return this.end(job, job.doom);
-    const read = job.keepers.length > 0 && !job.setback ? valuesRead(job.task) : [];
-    if (this.wake(job, (keeper) => read.includes(keeper.task.id))) return;
-    const refused = objection(job, this.halt, this.driver);
+    if (this.rules.skipped.has(job.task.id)) return this.end(job, outcomes.NAMED_IN_SKIP);
+    if (job.forcedOutcome) return this.end(job, job.forcedOutcome);
+    const read = job.providers.length > 0 && !job.blockingOutcome ? valuesRead(job.task) : [];
+    if (this.wake(job, (provider) => read.includes(provider.task.id))) return;
+    const refused = skipOutcome(job, this.halt, this.driver);
     if (refused) return this.end(job, refused);
     this.move(job, 'deciding');
-    const verdict = this.driver.decide(job.task);
-    if (verdict !== 'later') this.follow(job, verdict);
+    const decision = this.driver.decide(job.task);
+    if (decision !== 'later') this.follow(job, decision);
   }
 
-  private follow(job: Job, verdict: Verdict): void {
-    if (job.doom) return this.end(job, job.doom);
-    if (verdict !== 'run') return this.end(job, verdict);
+  private follow(job: Job, decision: Decision): void {
+    if (job.forcedOutcome) return this.end(job, job.forcedOutcome);
+    if (decision !== 'run') return this.end(job, decision);
     if (!job.demanded) {
       this.move(job, 'dormant');
       this.releaseWaiters(job, PASSED);
@@ -175,15 +176,16 @@ export class Scheduler {
   }
 
   /** Makes the job wait for on-demand ancestors that have yet to run. It is then considered again. */
-  private wake(job: Job, wanted: (keeper: Job) => boolean): boolean {
-    for (const keeper of job.keepers) {
-      if (!keeper.task.onDemand || keeper.state === 'done' || !wanted(keeper)) continue;
-      keeper.waiters.push(job);
+  private wake(job: Job, wanted: (provider: Job) => boolean): boolean {
+    for (const provider of job.providers) {
+      if (!provider.task.onDemand || provider.state === 'done' || !wanted(provider)) continue;
+      provider.waiters.push(job);
       job.awaited++;
-      if (keeper.state !== 'dormant') continue;
-      keeper.demanded = true;
-      this.move(keeper, 'waiting');
-      this.agenda.push(() => this.consider(keeper));
+      if (provider.state !== 'dormant') continue;
+      provider.demanded = true;
+      this.driver.woken?.(provider.task, job.task);
+      this.move(provider, 'waiting');
+      this.agenda.push(() => this.consider(provider));
     }
     if (job.awaited > 0) this.move(job, 'waiting');
     return job.awaited > 0;
@@ -194,7 +196,7 @@ export class Scheduler {
     const atMs = this.driver.now() + ms;
     this.move(job, 'delayed');
     this.timers.push({ atMs, job });
-    this.driver.delayed(job.task, atMs);
+    this.driver.delayed?.(job.task, atMs);
   }
 
   private makeReady(job: Job): void {
@@ -226,7 +228,7 @@ export class Scheduler {
     const { task, unit } = job;
     this.move(job, 'done');
     if (unit.queue && unit.jobs.every(({ state }) => state === 'done')) this.admission.remove(unit);
-    this.driver.finished(task, outcome);
+    this.driver.finished?.(task, outcome);
     if (outcome.status === 'failure' && !task.continueOnError && this.rules.failFast && !this.halt) {
       this.agenda.push(() => this.stopRun({ kind: 'fail-fast', failed: task.id }));
     }
@@ -246,7 +248,7 @@ export class Scheduler {
   /** What a job's end means for those that did not simply wait for it. */
   private spread(job: Job, outcome: Outcome): void {
     const { task } = job;
-    // A keeper's descendants went ahead on the promise that it would be there. Only `cancels` ends a
+    // A provider's descendants went ahead on the promise that it would be there. Only `cancels` ends a
     // ready service without failing it, and then the graph's author knows that its work is done.
     if (!countsAsPassed(task, outcome) && (!task.service || outcome.status === 'failure')) {
       for (const descendant of job.descendants) inherit(descendant, job, outcome);
@@ -254,7 +256,8 @@ export class Scheduler {
     }
     for (const consumer of job.consumers) {
       inherit(consumer, job, outcome);
-      if (outcome.status !== 'success') this.abort(consumer, outcomes.starved(consumer, job, outcome));
+      if (outcome.status !== 'success')
+        this.abort(consumer, outcomes.inputIncomplete(consumer, task, outcome));
       else if (consumer.task.cancels.includes(task.id)) continue;
       else if (--consumer.openProducers === 0 && consumer.state === 'draining') this.end(consumer, PASSED);
     }
@@ -263,18 +266,18 @@ export class Scheduler {
     for (const other of task.cancels.map((id) => this.jobs.get(id))) {
       if (ran || other.task.delayMs > 0) this.abort(other, outcomes.cancelledBy(task));
     }
-    for (const keeper of job.keepers) {
-      keeper.openDescendants--;
-      this.retireIfUnused(keeper);
+    for (const provider of job.providers) {
+      provider.openDescendants--;
+      this.retireIfUnused(provider);
     }
     // Queued last, once the members that this end takes with it have gone.
     if (job.unit.jobs.length > 1) this.agenda.push(() => this.enqueue(job.unit));
   }
 
-  private retireIfUnused(keeper: Job): void {
-    if (keeper.openDescendants > 0) return;
-    if (keeper.state === 'serving') this.abort(keeper, PASSED);
-    else if (keeper.state === 'dormant') this.end(keeper, outcomes.NOT_DEMANDED);
+  private retireIfUnused(provider: Job): void {
+    if (provider.openDescendants > 0) return;
+    if (provider.state === 'serving') this.abort(provider, PASSED);
+    else if (provider.state === 'dormant') this.end(provider, outcomes.NEVER_WOKEN);
   }
 
   private stopRun(halt: Halt): void {
@@ -287,14 +290,14 @@ export class Scheduler {
   private reconsider(job: Job): void {
     // A ready service stays for the clean-up tasks that may need it, and goes when they have.
     if (['waiting', 'dormant', 'serving', 'stopping', 'done'].includes(job.state)) return;
-    const refused = objection(job, this.halt, this.driver);
+    const refused = skipOutcome(job, this.halt, this.driver);
     if (refused) this.abort(job, job.attempts > 0 ? { ...refused, status: 'cancelled' } : refused);
   }
 
   private abort(job: Job, outcome: Outcome): void {
-    if (job.state === 'done' || job.doom) return;
-    job.doom = outcome;
-    // These meet their doom at their next step, so that no task ends before its needs.
+    if (job.state === 'done' || job.forcedOutcome) return;
+    job.forcedOutcome = outcome;
+    // These meet their forcedOutcome at their next step, so that no task ends before its needs.
     if (job.state === 'waiting' || job.state === 'deciding') return;
     if (job.state !== 'running' && job.state !== 'serving') return this.end(job, outcome);
     this.move(job, 'stopping');

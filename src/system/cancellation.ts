@@ -1,4 +1,5 @@
 // The runner sends SIGINT, and kills us ten seconds later. This is how those seconds are spent.
+import { setImmediate } from 'node:timers/promises';
 import { uptimeMs } from './clock';
 import { EXTRA_CANCEL_SIGNALS } from './windows';
 
@@ -15,6 +16,13 @@ export interface Cancellation {
   readonly cancel: AbortSignal;
   /** Whatever still runs is to be killed, to leave time for the report. A second signal skips ahead to this. */
   readonly abandon: AbortSignal;
+}
+
+/** Waits until Node has run the handlers of signals that have already arrived. */
+export async function deliverSignals(): Promise<void> {
+  // Node polls for signals once in each turn of its loop, and the first of these may still fall in the current turn.
+  await setImmediate();
+  await setImmediate();
 }
 
 export function watchSignals(): Cancellation {

@@ -35,9 +35,6 @@ export function simulate(
       now: () => now,
       holds: () => true,
       decide: () => 'run',
-      delayed: () => undefined,
-      retrying: () => undefined,
-      finished: () => undefined,
       start(tasks) {
         for (const task of tasks) {
           live.add(task);

@@ -1,0 +1,226 @@
+// Carries out the scheduler's decisions with real processes and a real clock, and emits the run's events.
+import type { TaskCache } from '../cache/model';
+import type { AttemptResult } from '../execute/attempt';
+import { isBlockedExport } from '../execute/environment';
+import type { Values } from '../execute/values';
+import type { Scope, Task } from '../graph/model';
+import { describeCause } from '../report/cause';
+import { type Decision, type Driver, type Outcome, PASSED, type Policy, type Rules } from '../schedule/model';
+import { Scheduler } from '../schedule/scheduler';
+import { type Cancellation, deliverSignals } from '../system/cancellation';
+import { after } from '../system/clock';
+import { messageOf } from '../system/errors';
+import type { Variables } from '../system/variables';
+import { CacheSteps } from './cache-steps';
+import type { RunContext } from './context';
+import { TaskRecords } from './records';
+import { Runners, type TaskKind } from './runners';
+
+const STOPPED = 'it was stopped';
+
+export class ProcessDriver implements Driver {
+  readonly records: TaskRecords;
+  private readonly scheduler: Scheduler;
+  private readonly runners: Runners;
+  private readonly cache?: CacheSteps;
+  /** For each task with an attempt under way, what stops it. */
+  private readonly attempts = new Map<string, AbortController>();
+  /** Set while the timings are still on their way from the cache service. */
+  private lateTimings?: Promise<void>;
+  private timer?: NodeJS.Timeout;
+  private timerAtMs?: number;
+  private settle?: { resolve(): void; reject(error: unknown): void };
+
+  constructor(
+    private readonly context: RunContext,
+    policy: Policy,
+    rules: Rules,
+    cache: TaskCache | undefined,
+  ) {
+    this.records = new TaskRecords(context);
+    this.scheduler = new Scheduler(context.graph, policy, rules, this);
+    this.cache = cache && new CacheSteps(cache, context, this.records);
+    this.runners = new Runners(context, {
+      borrowSlot: () => this.scheduler.borrowSlot(),
+      returnSlot: () => this.step(() => this.scheduler.returnSlot()),
+      serviceReady: (task, values) => this.step(() => this.serviceReady(task, values)),
+    });
+  }
+
+  /** Holds tasks back until this policy replaces the first. Cache lookups and a single root task go ahead. */
+  awaitPolicy(policy: Promise<Policy>): void {
+    this.lateTimings = policy.then((informed) => {
+      this.lateTimings = undefined;
+      this.scheduler.setPolicy(informed);
+    });
+  }
+
+  /** Resolves once every task has ended. Rejects only for a mistake in dagrun itself. */
+  run({ cancel, abandon }: Cancellation): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.settle = { resolve, reject };
+      cancel.addEventListener('abort', () => this.step(() => this.scheduler.cancel(false)));
+      abandon.addEventListener('abort', () => {
+        this.context.executor.reaper.hurry();
+        this.step(() => this.scheduler.cancel(true));
+      });
+      this.step(() => this.scheduler.begin(cancel.aborted));
+    });
+  }
+
+  now(): number {
+    return this.context.now();
+  }
+
+  holds(task: Task, status: Scope['status']): boolean {
+    this.records.of(task.id).status = status;
+    return task.condition?.holds(this.records.scope(task)) ?? true;
+  }
+
+  decide(task: Task): Decision | 'later' {
+    if (!this.cache && !this.lateTimings) return 'run';
+    void this.decideLater(task).then((decision) => this.step(() => this.scheduler.decided(task, decision)));
+    return 'later';
+  }
+
+  woken({ id }: Task, by: Task): void {
+    this.records.of(id).wokenBy = by.id;
+  }
+
+  delayed({ id }: Task, untilMs: number): void {
+    this.context.emit({ type: 'task-delayed', id, untilMs: Math.round(untilMs) });
+  }
+
+  retrying({ id }: Task, attempt: number, { cause }: Outcome): void {
+    this.context.emit({ type: 'task-retrying', id, attempt, reason: describeCause(cause) });
+  }
+
+  start(tasks: readonly Task[], attempt: number, queuedMs: number): void {
+    const kind = this.runners.kindOf(tasks);
+    for (const task of tasks) {
+      const controller = new AbortController();
+      this.attempts.set(task.id, controller);
+      if (attempt === 1) this.records.of(task.id).queuedMs = queuedMs;
+      this.runAttempt(task, kind, controller.signal).then(
+        (result) => this.step(() => this.exited(task, result)),
+        (error: unknown) => this.settle?.reject(error),
+      );
+    }
+  }
+
+  stop({ id }: Task): void {
+    this.attempts.get(id)?.abort();
+  }
+
+  finished(task: Task, outcome: Outcome): void {
+    const report = this.records.finish(task, outcome);
+    const wasReady = report.readyAfterMs !== undefined;
+    if (!wasReady && outcome.excused !== 'on-demand') this.cache?.afterTask(task);
+    this.context.emit({ type: 'task-finished', ...report });
+  }
+
+  /** Every call that moves the scheduler on goes through here, since it may free slots, set a timer or end the run. */
+  private step(action: () => void): void {
+    try {
+      action();
+    } catch (error) {
+      this.settle?.reject(error);
+    }
+    this.runners.offerSlots();
+    const atMs = this.scheduler.nextTimerMs;
+    if (atMs !== this.timerAtMs) {
+      clearTimeout(this.timer);
+      this.timerAtMs = atMs;
+      if (atMs !== undefined) this.timer = after(atMs - this.now(), () => this.tick());
+    }
+    if (this.scheduler.done) this.settle?.resolve();
+  }
+
+  private tick(): void {
+    this.timerAtMs = undefined;
+    this.step(() => this.scheduler.tick());
+  }
+
+  private async decideLater(task: Task): Promise<Decision> {
+    const { graph } = this.context;
+    const [first, second] = graph.ordered;
+    const onlyRoot = task === first && (!second || graph.level(second.id) > 1);
+    try {
+      const decision = (await this.cache?.lookUp(task)) ?? 'run';
+      if (decision === 'run' && !onlyRoot) await this.lateTimings;
+      return decision;
+    } catch (error) {
+      return {
+        status: 'failure',
+        cause: { type: 'error', message: `it could not run: ${messageOf(error)}` },
+      };
+    }
+  }
+
+  private async runAttempt(task: Task, kind: TaskKind, stop: AbortSignal): Promise<AttemptResult> {
+    const { context } = this;
+    const record = this.records.of(task.id);
+    // A cancel signal that came while this thread was busy must stop the task before it starts.
+    await deliverSignals();
+    const env = this.prepare(task, stop);
+
+    const inlet = context.printer.inlet(task);
+    if (!stop.aborted) {
+      record.startMs ??= this.now();
+      context.emit({ type: 'task-started', id: task.id, attempt: ++record.attempts });
+    }
+    // An attempt that cannot start still goes to its runner, which ends the task's streams. It starts no process.
+    const running = this.runners.start(kind, {
+      task,
+      onOutput: inlet.write,
+      env(own) {
+        if (env instanceof Error) throw env;
+        return { ...env, ...own };
+      },
+    });
+    if (stop.aborted) void running.stop(STOPPED);
+    else stop.addEventListener('abort', () => void running.stop(STOPPED));
+
+    const result = await running.result;
+    inlet.flush();
+    record.endMs = this.now();
+    record.lastAttempt = result;
+    this.records.setValues(task, result.values);
+    return result;
+  }
+
+  /** The attempt's variables, or why it cannot start. */
+  private prepare(task: Task, stop: AbortSignal): Variables | Error {
+    if (stop.aborted) return new Error(STOPPED);
+    try {
+      const env = this.context.environments.of(task, this.records.scope(task));
+      return this.cache?.beforeAttempt(task, env) ?? env;
+    } catch (error) {
+      return new Error(messageOf(error));
+    }
+  }
+
+  private serviceReady(task: Task, values: Values): void {
+    Object.assign(this.records.of(task.id), { readyMs: this.now(), result: 'success' });
+    this.records.setValues(task, values);
+    this.cache?.afterTask(task);
+    this.context.emit({ type: 'task-ready', id: task.id });
+    this.scheduler.serving(task);
+  }
+
+  private exited(task: Task, { values, failure, timedOut }: AttemptResult): void {
+    this.attempts.delete(task.id);
+    this.runners.exited(task);
+    for (const name of Object.keys(values.env).filter(isBlockedExport)) {
+      this.context.log.annotate(
+        'warning',
+        `${task.id} cannot set ${name} through GITHUB_ENV, as no step can.`,
+      );
+    }
+    const type = timedOut ? 'timeout' : 'error';
+    this.scheduler.exited(
+      task,
+      failure === undefined ? PASSED : { status: 'failure', cause: { type, message: failure } },
+    );
+  }
+}

@@ -1,0 +1,76 @@
+// Runs every task of a graph, with the live log around it, and gives what became of each.
+import type { TaskCache } from '../cache/model';
+import type { Values } from '../execute/values';
+import { Progress } from '../log/progress';
+import type { Result, TaskReport, TaskTexts } from '../report/model';
+import { TimeLeft } from '../schedule/forecast/time-left';
+import type { Policy, Rules } from '../schedule/model';
+import type { InformedPolicy } from '../schedule/policy';
+import type { Cancellation } from '../system/cancellation';
+import type { RunContext } from './context';
+import { ProcessDriver } from './driver';
+
+const TICK_MS = 100;
+
+export interface RunOptions {
+  readonly policy: InformedPolicy;
+  /** Replaces `policy` once the timings have come from the cache service. */
+  readonly latePolicy?: Promise<Policy>;
+  readonly rules: Rules;
+  readonly cache?: TaskCache;
+  readonly cancellation: Cancellation;
+}
+
+export interface TaskResults {
+  readonly result: Result;
+  /** In graph order, and not yet masked. */
+  readonly tasks: readonly TaskReport[];
+  readonly texts: TaskTexts;
+  readonly values: ReadonlyMap<string, Values>;
+}
+
+export async function runTasks(context: RunContext, options: RunOptions): Promise<TaskResults> {
+  const { graph, executor, environments, printer, log, startedAt } = context;
+  const driver = new ProcessDriver(context, options.policy, options.rules, options.cache);
+  if (options.latePolicy) driver.awaitPolicy(options.latePolicy);
+
+  const ticker = startLiveLog(context, options.policy);
+  const outline = graph.ordered.map(({ id, name, needs }) => ({ id, name, needs }));
+  context.emit({ type: 'run-started', version: 1, startedAt, pid: process.pid, tasks: outline });
+  let cancelled: boolean;
+  try {
+    await driver.run(options.cancellation);
+    cancelled = options.cancellation.cancel.aborted;
+  } finally {
+    await executor.stop();
+    clearInterval(ticker);
+  }
+
+  const tasks = driver.records.reports;
+  const failed = tasks.some(({ status, tolerated }) => status === 'failure' && !tolerated);
+  const summaries = tasks.flatMap(({ id }) => {
+    const summary = driver.records.of(id).lastAttempt?.summary;
+    return summary ? [[id, log.masks.apply(summary)] as const] : [];
+  });
+  return {
+    result: cancelled ? 'cancelled' : failed ? 'failure' : 'success',
+    tasks,
+    texts: { tails: printer.tails, summaries: new Map(summaries) },
+    values: new Map(tasks.map(({ id }) => [id, environments.valuesOf(id)])),
+  };
+}
+
+/** Keeps the log moving between events. A terminal also gets a progress display. */
+function startLiveLog(context: RunContext, policy: InformedPolicy): NodeJS.Timeout {
+  const { log, printer, listeners } = context;
+  let progress: Progress | undefined;
+  if (log.terminal) {
+    const timeLeft = new TimeLeft(policy);
+    progress = new Progress(log, (nowMs) => timeLeft.at(nowMs));
+    listeners.push(timeLeft, progress);
+  }
+  return setInterval(() => {
+    printer.tick(context.now());
+    progress?.tick(context.now());
+  }, TICK_MS);
+}

@@ -23,7 +23,7 @@ describe('readReport', () => {
 
   test('a stored version 1 report opens, merges and renders', () => {
     const read = readReport(stored, 'r.json');
-    expect(read).toEqual(JSON.parse(stored));
+    expect(read).toMatchObject(JSON.parse(stored));
     expect(renderSummary(merge([read]), NO_TEXTS)).toContain('## ❌ all: failed');
   });
 

@@ -174,6 +174,7 @@ export class ProcessDriver implements Driver {
       task,
       onOutput: inlet.write,
       env(own) {
+        if (stop.aborted) throw new Error(STOPPED);
         if (env instanceof Error) throw env;
         return { ...env, ...own };
       },

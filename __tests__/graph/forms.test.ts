@@ -87,6 +87,7 @@ test('every key reaches the task', async () => {
   task('lib#build', {
     family: 'build',
     package: 'lib',
+    env: { DAGRUN_PACKAGE: 'lib' },
     directory: 'packages/lib',
     script: 'test',
     needs: ['install'],

@@ -6,7 +6,7 @@ const TASK = { $ref: '#/definitions/task' };
 
 /** What schema.json holds. It cannot see ids, so loops and unknown needs are left to `dagrun plan`. */
 export const graphSchema: Schema = {
-  $schema: 'http://json-schema.org/node-07/schema#',
+  $schema: 'http://json-schema.org/draft-07/schema#',
   title: 'dagrun task graph',
   allOf: [{ $ref: '#/definitions/tasks' }],
   definitions: {

@@ -23,25 +23,6 @@ test('a mistake in a template or a matrix is reported once', async () => {
 });
 
 test.each([
-  ['dist', 'dist/a.js', true],
-  ['dist/**/*.js', 'dist/esm/**', true],
-  ["'dist/*.{js,map}'", 'dist/*.map', true],
-  ["'**/dist'", './web/../app/dist/', true],
-  ['dist', 'dist-types', false],
-  ['dist/**/*.js', 'dist/**/*.d.ts', false],
-  ['dist/**/*.js', 'dist/index.d.ts', false],
-  ["[dist/**, '!dist/types/**']", 'dist/types/**', false],
-  ["[dist, '!dist/**/*.d.ts']", 'dist/**/*.d.ts', false],
-])('the outputs %s and %s overlap: %s', async (first, second, overlap) => {
-  const graph = (cached) =>
-    `a: { run: x, outputs: ${first}, cache: ${cached === 'a'} }\nb: { run: x, outputs: ${second}, cache: ${cached === 'b'} }`;
-  const counts = await Promise.all(
-    ['a', 'b', 'neither'].map(async (cached) => (await mistakes(graph(cached))).length),
-  );
-  expect(counts).toEqual([Number(overlap), Number(overlap), 0]);
-});
-
-test.each([
   'setup: { run: x, lock: l }\ns: { run: x, service: true, lock: l }\nuse: { needs: [s, setup] }',
   's: { run: x, service: true, lock: l }\nt: { run: x, service: true, lock: l }\na: { needs: s }\nb: { needs: t }',
   'p: { run: x, delay: 1s, lock: l }\nc: { run: x, stdin: p, chunk: 1, retry: 2 }\nd: { run: x, stdin: [p, c] }',

@@ -94,7 +94,7 @@ test.each([
   ["'!Cancelled()'", true, true],
   ["env.A != 'failure()'", true, false],
 ])('if: %s', async (text, afterSuccess, afterFailure) => {
-  const { t } = await tasksOf(`t:\n  run: x\n  if: ${text}`);
+  const { t } = await tasksOf(`a: x\nt:\n  needs: a\n  run: x\n  if: ${text}`);
   const holds = (status) => t.condition.holds(scope({ status, env: { A: 'false' } }));
   expect([holds(PASSING), holds(FAILING)]).toEqual([afterSuccess, afterFailure]);
 });

@@ -104,14 +104,6 @@ test('an entry for one package replaces the keys that it has', async () => {
   });
 });
 
-test('a script that no package has is noticed', async () => {
-  const { graph, notices } = await load("biuld: { packages: '*' }", chain);
-  expect([graph.tasks, notices]).toEqual([
-    [],
-    ['"biuld" runs nothing: none of its packages has a "biuld" script. Did you mean "build"?'],
-  ]);
-});
-
 describe('a loop of packages', () => {
   const loop = workspaceOf({ a: { needs: 'b' }, b: { dev: 'a' } });
 

@@ -5,7 +5,7 @@ import Ajv from 'ajv';
 import { parse } from 'yaml';
 import { graphSchema } from '../../src/graph/schema/json-schema';
 import { ROOT } from '../support/project';
-import { EVERY_KEY, mistakes, workspaceOf } from './support';
+import { EVERY_KEY, filesOf, mistakes, workspaceOf } from './support';
 
 const FILE = path.join(ROOT, 'schema.json');
 if (process.env.UPDATE_SCHEMA) fs.writeFileSync(FILE, `${JSON.stringify(graphSchema, null, 2)}\n`);
@@ -20,9 +20,10 @@ test('schema.json is up to date', () => {
 });
 
 test('a graph with every key is valid to both the schema and the loader', async () => {
-  expect(keys.filter((key) => !new RegExp(`[\\s{]${key}:`).test(EVERY_KEY))).toEqual([]);
-  expect(accepts(EVERY_KEY)).toBe(true);
-  expect(await mistakes(EVERY_KEY, workspaceOf({ lib: {} }))).toEqual([]);
+  const graph = `${EVERY_KEY}each: { for-each: '*.js', run: x }`;
+  expect(keys.filter((key) => !new RegExp(`[\\s{]${key}:`).test(graph))).toEqual([]);
+  expect(accepts(graph)).toBe(true);
+  expect(await mistakes(graph, { ...workspaceOf({ lib: {} }), ...filesOf('a.js') })).toEqual([]);
 });
 
 test('the reference has a row for every key', () => {

@@ -29,7 +29,7 @@ test.each([
 });
 
 test('a named target that an exclusion takes away is noticed', async () => {
-  expect((await load(GRAPH, { targets: 'test !build' })).notices).toEqual([
+  expect((await load(GRAPH, { targets: 'test watch !build' })).notices).toEqual([
     'Left out, because of a need that "!" excludes: test/1 and test/2.',
   ]);
 });
@@ -67,6 +67,12 @@ test.each([
       'Cannot run "biuld", which is not a task. Did you mean "build"?',
       'Cannot run "z*", which matches no task.',
       'Cannot leave out "wach", which is not a task. Did you mean "watch"?',
+    ],
+  ],
+  [
+    { targets: 'build !install' },
+    [
+      'Nothing would run, because "!" excludes a need of build. To run a task without a need, name that need in "skip".',
     ],
   ],
   [{ skip: 'Build' }, ['Cannot skip "Build", which is not a task. Did you mean "build"?']],

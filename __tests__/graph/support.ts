@@ -1,12 +1,19 @@
+import path from 'node:path';
 import { loadGraph } from '../../src/graph/load';
 import { ConfigError } from '../../src/system/errors';
+import { slashed, within } from '../../src/system/paths';
 
 const unused = () => {
   throw new Error('This graph should not ask for that');
 };
 
+const contexts = () => ({ github: {}, runner: {} });
+
 export function load(text, options = {}) {
-  return loadGraph({ text }, { targets: '', skip: '', contexts: unused, workspace: unused, ...options });
+  return loadGraph(
+    { text },
+    { targets: '', skip: '', contexts, workspace: unused, files: unused, ...options },
+  );
 }
 
 export async function tasksOf(text, options) {
@@ -51,6 +58,13 @@ export function workspaceOf(packages) {
   return { workspace: async () => ({ root: '/repo', packages: new Map(entries), commands: unused }) };
 }
 
+/** Options for a checkout that holds these files. */
+export function filesOf(...names) {
+  const root = slashed(path.resolve('/repo'));
+  const list = (base) => names.map((name) => `${root}/${name}`).filter((file) => within(base, file));
+  return { files: async () => ({ root, list }) };
+}
+
 export const EVERY_KEY = `
 .defaults: &defaults { shell: bash, working-directory: web }
 install: { run: npm ci, inputs: package-lock.json, on-demand: true, timeout-minutes: 1.5 }
@@ -93,6 +107,8 @@ lint:
 /** Each case is a graph, then its mistakes. */
 export function refuses(cases) {
   test.each(cases)('%j', async (text, ...expected) => {
-    expect(await mistakes(text, workspaceOf({ lib: {}, web: {} }))).toEqual(expected);
+    expect(
+      await mistakes(text, { ...workspaceOf({ lib: {}, web: {} }), ...filesOf('a.js', 'src/b.js') }),
+    ).toEqual(expected);
   });
 }

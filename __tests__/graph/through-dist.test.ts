@@ -93,3 +93,24 @@ build:
     'a\nb\nb\n',
   ]);
 });
+
+test('for-each caches each file by itself', async () => {
+  const project = new Project({
+    '.gitignore': 'built\n',
+    'tests/[id].txt': 'one',
+    'tests/a b.txt': 'two',
+    'tests/built/c.txt': 'ignored',
+    'dagrun.yml': `
+test:
+  for-each: tests/**/*.txt
+  run: echo "$(cat "$MATRIX_PATH")" >> "$RAN"
+  inputs: $MATRIX_PATH
+  cache: true`,
+  });
+  const log = new Project();
+  const run = () => project.cli(['-j', '1'], { env: { RAN: log.path('ran') } });
+  await run();
+  project.write({ 'tests/[id].txt': 'three' });
+  await run();
+  expect(log.lines('ran').sort()).toEqual(['one', 'three', 'two']);
+});

@@ -13,6 +13,7 @@ import { affectedPackages } from '../workspace/affected/affected';
 import { discoverWorkspace } from '../workspace/discover';
 import type { Session } from './session';
 import { storesNothing } from './settings';
+import { sourceFiles } from './source-files';
 
 const DEFAULT_FILES = ['dagrun.yml', 'dagrun.yaml'];
 
@@ -27,6 +28,7 @@ export async function load(session: Session): Promise<Loaded> {
   const loaded = await loadGraph(source, {
     targets,
     skip,
+    files: () => sourceFiles(root),
     contexts: () => contextsOf(env),
     workspace: () => Promise.resolve().then(() => discoverWorkspace(root, env)),
     async affected(workspace) {

@@ -1,16 +1,21 @@
-import type { Workspace } from './workspace';
-import { checkCycles } from './checks/cycles';
+// From the text of a graph to the tasks of this run: parse, read, expand, link, check and select.
+import { checkCancels, checkCycles } from './checks/order';
+import { checkGlobs, checkOverlaps } from './checks/files';
 import { checkServiceLocks } from './checks/services';
 import { checkStreamCycles, checkStreams, streamGroupsByNode } from './checks/streams';
-import { readDefinitions, type Definition } from './schema/definitions';
 import { cutDevCycles, cutsNotice } from './expand/dev-cycles';
 import { expand } from './expand/expand';
-import { Graph } from './graph';
 import { link } from './expand/link';
-import { parse } from './parse/tree';
-import { readRequest, select, withArguments, type Selection } from './select';
+import type { SourceFiles } from './expand/members';
+import { PackageTasks } from './expand/packages';
+import { toTask } from './expand/task';
+import { Compiler, type Contexts } from './expressions/compile';
+import { Graph } from './graph';
 import { Source } from './parse/source';
-import { toTask, usesExpressions } from './expand/task';
+import { parse } from './parse/tree';
+import { readDefinitions, type Definition } from './schema/definitions';
+import { readRequest, select, tasksThatMayRun, withArguments, type Selection } from './select';
+import type { Workspace } from './workspace';
 
 export interface LoadOptions {
   /** As typed: ids split on commas and white space, or a JSON array. */
@@ -19,9 +24,11 @@ export interface LoadOptions {
   /** What followed `--` on the command line, for the scripts of the targets. */
   readonly args?: readonly string[];
   /** Called only if an expression reads one of them. */
-  contexts(): { github: Record<string, unknown>; runner: Record<string, unknown> };
+  contexts(): Contexts;
   /** Called only if the graph has package tasks. */
   workspace(): Promise<Workspace>;
+  /** Called only if a task has `for-each`. */
+  files(): Promise<SourceFiles>;
   /** Gives undefined when every package is affected. */
   affected?(workspace: Workspace): Promise<ReadonlySet<string> | undefined>;
 }
@@ -30,7 +37,7 @@ export interface Loaded extends Selection {
   readonly workspace?: Workspace;
 }
 
-/** Reads, expands, checks and selects. Throws one `ConfigError` with every mistake found. */
+/** Throws one `ConfigError` with every mistake found. */
 export async function loadGraph(
   input: { text: string; file?: string },
   options: LoadOptions,
@@ -38,58 +45,44 @@ export async function loadGraph(
   const source = new Source(input.text, input.file);
   const definitions = readDefinitions(parse(source), source);
 
-  // The modules behind import() bring libraries that a plain graph has no use for.
-  const families = packageTasksIn(definitions);
+  const leaves = withoutGroups(definitions);
+  const packageTasks = leaves.filter(({ spec }) => spec.packages);
   const workspace =
-    families.length > 0
+    packageTasks.length > 0
       ? await options.workspace().catch((error: unknown) => source.rethrow(error))
       : undefined;
-  const packages =
-    workspace &&
-    new (await import('./expand/packages')).PackageTasks(definitions, families, workspace, source);
-  const expansion = expand(definitions, packages, source);
-  const { nodes, names } = expansion;
-  link(expansion, source);
+  const packages = workspace && new PackageTasks(definitions, packageTasks, workspace, source);
+  const files = leaves.some(({ spec }) => spec['for-each']) ? await options.files() : undefined;
+  const { nodes, names } = expand(definitions, { packages, files }, source);
+  link(nodes, names, source);
   const cuts = workspace ? cutDevCycles(nodes) : [];
 
   const groupOf = streamGroupsByNode(nodes);
   if (checkCycles(nodes, source) && groupOf.size > 0) checkStreamCycles(nodes, groupOf, source);
   checkStreams(groupOf, source);
   checkServiceLocks(nodes, source);
-  if (nodes.some(({ definition: { spec } }) => spec.inputs ?? spec.outputs)) {
-    (await import('./checks/files')).checkFiles(nodes, source);
-  }
-  const compile = nodes.some(usesExpressions)
-    ? (await import('./expressions/compile')).compiler({
-        names,
-        groupOf,
-        source,
-        contexts: () => options.contexts(),
-      })
-    : undefined;
+  const outputs = nodes.flatMap((node) => checkGlobs(node, source));
+  const compiler = new Compiler(names, groupOf, source, () => options.contexts());
+  const tasks = nodes.map((node) => toTask(node, (texts, kind) => compiler.compile(texts, node, kind)));
   const request = readRequest(options, names, source);
-  const tasks = withArguments(
-    nodes.map((node) => toTask(node, compile)),
-    options.args ?? [],
-    request,
+  source.throwIfErrors();
+
+  const whole = new Graph(withArguments(tasks, options.args ?? [], request, source));
+  checkCancels(nodes, whole, source);
+  const selection = select(whole, request, workspace && (await options.affected?.(workspace)), source);
+  const mayRun = tasksThatMayRun(selection);
+  checkOverlaps(
+    outputs.filter(({ node }) => mayRun.has(node.id)),
+    whole,
     source,
   );
   source.throwIfErrors();
-
-  const affected = workspace && (await options.affected?.(workspace));
-  const selection = select(new Graph(tasks), request, affected, source);
-  source.throwIfErrors();
-  const notices = [
-    ...(packages?.notices ?? []),
-    ...cutsNotice(cuts.filter(({ task }) => selection.graph.has(task))),
-    ...selection.notices,
-  ];
+  const notices = [...cutsNotice(cuts.filter(({ task }) => selection.graph.has(task))), ...selection.notices];
   return { ...selection, notices, workspace };
 }
 
-function packageTasksIn(definitions: readonly Definition[]): Definition[] {
-  return definitions.flatMap((definition) => {
-    if (definition.members) return packageTasksIn(definition.members);
-    return definition.spec.packages ? [definition] : [];
-  });
+function withoutGroups(definitions: readonly Definition[]): Definition[] {
+  return definitions.flatMap((definition) =>
+    definition.members ? withoutGroups(definition.members) : [definition],
+  );
 }

@@ -26,7 +26,7 @@ export interface Selection {
   readonly notices: string[];
 }
 
-/** Messages say what was asked for, since the Action and the command line have different names for it. */
+/** Messages use a verb and not the name of the setting, which differs between the Action and the command line. */
 type Verb = 'run' | 'leave out' | 'skip';
 
 export function readRequest(input: { targets: string; skip: string }, names: Names, source: Source): Request {
@@ -76,7 +76,10 @@ function tasksNamed(name: string, verb: Verb, names: Names, source: Source): Tas
   const members = ids.flatMap((id) => names.get(id));
   const tasks = members.filter(({ leftOut }) => !leftOut);
   if (verb === 'run' && members.length > 0 && tasks.length === 0) {
-    source.report(undefined, `Cannot run ${quoted(name)}: no package that it covers has the script.`);
+    const reason = members[0]?.definition.spec['for-each']
+      ? 'it has no script or no match for "for-each"'
+      : 'no package that it covers has the script';
+    source.report(undefined, `Cannot run ${quoted(name)}: ${reason}.`);
   }
   return tasks;
 }
@@ -90,7 +93,7 @@ export function withArguments(
 ): Task[] {
   if (args.length === 0) return tasks;
   const takesThem = (task: Task): boolean => wanted?.has(task.id) === true && !isJoin(task);
-  // A target that does not exist has been reported already.
+  // An empty list of targets is meant to run nothing.
   if (wanted?.size !== 0 && !tasks.some(takesThem)) {
     source.report(
       undefined,
@@ -125,12 +128,24 @@ export function select(
   checkSkippedProducers(tasks, skipped, source);
 
   const lost = [...named].filter((id) => excluded.has(id) && !request.excluded.has(id));
+  if (lost.length > 0 && wanted && [...wanted].every((id) => excluded.has(id)))
+    source.report(
+      undefined,
+      `Nothing would run, because "!" excludes a need of ${listed(lost)}. To run a task without a need, name that need in "skip".`,
+    );
   const notices =
     lost.length === 0 ? [] : [`Left out, because of a need that "!" excludes: ${listed(lost)}.`];
   return { graph: unchanged ? whole : new Graph(tasks), whole, skipped, woken, notices };
 }
 
-/** A need such as `web#build` carries a change to a package whose manifest does not name the other. */
+/** The selected tasks, less those in `skip` and the on-demand ones that nothing can wake. */
+export function tasksThatMayRun({ graph, skipped }: Selection): Set<string> {
+  const ids = graph.withAncestors(graph.tasks.filter(({ onDemand }) => !onDemand).map(({ id }) => id));
+  for (const id of skipped) ids.delete(id);
+  return ids;
+}
+
+/** A change also reaches other packages through needs such as `web#build`, which no manifest shows. */
 function reachedFrom(packages: ReadonlySet<string>, graph: Graph): Set<string> {
   const own = graph.tasks.filter((task) => task.package !== undefined && packages.has(task.package));
   return graph.withDescendants(own.map(({ id }) => id));

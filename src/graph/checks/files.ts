@@ -1,22 +1,24 @@
-// What can be told of `inputs` and `outputs` without looking at the disk.
+// The mistakes in `inputs` and `outputs` that show without looking at the disk.
 import path from 'node:path';
-import { slashed, within } from '../../system/paths';
-import { Globs } from '../../system/globs';
-import { messageOf } from '../../system/errors';
-import type { TaskNode } from '../expand/node';
+import picomatch from 'picomatch';
+import type { Globs } from '../../system/globs';
 import { append } from '../../system/lists';
-import type { Text } from '../parse/tree';
+import { relativeTo, slashed, within } from '../../system/paths';
+import { parseGlobs, type ParsedGlobs, type Pattern } from '../expand/globs';
+import { ancestryTest, directoryOf, type TaskNode } from '../expand/node';
+import type { Graph } from '../graph';
 import type { Source } from '../parse/source';
-import { directoryOf } from '../expand/task';
+import type { Text } from '../parse/tree';
 import { quoted } from '../wording';
 
 /** Only paths are compared, so any folder can stand for the root. */
 const ROOT = slashed(path.resolve('/~root~'));
 
-interface Output {
+/** One positive glob in a task's `outputs`. */
+export interface Output {
   readonly node: TaskNode;
   readonly written: Text;
-  /** All the outputs of its task, since an exclusion among them may take files away from it. */
+  /** All the outputs of its task, since an exclusion among them may take files away from this one. */
   readonly globs: Globs;
   /** Absolute. */
   readonly glob: string;
@@ -26,99 +28,130 @@ interface Output {
   readonly extension: string;
 }
 
-export function checkFiles(nodes: readonly TaskNode[], source: Source): void {
-  const globsOf = ({ definition: { spec } }: TaskNode): Text[] => [
-    ...(spec.inputs ?? []),
-    ...(spec.outputs ?? []),
-  ];
-  // The members of a package task all have the same ones.
-  const malformed = new Set(
-    [...new Set(nodes.flatMap(globsOf))].filter((glob) => !isWellFormed(glob, source)),
+/** Checks a task's globs, and gives its outputs for `checkOverlaps`. */
+export function checkGlobs(node: TaskNode, source: Source): Output[] {
+  const { spec } = node.definition;
+  const [inputs, outputs] = [spec.inputs, spec.outputs].map(
+    (texts) => texts && parseGlobs(texts, folderOf(node), ROOT, source),
   );
-  const outputs = nodes
-    .filter((node) => !globsOf(node).some((glob) => malformed.has(glob)))
-    .flatMap((node) => outputsOf(node, node.definition.spec.outputs ?? [], source));
-  checkSharing(outputs, source);
-}
-
-function isWellFormed(glob: Text, source: Source): boolean {
-  try {
-    new Globs(ROOT, [glob.text], ROOT);
-    return true;
-  } catch (error) {
-    source.report(glob, `${messageOf(error)}.`);
-    return false;
-  }
-}
-
-function outputsOf(node: TaskNode, texts: readonly Text[], source: Source): Output[] {
-  if (texts.length === 0) return [];
-  const directory = path.resolve(ROOT, directoryOf(node));
-  const globs = new Globs(
-    directory,
-    texts.map(({ text }) => text),
-    ROOT,
-  );
-  return texts.flatMap((written) => {
-    if (written.text.startsWith('!')) return [];
-    const glob = slashed(
-      written.text.startsWith('/') ? path.join(ROOT, written.text) : path.resolve(directory, written.text),
-    );
+  if (inputs) checkExclusions(inputs, 'inputs', source);
+  if (!outputs) return [];
+  checkExclusions(outputs, 'outputs', source);
+  return outputs.patterns.flatMap(({ written, negated, base, glob: rest }) => {
+    if (negated) return [];
     // Whether an absolute working directory is inside the root only shows when the task runs.
-    const outside = !within(ROOT, glob) && !path.isAbsolute(directoryOf(node));
-    if (outside || written.text.startsWith('~/')) {
+    if ((!within(ROOT, base) && !path.isAbsolute(directoryOf(node))) || written.text.startsWith('~/')) {
       source.report(
         written,
         `Outputs must lie inside the root, as paths from the task's folder. ${quoted(written.text)} does not.`,
       );
       return [];
     }
-    return [
-      {
-        node,
-        written,
-        globs,
-        glob,
-        extension: /\*(\.[\w.-]+)$/.exec(glob)?.[1] ?? '',
-        prefix: glob.replace(/([?*+@!]?\(|[*?[{\\])[^]*/, ''),
-      },
-    ];
+    const glob = path.posix.join(base, rest.replace(/\\(?=[()])/g, ''));
+    const extension = /\*(\.[\w.-]+)$/.exec(glob)?.[1] ?? '';
+    const prefix = glob.replace(/([?*+@!]?\(|[*?[{\\])[^]*/, '');
+    return [{ node, written, globs: outputs.globs, glob, prefix, extension }];
   });
 }
 
-/** A cache hit makes a task's outputs exactly the stored ones, which would undo another task's work on them. */
-function checkSharing(outputs: readonly Output[], source: Source): void {
+function folderOf(node: TaskNode): string {
+  return slashed(path.resolve(ROOT, directoryOf(node)));
+}
+
+/**
+ * An exclusion in `inputs` need not meet any glob beside it: it also applies to the shared root files, and to whatever
+ * the task is seen to read.
+ */
+function checkExclusions({ patterns }: ParsedGlobs, key: 'inputs' | 'outputs', source: Source): void {
+  const positive = patterns.filter(({ negated }) => !negated);
+  for (const [index, exclusion] of patterns.entries()) {
+    if (!exclusion.negated || positive.length === 0) continue;
+    const report = (reason: string): void =>
+      source.report(exclusion.written, `${quoted(exclusion.written.text)} can never apply: ${reason}`);
+    const later = patterns.slice(index).filter(({ negated }) => !negated);
+    const undoing = later.find(({ base, glob }) => /^(\*\*)?$/.test(glob) && within(base, exclusion.base));
+    // Exclusions at the start of a list apply last.
+    if (undoing && later.length < positive.length)
+      report(`${quoted(undoing.written.text)} after it matches those files again. Put the exclusion last.`);
+    else if (key === 'outputs' && positive.every((other) => areDisjoint(exclusion, other)))
+      report(
+        `no glob in "outputs" matches those files. It starts at the task's folder, as they do; "!**/name" excludes at any depth.`,
+      );
+  }
+}
+
+/** True only where it is certain: at some depth, one pattern has a plain name that the other cannot match. */
+function areDisjoint(a: Pattern, b: Pattern): boolean {
+  if (!within(a.base, b.base)) return !within(b.base, a.base) || areDisjoint(b, a);
+  const names = relativeTo(a.base, b.base).split('/').filter(Boolean);
+  const segments = a.glob
+    .replace(/[^/]*(\*\*|[{(])[^]*/, '')
+    .split('/')
+    .filter(Boolean);
+  return segments.some(
+    (segment, depth) =>
+      depth < names.length && !picomatch.isMatch(names[depth] ?? '', segment, { dot: true }),
+  );
+}
+
+/** Two tasks that may run at the same time must not write the same files if either is cached: its result would hold a mixture. */
+export function checkOverlaps(outputs: readonly Output[], graph: Graph, source: Source): void {
+  const descendsFrom = ancestryTest();
+  const areOrdered = (a: TaskNode, b: TaskNode): boolean =>
+    a === b || (graph.level(a.id) > graph.level(b.id) ? descendsFrom(a, b) : descendsFrom(b, a));
   const [all, cached] = [new Map<string, Output[]>(), new Map<string, Output[]>()];
   for (const output of outputs) {
     append(all, output.prefix, output);
-    if (isCached(output)) append(cached, output.prefix, output);
+    if (output.node.definition.spec.cache) append(cached, output.prefix, output);
   }
   // By position, since every member of a matrix or a package task repeats the mistake.
   const reported = new Set<number>();
   for (const inner of cached.size > 0 ? outputs : []) {
-    const rivals = isCached(inner) ? all : cached;
+    const candidates = inner.node.definition.spec.cache ? all : cached;
     for (let length = inner.prefix.length; length > 0 && !reported.has(inner.written.start); length--) {
-      const outer = rivals
+      const outer = candidates
         .get(inner.prefix.slice(0, length))
-        ?.find((other) => other.node !== inner.node && overlap(inner, other));
+        ?.find(
+          (other) =>
+            other.node !== inner.node && overlap(inner, other) && !areOrdered(inner.node, other.node),
+        );
       if (!outer) continue;
       reported.add(inner.written.start).add(outer.written.start);
       const [first, second] = inner.written.start <= outer.written.start ? [inner, outer] : [outer, inner];
-      const advice =
-        first.node.combination && first.written.start === second.written.start
-          ? 'Give each its own files, with a value of the matrix in the path, as in dist/$MATRIX_<KEY>.'
-          : 'Give each its own files.';
-      const restored = quoted((isCached(first) ? first : second).node.id);
       source.report(
         second.written,
-        `The outputs of ${shown(first)} and ${shown(second)} overlap, so restoring ${restored} from the cache would undo the other's work. ${advice}`,
+        `The outputs of ${shown(first)} and ${shown(second)} overlap, and the two can run at once, so the cache cannot tell whose files are whose. ${overlapAdvice(first, second)}`,
       );
     }
   }
 }
 
-function isCached({ node }: Output): boolean {
-  return Boolean(node.definition.spec.cache);
+function overlapAdvice(first: Output, second: Output): string {
+  const { family, combination } = first.node;
+  const samePackage = first.node.package === second.node.package;
+  if (family !== undefined && family === second.node.family) {
+    const variable = first.node.definition.spec.matrix ? '$MATRIX_<KEY>' : '$MATRIX_PATH';
+    return samePackage && combination
+      ? `Give each its own files, as in dist/${variable}.`
+      : `Give each package its own files, or order them with "needs: ^${family}".`;
+  }
+  // Within one package, or outside all, the mend belongs in the definition that the members share.
+  const nameOf = ({ node }: Output): string =>
+    quoted(
+      samePackage
+        ? node.definition.id.text
+        : (node.package ? `${node.package.name}#` : '') + node.definition.id.text,
+    );
+  const needs = `Add ${nameOf(first)} to the "needs" of ${nameOf(second)}`;
+  const hasMoreThan = (a: Output, b: Output): boolean =>
+    examples(a.glob).some((file) => !b.globs.matches(file));
+  const [wide, narrow] = hasMoreThan(first, second) ? [first, second] : [second, first];
+  if (!hasMoreThan(wide, narrow)) return `${needs}, or give each its own files.`;
+  const folder = folderOf(wide.node);
+  const exclusion = within(folder, narrow.glob)
+    ? relativeTo(folder, narrow.glob)
+    : `/${relativeTo(ROOT, narrow.glob)}`;
+  return `${needs}, or '!${exclusion}' to the "outputs" of ${nameOf(wide)}.`;
 }
 
 function shown({ node, glob }: Output): string {

@@ -1,20 +1,14 @@
-// Turns groups, matrices and package tasks into plain ones.
-import { checkKeys } from '../schema/key-rules';
-import type { Definition } from '../schema/definitions';
-import { createNode, inherit, NO_SETTINGS, type TaskNode, type Settings } from './node';
+// Turns groups, matrices, `for-each` and package tasks into plain tasks.
+import { groupBy } from '../../system/lists';
 import { LIMITS, theLimit } from '../limits';
-import { matrixIds, type Combination } from '../schema/matrix';
-import { withMatrixPaths } from './members';
-import { Names } from './names';
-import type { PackageTasks } from './packages';
 import type { Source } from '../parse/source';
+import type { Definition } from '../schema/definitions';
+import { checkKeys } from '../schema/key-rules';
 import { quoted } from '../wording';
-
-export interface Expansion {
-  /** In file order. */
-  readonly nodes: readonly TaskNode[];
-  readonly names: Names;
-}
+import { Members, type SourceFiles } from './members';
+import { Names } from './names';
+import { createNode, inherit, NO_SETTINGS, type Settings, type TaskNode } from './node';
+import type { PackageTasks } from './packages';
 
 /** The plain tasks of one definition, and those of them that the next in a `serial` group waits for. */
 interface Expanded {
@@ -22,27 +16,59 @@ interface Expanded {
   readonly last: readonly TaskNode[];
 }
 
+/** Gives the tasks in file order, still without edges. */
 export function expand(
   definitions: readonly Definition[],
-  packages: PackageTasks | undefined,
+  { packages, files }: { packages?: PackageTasks; files?: SourceFiles },
   source: Source,
-): Expansion {
+): { nodes: TaskNode[]; names: Names } {
   const names = new Names(source);
+  const members = new Members(files, source);
   let count = 0;
 
-  function register(id: string, nodes: readonly TaskNode[], definition: Definition): void {
+  function register(id: string, nodes: readonly TaskNode[], { id: written }: Definition): void {
     if (names.has(id))
-      source.report(
-        definition.id,
-        `Two tasks get the id ${quoted(id)}. Rename ${quoted(definition.id.text)}.`,
-      );
+      source.report(written, `Two tasks get the id ${quoted(id)}. Rename ${quoted(written.text)}.`);
     else names.add(id, nodes);
   }
 
-  function group(definition: Definition, members: readonly Definition[], outer: Settings): Expanded {
+  function split(node: TaskNode): TaskNode[] {
+    const all = members.of(node);
+    count += all.length;
+    if (count > LIMITS.tasks)
+      source.abort(node.definition.id, `The graph has more than ${theLimit('tasks')} tasks.`);
+    for (const member of all) if (member.combination) register(member.id, [member], node.definition);
+    if (node.package) register(node.id, all, node.definition);
+    return all;
+  }
+
+  function expandTask(definition: Definition, outer: Settings): Expanded {
+    const { id, spec } = definition;
+    let all: TaskNode[];
+    if (spec.packages && packages) {
+      const { selected, others } = packages.expand(definition, outer);
+      all = selected.flatMap(split);
+      names.packageTasks.set(
+        id.text,
+        groupBy([...all, ...others], (node) => node.package?.name),
+      );
+    } else {
+      all = split(
+        createNode({
+          id: id.text,
+          name: spec.name || id.text,
+          definition,
+          settings: inherit(outer, definition),
+        }),
+      );
+    }
+    return { all, last: all };
+  }
+
+  function expandGroup(definition: Definition, children: readonly Definition[], outer: Settings): Expanded {
     let settings = inherit(outer, definition);
-    const parts = members.map((member) => {
-      const part = one(member, settings);
+    const parts = children.map((child) => {
+      const part = expandAny(child, settings);
       if (definition.spec.serial && part.last.length > 0) settings = { ...settings, after: part.last };
       return part;
     });
@@ -50,68 +76,18 @@ export function expand(
     return { all: parts.flatMap((part) => part.all), last };
   }
 
-  function leaves(definition: Definition, outer: Settings): Expanded {
-    const { id, spec } = definition;
-    let all: readonly TaskNode[];
-    if (spec.packages && packages) {
-      const { selected, byPackage } = packages.expand(definition, outer);
-      names.packageTasks.set(id.text, byPackage);
-      all = selected;
-    } else if (spec.matrix) all = matrixMembers(definition, spec.matrix, outer, source);
-    else
-      all = [
-        createNode({
-          id: id.text,
-          name: spec.name || id.text,
-          definition,
-          settings: inherit(outer, definition),
-        }),
-      ];
-
-    count += all.length;
-    if (count > LIMITS.tasks) source.abort(id, `The graph has more than ${theLimit('tasks')} tasks.`);
-    for (const member of all) if (member.family !== undefined) register(member.id, [member], definition);
-    return { all, last: all };
-  }
-
-  function one(definition: Definition, outer: Settings): Expanded {
+  function expandAny(definition: Definition, outer: Settings): Expanded {
     checkKeys(definition, source);
     const expanded = definition.members
-      ? group(definition, definition.members, outer)
-      : leaves(definition, outer);
+      ? expandGroup(definition, definition.members, outer)
+      : expandTask(definition, outer);
     register(definition.id.text, expanded.all, definition);
     return expanded;
   }
 
   const nodes = definitions
     .filter((definition) => !packages?.isOverride(definition))
-    .flatMap((definition) => one(definition, NO_SETTINGS).all);
+    .flatMap((definition) => expandAny(definition, NO_SETTINGS).all);
+  members.reportUnmatchedGlobs();
   return { nodes: nodes.filter(({ leftOut }) => !leftOut), names };
-}
-
-function matrixMembers(
-  definition: Definition,
-  combinations: readonly Combination[],
-  outer: Settings,
-  source: Source,
-): TaskNode[] {
-  const {
-    id: { text: family },
-    spec,
-  } = definition;
-  // Members share their needs, so that a pattern among them is resolved once.
-  const settings = inherit(outer, definition);
-  return [...matrixIds(family, combinations)].map(([id, combination]) => {
-    const name = spec.name ? `${spec.name} (${combination.labels.join(', ').replace(/\s+/g, ' ')})` : id;
-    const own = withMatrixPaths(definition, combination, source);
-    const directory = own.spec['working-directory'] ?? outer.directory;
-    return createNode({
-      id,
-      name,
-      definition: own,
-      settings: { ...settings, directory },
-      family,
-      combination,
-    });
-  });
 }

@@ -1,19 +1,18 @@
 // Resolves the ids in `needs`, `stdin` and `cancels` to plain tasks.
 import type { TaskNode, Edge, Need } from './node';
-import type { Expansion } from './expand';
 import { LIMITS, theLimit } from '../limits';
 import { isPattern, type Names } from './names';
 import type { Text } from '../parse/tree';
 import type { Source, Span } from '../parse/source';
 import { quoted } from '../wording';
 
-/** An edge whose end may be a member that is left out. `upstream` names the task that `^` looks for beyond it. */
+/** An edge that may lead to a node that is left out. For `^build`, `upstream` is `build`, which is then looked for further up. */
 interface Link extends Edge {
   readonly to: TaskNode;
   readonly upstream?: string;
 }
 
-/** Steps still to be taken, and the task's own need that led to them. */
+/** Links that are still to be followed, and the place of the task's own need that led to them. */
 interface Pending {
   readonly links: readonly Link[];
   readonly at?: Span;
@@ -22,17 +21,17 @@ interface Pending {
 /** What an id stands for when the task `from` names it: between package tasks, the same package's member. */
 export function membersFor(from: TaskNode, id: string, names: Names): readonly TaskNode[] {
   const own = from.package && names.packageTasks.get(id)?.get(from.package.name);
-  return own ? [own] : names.get(id);
+  return own ?? names.get(id);
 }
 
-export function link({ nodes, names }: Expansion, source: Source): void {
+export function link(nodes: readonly TaskNode[], names: Names, source: Source): void {
   const linker = new Linker(names, source);
   for (const node of nodes) linker.link(node);
 }
 
 class Linker {
-  private readonly passedOn = new Map<TaskNode, readonly Link[]>();
-  private readonly passedOnUpstream = new Map<TaskNode, readonly Link[]>();
+  private readonly linksOfLeftOut = new Map<TaskNode, readonly Link[]>();
+  private readonly upstreamLinksOfLeftOut = new Map<TaskNode, readonly Link[]>();
   private readonly patternLinks = new Map<Need, readonly Link[]>();
   private edges = 0;
 
@@ -78,7 +77,10 @@ class Linker {
     }
   }
 
-  /** Follows members that are left out. Dev edges go last, so that an edge is a dev edge only if every pending to it is. */
+  /**
+   * Replaces each need that is left out by that node's own needs. Dev dependencies are followed last, so that an edge
+   * counts as a dev edge only if no path of runtime dependencies gives it too.
+   */
   private linkNeeds(node: TaskNode): void {
     const direct = this.links(node);
     const followed = new Set<readonly Link[]>();
@@ -93,7 +95,7 @@ class Linker {
             if (!followed.has(links)) queue.push({ links, at });
             followed.add(links);
           } else if (!node.needs.has(link.to) && (link.to !== node || direct.includes(link))) {
-            // Coming back to itself through packages that run nothing puts nothing out of order, so it is no edge.
+            // A path back to the task itself through left-out packages orders nothing, so it is not a cycle.
             node.needs.set(link.to, { at, dev });
           }
         }
@@ -103,9 +105,9 @@ class Linker {
     follow(deferred, true);
   }
 
-  /** Where a link to a member that is left out leads. The same list each time, so it can be marked as followed. */
+  /** The links of a left-out node. It is the same array each time, so that the caller can mark it as followed. */
   private linksBeyond({ to, at, upstream }: Link): readonly Link[] {
-    const known = upstream === undefined ? this.passedOn : this.passedOnUpstream;
+    const known = upstream === undefined ? this.linksOfLeftOut : this.upstreamLinksOfLeftOut;
     const links = known.get(to) ?? [
       ...this.links(to),
       ...(upstream === undefined ? [] : this.upstream(to, upstream, at)),
@@ -125,19 +127,26 @@ class Linker {
   private resolveNeed(node: TaskNode, need: Need): readonly Link[] {
     const resolve = (): Link[] => this.resolve(node, need.name, 'needs', this.names.get(need.owner));
     if (node.package || !isPattern(need.name.text)) return resolve();
-    // The answer is the same for every member of a matrix or a group, and may take a look at each of them.
+    // Every member of a matrix or a group gets the same answer. Finding it anew for each would be quadratic.
     const links = this.patternLinks.get(need) ?? resolve();
     this.patternLinks.set(need, links);
     return links;
   }
 
-  /** @param own what a pattern does not match */
+  /** @param own the task's own members, which a pattern never matches */
   private resolve(node: TaskNode, name: Text, key: string, own: readonly TaskNode[]): Link[] {
     if (name.text.startsWith('^')) return this.resolveUpstream(node, name);
     let ids = this.names.matching(name.text);
     if (node.package && isPattern(name.text) && !name.text.includes('#')) {
       // `*build` means this package's, though it also matches the id of every other package's.
-      ids = ids.filter((id) => !this.names.get(id).some((member) => member.package && member.id === id));
+      ids = ids.filter(
+        (id) =>
+          !this.names
+            .get(id)
+            .some(
+              (member) => member.package && id !== member.family && id.startsWith(`${member.package.name}#`),
+            ),
+      );
     }
     let found = ids.flatMap((id) => membersFor(node, id, this.names));
     if (isPattern(name.text)) {
@@ -167,9 +176,8 @@ class Linker {
 
   private upstream(node: TaskNode, family: string, at: Span): Link[] {
     const members = this.names.packageTasks.get(family);
-    return (node.package?.dependencies ?? []).flatMap(({ name, dev }) => {
-      const to = members?.get(name);
-      return to ? [{ to, at, dev, upstream: family }] : [];
-    });
+    return (node.package?.dependencies ?? []).flatMap(({ name, dev }) =>
+      (members?.get(name) ?? []).map((to) => ({ to, at, dev, upstream: family })),
+    );
   }
 }

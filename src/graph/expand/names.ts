@@ -26,8 +26,8 @@ export function isPattern(name: string): boolean {
 
 /** Every id that can be named, and the plain tasks that it stands for. */
 export class Names {
-  /** For each package task, a node for every package of the workspace, by the package's name. */
-  readonly packageTasks = new Map<string, ReadonlyMap<string, TaskNode>>();
+  /** For each package task, the nodes of every package in the workspace, by the package's name. */
+  readonly packageTasks = new Map<string, ReadonlyMap<string | undefined, readonly TaskNode[]>>();
   private readonly members = new Map<string, readonly TaskNode[]>();
   private readonly matches = new Map<string, readonly string[]>();
   private readonly explanations = new Map<string, string>();

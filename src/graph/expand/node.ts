@@ -1,3 +1,6 @@
+// A task between the text and the finished graph: already plain, but still knowing where it was written.
+import path from 'node:path';
+import { shortestPath } from '../digraph';
 import type { Package } from '../workspace';
 import type { Definition } from '../schema/definitions';
 import type { Spec } from '../schema/fields';
@@ -8,7 +11,7 @@ import type { Span } from '../parse/source';
 
 export interface Need {
   readonly name: Text;
-  /** The task or group that wrote it, whose own members a pattern never matches. */
+  /** The id of the task or group that has this need. A pattern never matches that one's own members. */
   readonly owner: string;
 }
 
@@ -26,11 +29,10 @@ export interface Settings {
 
 export interface Edge {
   readonly at: Span;
-  /** It is there only because of a package's dev dependency. */
+  /** Whether the edge exists only because of a package's dev dependency. */
   readonly dev: boolean;
 }
 
-/** A plain task that still knows where it was written. */
 export interface TaskNode {
   readonly id: string;
   readonly name: string;
@@ -39,7 +41,7 @@ export interface TaskNode {
   readonly family?: string;
   readonly combination?: Combination;
   readonly package?: Package;
-  /** A package without this task. It is no part of the graph, but passes on its needs. */
+  /** The package does not have this task. The node stays out of the graph, and its dependents get its needs. */
   readonly leftOut?: boolean;
   /** These three are filled in once every id is known. */
   readonly needs: Map<TaskNode, Edge>;
@@ -48,11 +50,33 @@ export interface TaskNode {
 }
 
 export function createNode(fields: Omit<TaskNode, 'needs' | 'stdin' | 'cancels'>): TaskNode {
-  return { needs: new Map(), stdin: new Map(), cancels: [], ...fields };
+  return { ...fields, needs: new Map(), stdin: new Map(), cancels: [] };
 }
 
 export function parentNodes({ needs, stdin }: TaskNode): TaskNode[] {
   return [...needs.keys(), ...stdin.keys()];
+}
+
+export function directoryOf(
+  { package: pkg, settings }: TaskNode,
+  directory = settings.directory ?? '.',
+): string {
+  return pkg && !path.isAbsolute(directory) ? path.posix.join(pkg.directory, directory) : directory;
+}
+
+export type DescendsFrom = (node: TaskNode, ancestor: TaskNode) => boolean;
+
+/** The test remembers each path it finds, so that a long chain in which every task asks about the first is walked once. */
+export function ancestryTest(): DescendsFrom {
+  const knownDescendants = new Map<TaskNode, Set<TaskNode>>();
+  return (node, ancestor) => {
+    if (node.needs.has(ancestor)) return true;
+    const known = knownDescendants.get(ancestor) ?? new Set([ancestor]);
+    knownDescendants.set(ancestor, known);
+    const found = shortestPath(node, (other) => known.has(other) || other.needs.has(ancestor), parentNodes);
+    for (const other of found ?? []) known.add(other);
+    return found !== undefined;
+  };
 }
 
 export const NO_SETTINGS: Settings = { needs: [], after: [], conditions: [], env: new Map(), limits: [] };

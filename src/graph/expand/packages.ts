@@ -10,7 +10,6 @@ import type { Source } from '../parse/source';
 import { didYouMean, quoted } from '../wording';
 
 export class PackageTasks {
-  readonly notices: string[] = [];
   /** By the id of the package task, then by the name of the package. */
   private readonly overrides = new Map<string, Map<string, Definition>>();
   private readonly overriding = new Set<Definition>();
@@ -42,11 +41,8 @@ export class PackageTasks {
     return this.overriding.has(definition);
   }
 
-  /** Packages that are not selected get a node too, for the needs that they pass on. */
-  expand(
-    definition: Definition,
-    outer: Settings,
-  ): { selected: TaskNode[]; byPackage: Map<string, TaskNode> } {
+  /** The packages that are not selected get left-out nodes, so that `^` can reach through them. */
+  expand(definition: Definition, outer: Settings): { selected: TaskNode[]; others: TaskNode[] } {
     const family = definition.id.text;
     const chosen = this.select(definition);
     const overrides = this.overrides.get(family);
@@ -58,7 +54,8 @@ export class PackageTasks {
       );
     }
 
-    const [selected, byPackage] = [[] as TaskNode[], new Map<string, TaskNode>()];
+    const selected: TaskNode[] = [];
+    const others: TaskNode[] = [];
     for (const pkg of this.workspace.packages.values()) {
       const override = overrides?.get(pkg.name);
       const own = override ? this.overridden(definition, override) : definition;
@@ -73,23 +70,31 @@ export class PackageTasks {
         package: pkg,
         leftOut: !chosen.has(pkg.name) || (run === undefined && !Object.hasOwn(pkg.scripts, script)),
       });
-      byPackage.set(pkg.name, member);
-      if (chosen.has(pkg.name)) selected.push(member);
+      (chosen.has(pkg.name) ? selected : others).push(member);
+      if (override?.spec.script && member.leftOut && chosen.has(pkg.name))
+        this.reportMissingScript(override, [member]);
     }
-    if (selected.length > 0 && selected.every(({ leftOut }) => leftOut)) this.noticeMissingScript(definition);
-    return { selected, byPackage };
+    if (selected.length > 0 && selected.every(({ leftOut }) => leftOut))
+      this.reportMissingScript(definition, selected);
+    return { selected, others };
   }
 
-  private noticeMissingScript({ id, spec: { script = id.text } }: Definition): void {
-    const scripts = [...this.workspace.packages.values()].flatMap((pkg) => Object.keys(pkg.scripts));
-    const advice = didYouMean(script, new Set(scripts.filter((name) => name !== script)));
-    this.notices.push(
-      `${quoted(id.text)} runs nothing: none of its packages has a ${quoted(script)} script.${advice}`,
+  private reportMissingScript(definition: Definition, nodes: readonly TaskNode[]): void {
+    const { id, spec } = definition;
+    if (spec.hasErrors) return;
+    const script = spec.script ?? id.text;
+    const scripts = new Set(nodes.flatMap((node) => Object.keys(node.package?.scripts ?? {})));
+    const advice = /\s/.test(script)
+      ? ' "script" takes only a name. For a command with arguments, write "run".'
+      : didYouMean(script, scripts) || ' Name another with "script", or write a command with "run".';
+    this.source.report(
+      spanOf(definition, 'script'),
+      `${quoted(id.text)} would run nothing: no package that it selects has a ${quoted(script)} script.${advice}`,
     );
   }
 
   private overridden(base: Definition, override: Definition): Definition {
-    for (const key of ['packages', 'matrix', 'serial', 'parallel', 'max-parallel'] as const) {
+    for (const key of ['packages', 'serial', 'parallel', 'max-parallel'] as const) {
       if (
         !override.spec.written.has(key) ||
         (key === 'max-parallel' && (override.spec.chunk ?? base.spec.chunk))
@@ -100,7 +105,7 @@ export class PackageTasks {
         `"${key}" cannot be set for one package. Set it on ${quoted(base.id.text)}.`,
       );
     }
-    // Each pair is two ways to say one thing, so either replaces both.
+    // `run` and `script` are two ways to set one thing, as are the timeouts, so either key replaces both.
     const replaced: Partial<Spec> = {
       ...((override.spec.run ?? override.spec.script) !== undefined && { run: undefined, script: undefined }),
       ...((override.spec.timeout ?? override.spec['timeout-minutes']) !== undefined && {
@@ -111,7 +116,7 @@ export class PackageTasks {
     const written = new Map([...base.spec.written, ...override.spec.written]);
     const merged = {
       id: base.id,
-      spec: { ...base.spec, ...replaced, ...override.spec, matrix: undefined, written },
+      spec: { ...base.spec, ...replaced, ...override.spec, written },
     };
     checkKeys(merged, this.source);
     return merged;

@@ -1,5 +1,5 @@
-import path from 'node:path';
-import type { TaskNode } from './node';
+// From a checked node to the task that the rest of dagrun sees.
+import { directoryOf, type TaskNode } from './node';
 import { matrixVariables } from '../schema/matrix';
 import type { Expression, Task } from '../model';
 import type { Text } from '../parse/tree';
@@ -7,26 +7,11 @@ import type { Text } from '../parse/tree';
 const READY_TIMEOUT_MS = 120_000;
 
 /** Makes one expression out of texts that must all hold. Gives undefined after reporting a mistake. */
-export type Compile = (texts: readonly Text[], node: TaskNode) => Expression | undefined;
+export type Compile = (texts: readonly Text[], kind: 'if' | 'from') => Expression | undefined;
 
-export function usesExpressions({ settings }: TaskNode): boolean {
-  return (
-    settings.conditions.length > 0 || [...settings.env.values()].some((value) => typeof value !== 'string')
-  );
-}
-
-export function directoryOf({ package: pkg, settings: { directory = '.' } }: TaskNode): string {
-  return pkg && !path.isAbsolute(directory) ? path.posix.join(pkg.directory, directory) : directory;
-}
-
-export function toTask(node: TaskNode, compile: Compile | undefined): Task {
-  const {
-    id,
-    name,
-    family,
-    settings,
-    definition: { spec },
-  } = node;
+export function toTask(node: TaskNode, compile: Compile): Task {
+  const { id, name, family, settings } = node;
+  const { spec } = node.definition;
   return {
     id,
     name,
@@ -41,7 +26,7 @@ export function toTask(node: TaskNode, compile: Compile | undefined): Task {
     priority: spec.priority,
     timeoutMs: spec.timeout ?? spec['timeout-minutes'],
     continueOnError: spec['continue-on-error'] ?? false,
-    condition: settings.conditions.length > 0 ? compile?.(settings.conditions, node) : undefined,
+    condition: settings.conditions.length > 0 ? compile(settings.conditions, 'if') : undefined,
     retry: spec.retry?.count ? spec.retry : undefined,
     delayMs: spec.delay ?? 0,
     cancels: [...new Set(node.cancels.map(idOf))],
@@ -62,13 +47,13 @@ export function toTask(node: TaskNode, compile: Compile | undefined): Task {
   };
 }
 
-function environment(node: TaskNode, compile: Compile | undefined): Task['env'] {
+function environment(node: TaskNode, compile: Compile): Task['env'] {
   const pairs: [string, string | Expression][] = node.combination ? matrixVariables(node.combination) : [];
   if (node.package) pairs.push(['DAGRUN_PACKAGE', node.package.name]);
   for (const [name, value] of node.settings.env) {
     pairs.push([
       name,
-      typeof value === 'string' ? value : ((value.from && compile?.([value.from], node)) ?? ''),
+      typeof value === 'string' ? value : ((value.from && compile([value.from], 'from')) ?? ''),
     ]);
   }
   return Object.fromEntries(pairs);

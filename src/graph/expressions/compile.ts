@@ -1,45 +1,62 @@
 // Checks the expressions of `if` and `from` against the graph, and binds them to their task.
-import type { data } from '@actions/expressions';
-import { truthy } from '@actions/expressions/result';
-import { parentNodes, type TaskNode } from '../expand/node';
+import { data, type Expr } from '@actions/expressions';
+import { equals, truthy } from '@actions/expressions/result';
 import { membersFor } from '../expand/link';
-import { shortestPath } from '../digraph';
-import { toData, type Combination } from '../schema/matrix';
-import type { Expression } from '../model';
 import type { Names } from '../expand/names';
-import type { Text } from '../parse/tree';
+import { ancestryTest, type TaskNode } from '../expand/node';
+import type { Expression } from '../model';
 import type { Source } from '../parse/source';
-import type { Compile } from '../expand/task';
+import type { Text } from '../parse/tree';
+import { toData, type Combination } from '../schema/matrix';
 import { didYouMean, quoted } from '../wording';
 import { evaluate, fromJson, toText, type Bindings } from './evaluate';
-import { FROM_STEP, parseExpression, type Access, type Parsed } from './syntax';
+import { comparisonProblem, propertyProblem, whyNeverTrue } from './mistakes';
+import { comparisonOf, FROM_STEP, functionName, parseExpression, type Access, type Parsed } from './syntax';
 
-interface Setup {
-  readonly names: Names;
-  readonly groupOf: ReadonlyMap<TaskNode, readonly TaskNode[]>;
-  readonly source: Source;
-  contexts(): Readonly<Record<string, unknown>>;
-}
+export type Contexts = Readonly<Record<'github' | 'runner', Record<string, unknown>>>;
 
-export function compiler(setup: Setup): Compile {
-  const instance = new Compiler(setup);
-  return (texts, node) => instance.compile(texts, node);
-}
-
-class Compiler {
+export class Compiler {
   private readonly parsed = new Map<string, Parsed | string>();
-  private readonly knownDescendants = new Map<TaskNode, Set<TaskNode>>();
-  private readonly matrixKeys = new Map<readonly Combination[], Set<string>>();
-  private outside?: Map<string, data.ExpressionData>;
+  /** The members of a matrix share their expressions, so each is checked for the first only. */
+  private readonly checked = new Set<string>();
+  private readonly descendsFrom = ancestryTest();
+  private runContexts?: Map<string, data.ExpressionData>;
 
-  constructor(private readonly setup: Setup) {}
+  constructor(
+    private readonly names: Names,
+    private readonly streamOf: ReadonlyMap<TaskNode, readonly TaskNode[]>,
+    private readonly source: Source,
+    private readonly contexts: () => Contexts,
+  ) {}
 
-  compile(texts: readonly Text[], node: TaskNode): Expression | undefined {
-    const parts = texts.flatMap((text) => this.check(text, node) ?? []);
+  compile(texts: readonly Text[], node: TaskNode, kind: 'if' | 'from'): Expression | undefined {
+    const parts = texts.flatMap((text) => this.parse(text) ?? []);
     if (parts.length < texts.length) return undefined;
-    const accesses = parts.flatMap((part) => part.accesses);
-    const { reads, bindings } = this.bind(accesses, node);
     const checksStatus = parts.some((part) => part.checksStatus);
+    for (const part of parts) {
+      const key = JSON.stringify([
+        part.written.start,
+        part.written.text,
+        node.definition.id.text,
+        node.package?.name,
+      ]);
+      if (this.checked.has(key)) continue;
+      this.checked.add(key);
+      const problems = [
+        ...part.accesses.map((access) => this.accessProblem(access, node)),
+        ...part.comparisons.map(comparisonProblem),
+      ];
+      for (const problem of problems) if (problem) this.source.report(part.written, problem);
+      if (kind !== 'if' || problems.some(Boolean) || node.definition.spec.hasErrors) continue;
+      const reason = whyNeverTrue(part.tree, (operand) => this.whyFalse(operand, node, checksStatus));
+      if (reason)
+        this.source.report(part.written, `${quoted(node.definition.id.text)} can never run: ${reason}`);
+    }
+
+    const { reads, bindings } = this.bind(
+      parts.flatMap((part) => part.accesses),
+      node,
+    );
     return {
       source: texts.map(({ text }) => (texts.length > 1 ? `(${text})` : text)).join(' && '),
       reads,
@@ -51,66 +68,67 @@ class Compiler {
     };
   }
 
-  private check(text: Text, node: TaskNode): Parsed | undefined {
-    const parsed = this.parsed.get(text.text) ?? parseExpression(text.text);
-    this.parsed.set(text.text, parsed);
-    const problems =
-      typeof parsed === 'string'
-        ? [parsed]
-        : parsed.accesses.flatMap((access) => this.problem(access, node) ?? []);
-    for (const problem of problems) this.setup.source.report(text, problem);
-    return typeof parsed === 'string' || problems.length > 0 ? undefined : parsed;
+  private parse(written: Text): (Parsed & { written: Text }) | undefined {
+    const parsed = this.parsed.get(written.text) ?? parseExpression(written.text);
+    this.parsed.set(written.text, parsed);
+    if (typeof parsed !== 'string') return { ...parsed, written };
+    this.source.report(written, parsed);
+    return undefined;
   }
 
-  private problem([context, key, field]: Access, node: TaskNode): string | undefined {
-    if (context === 'matrix') return this.matrixProblem(key, node);
-    if (context === 'github' && key === 'token')
-      return `"github.token" is not passed to dagrun. ${FROM_STEP}`;
+  private accessProblem([context, key, field]: Access, node: TaskNode): string | undefined {
+    if (context === 'matrix') return matrixProblem(key, node);
+    if (key !== undefined && (context === 'github' || context === 'runner'))
+      return propertyProblem(context, key, () => this.contexts()[context]);
     if (context !== 'needs') return undefined;
-    const unreadable = key === undefined ? undefined : this.needProblem(key, node);
-    if (unreadable !== undefined || field === undefined || /^(result|outputs)$/i.test(field))
-      return unreadable;
-    return `A task under "needs" has "result" and "outputs", not ${quoted(field)}.`;
+    if (field !== undefined && !/^(result|outputs)$/i.test(field))
+      return `A task under "needs" has "result" and "outputs", not ${quoted(field)}.`;
+    return key === undefined ? undefined : this.needProblem(key, field, node);
   }
 
-  private matrixProblem(key: string | undefined, { definition: { id, spec } }: TaskNode): string | undefined {
-    if (!spec.matrix)
-      return spec.hasErrors
-        ? undefined
-        : `This expression reads "matrix", but ${quoted(id.text)} has none. Is it a value of the job's matrix? ${FROM_STEP}`;
-    const keys =
-      this.matrixKeys.get(spec.matrix) ??
-      new Set(spec.matrix.flatMap(({ values }) => [...values.keys()].map((name) => name.toLowerCase())));
-    this.matrixKeys.set(spec.matrix, keys);
-    if (key === undefined || keys.has(key.toLowerCase())) return undefined;
-    return `The matrix of ${quoted(id.text)} has no key ${quoted(key)}.${didYouMean(key, keys)}`;
-  }
-
-  private needProblem(id: string, node: TaskNode): string | undefined {
-    const { names, groupOf } = this.setup;
-    if (!names.has(id)) return `This expression reads ${names.unknown(id)}`;
+  private needProblem(id: string, field: string | undefined, node: TaskNode): string | undefined {
+    if (!this.names.has(id)) return `This expression reads ${this.names.unknown(id)}`;
     const members = this.members(id, node);
     const reader = quoted(node.definition.id.text);
-    if (groupOf.has(node) && members.some((member) => groupOf.get(member) === groupOf.get(node))) {
+    const stream = this.streamOf.get(node);
+    if (stream && members.some((member) => this.streamOf.get(member) === stream))
       return `This expression reads ${quoted(id)}, which starts together with ${reader} in a stream and so has no result yet.`;
-    }
-    if (node.definition.spec.hasErrors || members.every((member) => this.descends(node, member)))
+    const hasScript = ({ definition: { spec } }: TaskNode): unknown =>
+      spec.run ?? spec.packages ?? spec.hasErrors;
+    if (field?.toLowerCase() === 'outputs' && members.length > 0 && !members.some(hasScript))
+      return `${quoted(id)} has no script, so it has no outputs. Read those of the task that writes them.`;
+    if (node.definition.spec.hasErrors || members.every((member) => this.descendsFrom(node, member)))
       return undefined;
     return `This expression reads ${quoted(id)}, which ${reader} does not wait for. Add it to "needs".`;
   }
 
-  /** Remembers each way found, so that a long chain in which every task reads the first is walked once. */
-  private descends(node: TaskNode, ancestor: TaskNode): boolean {
-    if (node.needs.has(ancestor)) return true;
-    const known = this.knownDescendants.get(ancestor) ?? new Set([ancestor]);
-    this.knownDescendants.set(ancestor, known);
-    const path = shortestPath(node, (other) => known.has(other) || other.needs.has(ancestor), parentNodes);
-    for (const other of path ?? []) known.add(other);
-    return path !== undefined;
+  /** Says why one operand of a condition is always false for this task, if it is. */
+  private whyFalse(operand: Expr, node: TaskNode, checksStatus: boolean): string | undefined {
+    const { needs, after } = node.settings;
+    if (functionName(operand) === 'failure' && needs.length + after.length + node.stdin.size === 0)
+      return `failure() only looks at the tasks that it needs, and it has none. Add "needs", such as needs: '*'.`;
+    const comparison = comparisonOf(operand);
+    if (!comparison?.equal) return undefined;
+    const { access, literal } = comparison;
+    const [context, key, field] = access;
+    if (context === 'needs' && field === 'result' && literal.coerceString() === 'failure' && !checksStatus) {
+      const read = key === undefined ? [...node.needs.keys()] : this.members(key, node);
+      if (!read.some(({ definition }) => definition.spec['continue-on-error']))
+        return 'a failed need skips it before this is tested. Start the condition with "failure() &&".';
+    }
+    const { matrix } = node.definition.spec;
+    if (context !== 'matrix' || key === undefined || access.length > 2) return undefined;
+    const values = matrix?.map((each) => matrixContext(each).get(key) ?? new data.Null()) ?? [];
+    if (values.every((value) => value instanceof data.Null) || values.some((value) => equals(value, literal)))
+      return undefined;
+    const typo = literal instanceof data.StringData ? didYouMean(literal.value, values.map(toText)) : '';
+    // In the `tasks` input, a workflow may fill in a matrix that lacks the value only in this job.
+    if (!typo && this.source.file === undefined) return undefined;
+    return `matrix.${key} is never ${quoted(literal.coerceString())}.${typo}`;
   }
 
   private members(id: string, node: TaskNode): TaskNode[] {
-    return membersFor(node, id, this.setup.names).filter(({ leftOut }) => !leftOut);
+    return membersFor(node, id, this.names).filter(({ leftOut }) => !leftOut);
   }
 
   private bind(accesses: readonly Access[], node: TaskNode): { reads: string[]; bindings: Bindings } {
@@ -120,28 +138,37 @@ class Compiler {
     const reads = new Set([...direct, ...keys.flatMap((key) => (key === undefined ? [] : plainIds(key)))]);
     const members = (id: string): string[] => {
       const ids = plainIds(id);
-      if (this.setup.names.has(id) && ids.every((member) => reads.has(member))) return ids;
+      if (this.names.has(id) && ids.every((member) => reads.has(member))) return ids;
       throw new Error(`${quoted(id)} is not among the needs of ${quoted(node.id)}`);
     };
 
     const uses = (name: string): boolean => accesses.some(([context]) => context === name);
-    const fixed = new Map(uses('github') || uses('runner') ? this.outsideContexts() : []);
-    if (uses('matrix')) {
-      fixed.set(
-        'matrix',
-        fromJson(
-          Object.fromEntries(
-            [...(node.combination?.values ?? [])].map(([key, value]) => [key, toData(value)]),
-          ),
-        ),
+    if (uses('github') || uses('runner'))
+      this.runContexts ??= new Map(
+        Object.entries(this.contexts()).map(([name, value]) => [name, fromJson(value)]),
       );
-    }
+    const fixed = new Map(this.runContexts);
+    if (uses('matrix') && node.combination) fixed.set('matrix', matrixContext(node.combination));
     return { reads: [...reads], bindings: { fixed, direct, members } };
   }
+}
 
-  private outsideContexts(): Map<string, data.ExpressionData> {
-    return (this.outside ??= new Map(
-      Object.entries(this.setup.contexts()).map(([name, value]) => [name, fromJson(value)]),
-    ));
-  }
+function matrixContext({ values }: Combination): data.Dictionary {
+  return new data.Dictionary(...[...values].map(([key, value]) => ({ key, value: fromJson(toData(value)) })));
+}
+
+function matrixProblem(
+  key: string | undefined,
+  { definition: { id, spec }, combination }: TaskNode,
+): string | undefined {
+  if (spec.hasErrors) return undefined;
+  if (!combination)
+    return `This expression reads "matrix", but ${quoted(id.text)} has none. Is it a value of the job's matrix? ${FROM_STEP}`;
+  const keys = new Set(
+    [combination, ...(spec.matrix ?? [])].flatMap(({ values }) =>
+      [...values.keys()].map((name) => name.toLowerCase()),
+    ),
+  );
+  if (key === undefined || keys.has(key.toLowerCase())) return undefined;
+  return `The matrix of ${quoted(id.text)} has no key ${quoted(key)}.${didYouMean(key, keys)}`;
 }

@@ -1,16 +1,6 @@
 // Parses an expression, and lists what it reads.
-import { Lexer, Parser, wellKnownFunctions, type Expr } from '@actions/expressions';
-import {
-  Binary,
-  ContextAccess,
-  FunctionCall,
-  Grouping,
-  IndexAccess,
-  Literal,
-  Logical,
-  Star,
-  Unary,
-} from '@actions/expressions/ast';
+import { Lexer, Parser, wellKnownFunctions, type data, type Expr } from '@actions/expressions';
+import * as ast from '@actions/expressions/ast';
 import { messageOf } from '../../system/errors';
 import { didYouMean, listed, quoted } from '../wording';
 
@@ -23,9 +13,17 @@ export const FROM_STEP = 'Pass it in the "env" of the workflow step, and read it
 /** A context and the keys looked up in it. A key is undefined where it is `*` or computed. */
 export type Access = readonly [context: string, ...keys: (string | undefined)[]];
 
+/** `a.b == 'literal'` or `!=`, either way round, or `contains(needs.*.result, 'literal')`. */
+export interface Comparison {
+  readonly access: Access;
+  readonly literal: data.ExpressionData;
+  readonly equal: boolean;
+}
+
 export interface Parsed {
   readonly tree: Expr;
   readonly accesses: readonly Access[];
+  readonly comparisons: readonly Comparison[];
   readonly checksStatus: boolean;
 }
 
@@ -41,31 +39,61 @@ export function parseExpression(text: string): Parsed | string {
     return explain(text, messageOf(error));
   }
 
-  const accesses: Access[] = [];
-  let checksStatus = false;
-  const pending = [tree];
-  for (let expr of pending) {
-    const keys: (string | undefined)[] = [];
-    while (expr instanceof IndexAccess || expr instanceof Grouping) {
-      if (expr instanceof IndexAccess) {
-        keys.unshift(expr.index instanceof Literal ? expr.index.literal.coerceString() : undefined);
-        if (!(expr.index instanceof Star)) pending.push(expr.index);
-      }
-      expr = expr instanceof Grouping ? expr.group : expr.expr;
-    }
-    if (expr instanceof ContextAccess) accesses.push([expr.name.lexeme.toLowerCase(), ...keys]);
-    else if (expr instanceof Unary) pending.push(expr.expr);
-    else if (expr instanceof Binary) pending.push(expr.left, expr.right);
-    else if (expr instanceof Logical || expr instanceof FunctionCall) pending.push(...expr.args);
-    if (expr instanceof FunctionCall) {
-      const called = expr.functionName.lexeme.toLowerCase();
-      // The parser takes the methods of every object, such as `constructor`, for functions.
-      if (!FUNCTIONS.some((name) => name.toLowerCase() === called))
-        return explain(text, `Unrecognized function: '${called}'`);
-      checksStatus ||= STATUS_FUNCTIONS.some((name) => name === called);
-    }
-  }
-  return { tree, accesses, checksStatus };
+  // An array's iterator also reaches what is added meanwhile.
+  const all = [tree];
+  for (const expr of all) all.push(...operands(expr));
+  const called = all.flatMap((expr) => functionName(expr) ?? []);
+  // The parser takes the methods of every object, such as `constructor`, for functions.
+  const unknown = called.find((name) => !FUNCTIONS.some((known) => known.toLowerCase() === name));
+  if (unknown !== undefined) return explain(text, `Unrecognized function: '${unknown}'`);
+  return {
+    tree,
+    accesses: all.map(accessOf).filter((access) => access !== undefined),
+    comparisons: all.flatMap((expr) => comparisonOf(expr) ?? []),
+    checksStatus: STATUS_FUNCTIONS.some((name) => called.includes(name)),
+  };
+}
+
+/** Splits `(a).b[c]` into `a` and its indexes. */
+function unchain(expr: Expr): { head: Expr; indexes: Expr[] } {
+  if (expr instanceof ast.Grouping) return unchain(expr.group);
+  if (!(expr instanceof ast.IndexAccess)) return { head: expr, indexes: [] };
+  const { head, indexes } = unchain(expr.expr);
+  return { head, indexes: [...indexes, expr.index] };
+}
+
+function operands(expr: Expr): Expr[] {
+  const { head, indexes } = unchain(expr);
+  if (head !== expr) return head instanceof ast.ContextAccess ? indexes : [head, ...indexes];
+  if (expr instanceof ast.Unary) return [expr.expr];
+  if (expr instanceof ast.Binary) return [expr.left, expr.right];
+  return expr instanceof ast.Logical || expr instanceof ast.FunctionCall ? expr.args : [];
+}
+
+function accessOf(expr: Expr): Access | undefined {
+  const { head, indexes } = unchain(expr);
+  if (!(head instanceof ast.ContextAccess)) return undefined;
+  const keys = indexes.map((index) =>
+    index instanceof ast.Literal ? index.literal.coerceString() : undefined,
+  );
+  return [head.name.lexeme.toLowerCase(), ...keys];
+}
+
+export function functionName(expr: Expr): string | undefined {
+  return expr instanceof ast.FunctionCall ? expr.functionName.lexeme.toLowerCase() : undefined;
+}
+
+export function comparisonOf(expr: Expr): Comparison | undefined {
+  const operator = expr instanceof ast.Binary ? expr.operator.lexeme : functionName(expr);
+  const sides = operands(expr);
+  const access = sides.map(accessOf).find(Boolean);
+  const literal = sides.find((side) => side instanceof ast.Literal)?.literal;
+  if (!access || !literal) return undefined;
+  // On anything but a list, `contains` looks for a part of the text.
+  const searchesList = operator === 'contains' && access[0] === 'needs' && access[1] === undefined;
+  return operator === '==' || operator === '!=' || searchesList
+    ? { access, literal, equal: operator !== '!=' }
+    : undefined;
 }
 
 function explain(text: string, message: string): string {

@@ -14,7 +14,7 @@ export class Source {
 
   constructor(
     text: string,
-    private readonly file?: string,
+    readonly file?: string,
   ) {
     this.text = text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
   }

@@ -30,6 +30,8 @@ export interface List extends Span {
 export interface Pair {
   readonly key: Text;
   readonly value: Value;
+  /** Whether an anchor is set on the value or anywhere inside it. */
+  readonly hasAnchor: boolean;
 }
 
 export interface Mapping extends Span {
@@ -79,6 +81,7 @@ class TreeBuilder {
   private size = 0;
   private deepest = 0;
   private aliased = 0;
+  private anchorCount = 0;
   private misread = false;
 
   constructor(private readonly source: Source) {}
@@ -92,6 +95,7 @@ class TreeBuilder {
     const value = isAlias(node) ? this.alias(node, at, depth) : this.written(node, at, depth);
     if (node.anchor)
       this.anchors.set(node.anchor, { value, size: this.size - size, height: this.deepest - depth });
+    if (node.anchor) this.anchorCount++;
     this.deepest = Math.max(deepest, this.deepest);
     if (depth === 0 && this.misread) this.source.throwIfErrors();
     return value;
@@ -147,6 +151,7 @@ class TreeBuilder {
     const merged: Value[] = [];
     for (const pair of node.items) {
       const key = this.build(pair.key, node.range[0], depth + 1);
+      const { anchorCount } = this;
       const value = this.build(pair.value, key.end, depth + 1);
       if (key.kind !== 'text') {
         const written = this.source.slice(this.source.lineAround(key.start));
@@ -161,7 +166,7 @@ class TreeBuilder {
       } else {
         const first = entries.get(key.text);
         if (first) this.source.report(key, repeated(key, first.key, this.source));
-        else entries.set(key.text, { key, value });
+        else entries.set(key.text, { key, value, hasAnchor: this.anchorCount > anchorCount });
       }
     }
     for (const template of merged) {

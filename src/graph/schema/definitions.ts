@@ -1,6 +1,6 @@
 // The forms in which tasks are written: a mapping by id or a list, and each task a script or a mapping.
 import { isKey, taskFields, type Key, type Spec } from './fields';
-import { isBlank, repeated, type Pair, type Mapping, type Text, type Value } from '../parse/tree';
+import { isBlank, isNothing, repeated, type Pair, type Mapping, type Text, type Value } from '../parse/tree';
 import { script } from './readers';
 import type { Source, Span } from '../parse/source';
 import { keySyntaxAdvice } from '../parse/yaml-errors';
@@ -49,6 +49,11 @@ function holdsTasks(value: Value): boolean {
   return value.entries.size > 0 && ![...value.entries.keys()].every(isKey) && !value.entries.has('run');
 }
 
+function looksLikeTask(value: Value): boolean {
+  if (value.kind !== 'mapping') return value.kind === 'text' && !isNothing(value);
+  return ['run', 'packages', 'serial', 'parallel'].some((key) => value.entries.has(key));
+}
+
 class DefinitionReader {
   private readonly ids = new Map<string, Text>();
 
@@ -65,7 +70,13 @@ class DefinitionReader {
     return [];
   }
 
-  private keyed({ key, value }: Pair): Definition | undefined {
+  private keyed({ key, value, hasAnchor }: Pair): Definition | undefined {
+    if (key.text.startsWith('.') && !hasAnchor && looksLikeTask(value)) {
+      this.source.report(
+        key,
+        `${quoted(key.text)} starts with ".", so it is a template and never runs. For a task, use the id ${quoted(slug(key.text))}. For a template, give it an anchor (&name).`,
+      );
+    }
     if (key.text.startsWith('.') || key.text === '$schema') return undefined;
     if (key.text === 'needs' && value.kind !== 'mapping') {
       this.source.report(key, '"needs" stands where a task should. Indent it under its task, beside "run".');

@@ -58,6 +58,12 @@ export const ids = words('a task id or a list of them');
 const glob = located('a file glob or a list of them');
 const globs = list(glob);
 
+export const forEach = checked(globs, (all) =>
+  all.some(({ text }) => !/^!(?!\()/.test(text))
+    ? undefined
+    : '"for-each" needs a glob, such as tests/*.js or services/*/.',
+);
+
 const PRIORITIES = new Map([
   ['high', 1],
   ['medium', 0],
@@ -227,7 +233,7 @@ export const shell = checked(
   shellProblem,
 );
 
-/** A list whose items were commented out must not say that no file matters, which would make every run a hit. */
+/** A list whose items are all commented out must not mean "reads no file", or every run would be a cache hit. */
 export const inputs: Reader<Text[]> = {
   schema: { anyOf: [glob.schema, { type: 'array', items: glob.schema }] },
   read(value, key, source) {

@@ -1,6 +1,7 @@
 // Keys of one task that cannot go together, or that mean nothing alone.
 import { spanOf, type Definition } from './definitions';
 import { isKey, type Key } from './fields';
+import { matrixVariables } from './matrix';
 import type { Source } from '../parse/source';
 import { quoted } from '../wording';
 
@@ -20,7 +21,6 @@ const GROUP_KEYS = new Set<Key>([
 const CONFLICTS: readonly (readonly [Key, Key, string])[] = [
   ['timeout-minutes', 'timeout', 'Keep one of them.'],
   ['script', 'run', 'Keep one of them.'],
-  ['matrix', 'packages', 'Write one package task for each combination.'],
   ['cache', 'service', 'A service has to be running, so no stored result can replace it.'],
   [
     'on-demand',
@@ -48,7 +48,7 @@ const REQUIREMENTS: readonly (readonly [Key, readonly Key[], string])[] = [
   ],
   [
     'max-parallel',
-    ['matrix', 'packages', 'chunk'],
+    ['matrix', 'for-each', 'packages', 'chunk'],
     '"max-parallel" limits a matrix, a group, a package task or the batches of "chunk", and this task has none of those.',
   ],
 ];
@@ -64,6 +64,11 @@ function checkTask(definition: Definition, source: Source): void {
   for (const [key, other, advice] of CONFLICTS) {
     if (spec[key] && spec[other]) report(key, `"${key}" cannot go with "${other}". ${advice}`);
   }
+  if (spec['for-each'] && spec.matrix?.some((each) => new Map(matrixVariables(each)).has('MATRIX_PATH')))
+    report(
+      'for-each',
+      '"for-each" sets MATRIX_PATH, so the matrix cannot have the key "path". Rename that key.',
+    );
   if (spec.hasErrors) return;
   for (const [key, required, message] of REQUIREMENTS) {
     if (spec[key] && !required.some((other) => (other === 'stdin' ? spec.stdin?.length : spec[other])))

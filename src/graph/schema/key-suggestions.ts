@@ -16,6 +16,7 @@ const ADVICE: readonly (readonly [keys: string, advice: string])[] = [
   ['generates', 'Did you mean "outputs"?'],
   ['background persistent', 'Did you mean "service"?'],
   ['steps tasks', 'Put nested tasks under "serial" or "parallel".'],
+  ['for each foreach', 'Did you mean "for-each"?'],
   ['strategy', 'Write "matrix" and "max-parallel" directly in the task.'],
   ['runson container', 'Every task runs on the runner of the job that starts dagrun.'],
   ['failfast', 'It is a setting of the whole run: the input "fail-fast", or --fail-fast.'],

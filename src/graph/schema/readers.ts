@@ -66,6 +66,12 @@ const shellText = text('a script');
 export const script: Reader<string> = {
   schema: SCALAR,
   read(value, key, source) {
+    if (value.kind === 'text' && joinsCommands(value, source)) {
+      source.report(
+        value,
+        `YAML joins these lines into one command. Write "${key}: |" for one command on each line, or "${key}: >" if they are one.`,
+      );
+    }
     if (value.kind === 'text') return shellText.read(value, key, source);
     const opener = source.text.charAt(value.start);
     const advice = '[{'.includes(opener)
@@ -75,6 +81,12 @@ export const script: Reader<string> = {
     return undefined;
   },
 };
+
+/** Lines under `run:` without `|`, where one reads like a new command. It would become the arguments of the one before. */
+function joinsCommands(value: Text, source: Source): boolean {
+  if (!value.plain || !/(?<![&|;\s])\s*\n\s*[^-&|<>\s]/.test(source.slice(value))) return false;
+  return source.slice({ start: source.lineAround(value.start).start, end: value.start }).trim() === '';
+}
 
 export function parseBoolean(text: string): boolean | undefined {
   return /^(true|false)$/i.test(text) ? text.toLowerCase() === 'true' : undefined;

@@ -1,3 +1,6 @@
+// Tasks that can never start, because of what they wait for.
+import type { Graph } from '../graph';
+import { spanOf } from '../schema/definitions';
 import { parentNodes, type TaskNode } from '../expand/node';
 import { findCycles } from '../digraph';
 import type { Source } from '../parse/source';
@@ -35,4 +38,28 @@ function packageAdvice(cycle: readonly TaskNode[]): string {
   return acrossPackages
     ? ' Remove one of the dependencies between their packages, or make it a dev dependency.'
     : '';
+}
+
+/** A task that waits for the one that cancels it never starts, and being cancelled does not fail the run. */
+export function checkCancels(nodes: readonly TaskNode[], graph: Graph, source: Source): void {
+  for (const { id, definition, cancels } of nodes) {
+    // With a status function, a task can still run when the other one is skipped.
+    const later = cancels.filter(
+      (other) => graph.level(other.id) > graph.level(id) && !graph.get(other.id).condition?.checksStatus,
+    );
+    // The dependents of a service, and the readers of a stream, start before it ends.
+    if (later.length === 0 || definition.spec.service) continue;
+    const waiting = graph.withDescendants(
+      graph
+        .children(id)
+        .filter(({ needs }) => needs.includes(id))
+        .map((child) => child.id),
+    );
+    const stuck = later.find((other) => waiting.has(other.id))?.definition.id.text;
+    if (stuck === undefined) continue;
+    source.report(
+      spanOf(definition, 'cancels'),
+      `${quoted(stuck)} can never run: it waits for ${quoted(definition.id.text)}, which cancels it on ending.`,
+    );
+  }
 }

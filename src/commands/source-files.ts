@@ -1,0 +1,32 @@
+// The files that `for-each` chooses from.
+import { findTop, Repository } from '../cache/repository';
+import type { SourceFiles } from '../graph/expand/members';
+import { ConfigError, isSystemError } from '../system/errors';
+import { entriesOf, realPathOf, statOf } from '../system/files';
+
+export async function sourceFiles(directory: string): Promise<SourceFiles> {
+  const root = realPathOf(directory) ?? directory;
+  const repository = await Repository.open(root, findTop(root));
+  const filesUnder = (folder: string): string[] =>
+    entriesOf(folder).flatMap((entry) => {
+      const file = `${folder}/${entry.name}`;
+      if (['node_modules', '.git'].includes(entry.name) || repository.ignores(file, entry.isDirectory()))
+        return [];
+      return entry.isDirectory() ? filesUnder(file) : [file];
+    });
+  const lists = new Map<string, string[]>();
+  return {
+    root,
+    list(path) {
+      try {
+        const list = lists.get(path) ?? (statOf(path)?.isFile() ? [path] : filesUnder(path));
+        lists.set(path, list);
+        return list;
+      } catch (error) {
+        throw isSystemError(error)
+          ? new ConfigError(`"for-each" cannot list its files: ${error.message}`)
+          : error;
+      }
+    },
+  };
+}

@@ -1,0 +1,55 @@
+import picomatch from 'picomatch';
+import { messageOf } from '../../system/errors';
+import { Globs } from '../../system/globs';
+import type { Source } from '../parse/source';
+import type { Text } from '../parse/tree';
+import { quoted } from '../wording';
+
+/** One pattern of `inputs`, `outputs` or `for-each`. */
+export interface Pattern {
+  readonly written: Text;
+  readonly negated: boolean;
+  /** The absolute path before the first wildcard. */
+  readonly base: string;
+  /** The rest, which is empty if there is no wildcard. */
+  readonly glob: string;
+}
+
+export interface ParsedGlobs {
+  readonly globs: Globs;
+  readonly patterns: readonly Pattern[];
+}
+
+/** Gives undefined after reporting a pattern that no path can match. */
+export function parseGlobs(
+  texts: readonly Text[],
+  directory: string,
+  root: string,
+  source: Source,
+): ParsedGlobs | undefined {
+  const patterns = texts.flatMap((written) => {
+    const path = written.text.replace(/^!(?!\()/, '');
+    try {
+      const [rule] = /^\S/.test(path) ? new Globs(directory, [path], root).positive : [];
+      // picomatch compiles what it cannot read, such as [z-a], to an expression that never matches.
+      if (rule && picomatch.makeRe(rule.glob || '*').source !== '$^')
+        return [{ ...rule, written, negated: path !== written.text }];
+      source.report(
+        written,
+        `The glob ${quoted(written.text)} can match no path. Write it as in src/** or '!src/tmp'.`,
+      );
+    } catch (error) {
+      source.report(written, `${messageOf(error)}.`);
+    }
+    return [];
+  });
+  if (patterns.length < texts.length) return undefined;
+  return {
+    patterns,
+    globs: new Globs(
+      directory,
+      texts.map(({ text }) => text),
+      root,
+    ),
+  };
+}

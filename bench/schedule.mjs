@@ -51,7 +51,7 @@ function readOptima(folder) {
     }));
 }
 
-/** The real scheduler's time on the simulated clock, as a multiple of the optimum, under three orders. */
+/** The real scheduler's time on the simulated clock, as a multiple of the optimum, in dagrun's order and in file order. */
 function simulated({ tasks, slots, optimalMs }) {
   const { plainTask } = source('graph/model');
   const graph = new (source('graph/graph').Graph)(
@@ -62,10 +62,10 @@ function simulated({ tasks, slots, optimalMs }) {
     cores: slots,
     memory: Infinity,
   });
-  return [policy.urgency, (task) => policy.forecast.pathMs(task), ({ id }) => -id].map(
+  return [policy.urgency, ({ id }) => -id].map(
     (urgency) =>
-      source('schedule/forecast/simulate').simulate(graph, { ...policy, urgency }, ({ ms }) => ms).durationMs /
-      optimalMs,
+      source('schedule/forecast/simulate').simulate(graph, { ...policy, urgency }, ({ ms }) => ms)
+        .durationMs / optimalMs,
   );
 }
 
@@ -77,7 +77,7 @@ function againstOptima(folder) {
       (one) =>
         one.tasks.length === size && ['all', one.slots, one.proved && 'all, solved cases'].includes(slots),
     );
-  const means = (some) => [0, 1, 2].map((order) => mean(some.map(({ ratios }) => ratios[order])));
+  const means = (some) => [0, 1].map((order) => mean(some.map(({ ratios }) => ratios[order])));
   const rows = distinct(({ tasks }) => tasks.length).flatMap((size) =>
     [...distinct(({ slots }) => slots), 'all', 'all, solved cases'].map((slots) => {
       const some = select(size, slots);
@@ -87,15 +87,22 @@ function againstOptima(folder) {
   if (rows.length === 0)
     console.log('\nSet STG_DIR to compare with the optima of the Standard Task Graph set.');
   else {
-    const header = ['Tasks', 'Slots', 'Cases', 'dagrun', 'Longest path first', 'File order'];
+    const header = ['Tasks', 'Slots', 'Cases', 'dagrun', 'File order'];
     printTable('Standard Task Graph set, simulated: mean time above the optimum', header, rows);
   }
   return { name: 'Against the optimum, 50 tasks', value: means(select(50, 'all'))[0], atMost: 1.01 };
 }
 
+/** Numbers between 0 and 1 that are the same for one seed everywhere (Lehmer's generator). */
+function seededRandom(seed) {
+  const modulus = 2 ** 31 - 1;
+  let state = seed;
+  return () => (state = (state * 48271) % modulus) / modulus;
+}
+
 /** An install, builds that need each other, then a test and a lint for each build. Times are log-normal. */
 function likeCi(seed, boundMs) {
-  const random = source('schedule/forecast/random').seededRandom(seed);
+  const random = seededRandom(seed);
   // The first number of a small seed is always small.
   random();
   const heavyTailed = () => Math.exp(Math.sqrt(-2 * Math.log(random())) * Math.cos(2 * Math.PI * random()));

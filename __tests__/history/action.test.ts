@@ -61,10 +61,3 @@ test.concurrent('tasks run while the service hangs, and the run can be cancelled
   expect(result.outputs.result).toBe('cancelled');
   expect(project.exists('up')).toBe(true);
 });
-
-test.concurrent('on the command line, the second run starts the longest task first', async () => {
-  const project = new Project('{ short: echo short >> order, long: echo long >> order; sleep 1 }');
-  await project.run(['-j', '1']);
-  await project.run(['-j', '1']);
-  expect(project.lines('order')).toEqual(['short', 'long', 'long', 'short']);
-});

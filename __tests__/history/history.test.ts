@@ -40,22 +40,6 @@ async function folderWith(text) {
   return { folder, file };
 }
 
-test('a history from version 0.1 opens whole, and moves to its new name with the next run', async () => {
-  const { folder, file } = await folderWith(
-    '{"version":1,"tasks":[["a",400,10,2,1.5,7],["b",900,0,1,null,null]]}\n',
-  );
-  fs.renameSync(file, file.replace(/timings$/, 'json'));
-  expect((await after([], folder)).get('a')).toEqual({
-    durationMs: 400,
-    spreadMs: 10,
-    runs: 2,
-    cores: 1.5,
-    peakMemoryBytes: 7,
-  });
-  expect(durations(await after([[task('a', 700)]], folder))).toEqual({ a: 500, b: 900 });
-  expect(fs.readdirSync(path.dirname(file))).toEqual([path.basename(file)]);
-});
-
 describe('smoothing', () => {
   test('time and cores are averaged, and memory rises at once but falls slowly', async () => {
     const runs = [

@@ -45,7 +45,7 @@ export function play(specs, options = {}) {
   const made = makePolicy(graph, known, slots, { cores: slots, memory });
   const policy = {
     ...made,
-    seats: 3,
+    maxSlotless: 3,
     demand: (task) => ({ ...made.demand(task), ...(task.light && { slots: 0 }) }),
   };
 

@@ -1,3 +1,4 @@
+// The timing history of one graph, from the state folder and from the Actions cache.
 import path from 'node:path';
 import { comesWithin } from '../system/clock';
 import { messageOf } from '../system/errors';
@@ -8,7 +9,7 @@ import { printHistory } from './format';
 import { HistoryFile } from './local';
 import type { Timings } from '../report/timings';
 import { findHistory, shareHistory, type Found } from './shared';
-import { fillGaps, isNews, measure, smooth } from './smooth';
+import { fillGaps, hasChanged, measure, smooth } from './smooth';
 
 export interface HistoryOptions {
   readonly stateDirectory: string;
@@ -32,37 +33,38 @@ export interface History {
 const NONE: Timings = new Map();
 
 /** How long the first task of a run may wait for the cache service. */
-const PATIENCE_MS = 900;
+const MAX_WAIT_MS = 900;
 
 export async function openHistory(options: HistoryOptions): Promise<History> {
   const { remote, mode = 'run' } = options;
   const series = mode === 'report' ? reportSeries(remote) : ownSeries(options);
-  const own = remote ? findHistory(remote, [series]) : known(NONE);
+  const own = remote ? findHistory(remote, [series]) : alreadyFound(NONE);
   // A plan and its legs also read what a report merged, but never store it as their own.
-  const merged = mode === 'plan' || (mode === 'run' && remote?.isShard) ? findMerged(options) : known(NONE);
+  const merged =
+    mode === 'plan' || (mode === 'run' && remote?.isShard) ? findMerged(options) : alreadyFound(NONE);
   const file = fileOf(options, series);
   const local = file.read();
 
   // A plan or a report holds up no task, and a split without timings is a poor one.
   const waitFor = async ({ current }: Found): Promise<Timings> =>
-    remote && mode === 'run' && !(await comesWithin(PATIENCE_MS, current)) ? NONE : current;
+    remote && mode === 'run' && !(await comesWithin(MAX_WAIT_MS, current)) ? NONE : current;
   const [ownNow, mergedNow] = await Promise.all([waitFor(own), waitFor(merged)]);
 
   async function save(measured: Timings): Promise<void> {
-    // However late it is: without it, this run would replace the shared history and not add to it.
+    // Wait for the shared history however late it is, or this run would replace it instead of adding to it.
     const shared = await own.current;
-    const text = printHistory(smooth(layer(shared, file.read()), measured));
+    const text = printHistory(smooth(combine(shared, file.read()), measured));
     try {
       file.write(text);
     } finally {
-      if (remote?.writable && isNews(shared, measured)) await shareHistory(remote, series, text);
+      if (remote?.writable && hasChanged(shared, measured)) await shareHistory(remote, series, text);
     }
   }
 
-  const timings = layer(ownNow, local, mergedNow);
+  const timings = combine(ownNow, local, mergedNow);
   return {
     timings,
-    baseline: async () => (remote ? layer(await own.base, await merged.base) : local),
+    baseline: async () => (remote ? combine(await own.base, await merged.base) : local),
     async record(tasks) {
       const measured = options.readOnly ? NONE : measure(tasks, timings);
       if (measured.size === 0) return;
@@ -73,7 +75,7 @@ export async function openHistory(options: HistoryOptions): Promise<History> {
   };
 }
 
-/** The system is in it because a reusable workflow has one job name on every runner that it is called for. */
+/** A series names one history. It holds the system because a reusable workflow has one job name on every runner that it is called for. */
 function ownSeries({ scope, remote }: HistoryOptions): string {
   return tagOf(scope, remote?.job, process.platform, process.arch);
 }
@@ -85,22 +87,20 @@ function reportSeries(remote?: Remote): string {
 /** A plan does not know its report's job: it takes the workflow's newest report with its title, or else any. */
 function findMerged(options: HistoryOptions): Found {
   const { remote } = options;
-  if (!remote) return known(fileOf(options, reportSeries()).read());
+  if (!remote) return alreadyFound(fileOf(options, reportSeries()).read());
   return findHistory(remote, [`merged-${remote.workflow}-${remote.title}`, `merged-${remote.workflow}`]);
 }
 
 function fileOf({ stateDirectory }: HistoryOptions, series: string): HistoryFile {
-  const stem = path.join(stateDirectory, 'history', series);
-  // Version 0.1 stored it under the second name.
-  return new HistoryFile(`${stem}.timings`, `${stem}.json`);
+  return new HistoryFile(path.join(stateDirectory, 'history', `${series}.timings`));
 }
 
-function known(timings: Timings): Found {
+function alreadyFound(timings: Timings): Found {
   return { current: Promise.resolve(timings), base: Promise.resolve(timings) };
 }
 
 /** For each task, the first timing that any of the histories has. */
-function layer(...histories: readonly Timings[]): Timings {
+function combine(...histories: readonly Timings[]): Timings {
   const [first = NONE, ...rest] = histories.filter((history) => history.size > 0);
   return rest.reduce((all, next) => fillGaps(new Map(all), next), first);
 }

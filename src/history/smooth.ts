@@ -1,4 +1,4 @@
-// What a run teaches about its tasks.
+// How one run's measurements change the history.
 import type { TaskReport } from '../report/model';
 import type { Timing, Timings } from '../report/timings';
 
@@ -14,7 +14,7 @@ export function measure(tasks: readonly TaskReport[], history: Timings = new Map
   const measured = new Map<string, Timing>();
   for (const task of tasks) {
     const usual = history.get(task.id);
-    // A task that outgrew its memory may be killed for it in every run, until one of them teaches its new peak.
+    // A task that outgrew its memory may be killed for it in every run, unless a failure records its new peak.
     if (
       task.status === 'failure' &&
       usual &&
@@ -28,7 +28,7 @@ export function measure(tasks: readonly TaskReport[], history: Timings = new Map
       durationMs: Math.round(readyAfterMs ?? durationMs),
       spreadMs: 0,
       runs: 1,
-      // Time spent waiting for a core counts, or a crowded run would make its tasks look light.
+      // Time spent waiting for a core counts, or a crowded run would make its tasks look cheap.
       cores:
         cpuMs === undefined || durationMs === 0 ? undefined : hundredths((cpuMs + cpuWaitMs) / durationMs),
       peakMemoryBytes,
@@ -70,8 +70,8 @@ function blend(usual: Timing, now: Timing): Timing {
   };
 }
 
-/** Whether a run says anything that the history does not. */
-export function isNews(history: Timings, measured: Timings): boolean {
+/** Whether the measurements differ enough from the history to be worth an upload. */
+export function hasChanged(history: Timings, measured: Timings): boolean {
   for (const [id, now] of measured) {
     const usual = history.get(id);
     if (!usual || differs(usual, now)) return true;

@@ -1,30 +1,29 @@
 // Which ready unit starts next, within the slots, the memory and the locks.
-import type { Jobs, Unit } from './jobs';
+import { compareRank, compareUnits, type Jobs, type Pool, Queue, type Unit } from './jobs';
 import type { Policy } from './model';
-import { compareRank, compareUnits, type Pool, Queue } from './queue';
-import { isService, Services } from './services';
+import { isService, ServiceGuard } from './services';
 
 /** Fractions of a slot do not add up exactly. */
 const ROUNDING = 1e-9;
 
 export class Admission {
   private readonly ready = new Queue();
-  /** Units that take no slot. They have a queue of their own, to pass one that waits for a slot. */
-  private readonly light = new Queue();
-  private readonly behindServices = new Queue();
-  /** Made ready by the event in hand: they win ties, so that a chain goes straight on. */
+  /** Units that take no slot. They have a queue of their own, so that they can pass a unit that waits for a slot. */
+  private readonly slotless = new Queue();
+  private readonly blockedByServices = new Queue();
+  /** Units that the latest event made ready. They win ties, so that a chain of tasks runs without a break. */
   private successors: Unit[] = [];
-  private readonly services: Services;
+  private readonly services: ServiceGuard;
   private running = 0;
   private slots = 0;
-  private seats = 0;
+  private slotlessRunning = 0;
   private memory = 0;
 
   constructor(
     jobs: Jobs,
     private readonly policy: Policy,
   ) {
-    this.services = new Services(jobs);
+    this.services = new ServiceGuard(jobs);
   }
 
   add(unit: Unit): void {
@@ -35,13 +34,13 @@ export class Admission {
   /** Takes out a unit that will not run after all. */
   remove(unit: Unit): void {
     unit.queue = undefined;
-    this.standAside(unit);
-    if (unit.pools.length > 0) this.reopen(this.behindServices);
+    this.dropReservations(unit);
+    if (unit.pools.length > 0) this.requeue(this.blockedByServices);
   }
 
   /** Admits the next unit that may start now. */
   next(): Unit | undefined {
-    const [first, second] = this.heads();
+    const [first, second] = this.candidates();
     if (!first) return undefined;
     if (this.fits(first)) return this.admit(first);
     // The first is passed only by a unit that cannot delay it, so a heavy task is never starved.
@@ -50,62 +49,64 @@ export class Admission {
     return harmless && this.fits(second) ? this.admit(second) : undefined;
   }
 
-  /** For when nothing else will ever happen: admits a unit that only caution about services holds back. */
-  force(): Unit | undefined {
-    const units = this.behindServices.drain();
-    for (const unit of units) this.behindServices.add(unit);
+  /** The last resort when nothing is running: admits a unit that was held back only in case of a deadlock. */
+  admitDespiteServices(): Unit | undefined {
+    const units = this.blockedByServices.drain();
+    for (const unit of units) this.blockedByServices.add(unit);
     const unit = units.find(({ pools }) => pools.every(({ free }) => free > 0));
     return unit && this.admit(unit);
   }
 
   /** A service that is ready keeps only its memory and its locks. */
-  serve(unit: Unit): void {
-    this.vacate(unit);
+  serviceReady(unit: Unit): void {
+    this.freeSlots(unit);
     this.services.serving.add(unit);
     for (const pool of unit.pools) {
-      if (pool.lock === undefined) this.giveBack(pool);
+      if (pool.lock === undefined) this.releasePool(pool);
       else {
         pool.heldByService = true;
-        this.reopen(pool.waiting);
+        this.requeue(pool.waiting);
       }
     }
   }
 
   release(unit: Unit): void {
     const served = this.services.serving.delete(unit);
-    if (!served) this.vacate(unit);
+    if (!served) this.freeSlots(unit);
     unit.admitted = false;
     this.memory -= unit.memory;
-    for (const pool of unit.pools) if (!served || pool.lock !== undefined) this.giveBack(pool);
-    if (this.services.live.delete(unit) || unit.pools.length > 0) this.reopen(this.behindServices);
+    for (const pool of unit.pools) if (!served || pool.lock !== undefined) this.releasePool(pool);
+    if (this.services.live.delete(unit) || unit.pools.length > 0) this.requeue(this.blockedByServices);
   }
 
   /** A slot for one more batch of a stream, if no task is waiting for it. */
-  borrow(): boolean {
+  borrowSlot(): boolean {
     if (this.ready.first() || this.slots + 1 > this.policy.slots + ROUNDING) return false;
     this.slots++;
     return true;
   }
 
-  repay(): void {
+  returnSlot(): void {
     this.slots--;
   }
 
-  endEvent(): void {
+  clearSuccessors(): void {
     this.successors = [];
   }
 
-  private heads(): Unit[] {
-    // Setting one head aside may wake a better unit in the other queue, so both are looked at again.
+  private candidates(): Unit[] {
+    // Parking one candidate may wake a better unit in the other queue, so both are looked at again.
     for (;;) {
-      const heads = [this.head(this.ready), this.head(this.light)].filter((unit) => unit !== undefined);
-      if (!heads.some((unit) => this.setAside(unit))) return heads.sort(compareUnits);
+      const candidates = [this.candidate(this.ready), this.candidate(this.slotless)].filter(
+        (unit) => unit !== undefined,
+      );
+      if (!candidates.some((unit) => this.parkIfBlocked(unit))) return candidates.sort(compareUnits);
     }
   }
 
-  private head(queue: Queue): Unit | undefined {
+  private candidate(queue: Queue): Unit | undefined {
     const first = queue.first();
-    // Slots that a heavy task is waiting for are not for a successor to take.
+    // A successor must not take the slots that a heavier task is waiting for.
     if (!first || !this.fits(first)) return first;
     let successor: Unit | undefined;
     for (const unit of this.successors) {
@@ -116,23 +117,23 @@ export class Admission {
   }
 
   /** Parks a unit that waits for something other than a slot, so that it holds nobody back. */
-  private setAside(unit: Unit): boolean {
+  private parkIfBlocked(unit: Unit): boolean {
     const serviceLock = unit.pools.find((pool) => pool.heldByService);
     if (
       serviceLock ||
-      this.services.holdMemoryFrom(unit, this.policy.memory) ||
+      this.services.blockOnMemory(unit, this.policy.memory) ||
       this.services.wouldDeadlock(unit)
     ) {
-      (serviceLock?.waiting ?? this.behindServices).add(unit);
-      this.standAside(unit);
+      (serviceLock?.waiting ?? this.blockedByServices).add(unit);
+      this.dropReservations(unit);
       return true;
     }
-    const bar = unit.pools.find((pool) => pool.bars(unit));
-    if (!bar) return false;
-    bar.waiting.add(unit);
+    const blocker = unit.pools.find((pool) => pool.blocks(unit));
+    if (!blocker) return false;
+    blocker.waiting.add(unit);
     for (const pool of unit.pools) {
-      if (pool.lock !== undefined && (!pool.claimant || compareUnits(unit, pool.claimant) < 0))
-        pool.claimant = unit;
+      if (pool.lock !== undefined && (!pool.reservedFor || compareUnits(unit, pool.reservedFor) < 0))
+        pool.reservedFor = unit;
       this.wake(pool);
     }
     return true;
@@ -142,7 +143,9 @@ export class Admission {
     // What is too large for the machine runs alone.
     if (this.running === 0) return true;
     const room =
-      slots === 0 ? this.seats < this.policy.seats : this.slots + slots <= this.policy.slots + ROUNDING;
+      slots === 0
+        ? this.slotlessRunning < this.policy.maxSlotless
+        : this.slots + slots <= this.policy.slots + ROUNDING;
     return room && this.memory + memory <= this.policy.memory;
   }
 
@@ -152,45 +155,45 @@ export class Admission {
     this.successors = [];
     this.running++;
     this.slots += unit.slots;
-    if (unit.slots === 0) this.seats++;
+    if (unit.slots === 0) this.slotlessRunning++;
     this.memory += unit.memory;
     if (isService(unit)) this.services.live.add(unit);
     for (const pool of unit.pools) pool.free--;
-    this.standAside(unit);
+    this.dropReservations(unit);
     return unit;
   }
 
-  private vacate(unit: Unit): void {
+  private freeSlots(unit: Unit): void {
     this.running--;
     this.slots -= unit.slots;
-    if (unit.slots === 0) this.seats--;
+    if (unit.slots === 0) this.slotlessRunning--;
   }
 
   private enqueue(unit: Unit): void {
-    (unit.slots === 0 ? this.light : this.ready).add(unit);
+    (unit.slots === 0 ? this.slotless : this.ready).add(unit);
   }
 
-  private reopen(queue: Queue): void {
+  private requeue(queue: Queue): void {
     for (const unit of queue.drain()) this.enqueue(unit);
   }
 
-  private giveBack(pool: Pool): void {
+  private releasePool(pool: Pool): void {
     pool.free++;
     pool.heldByService = false;
     this.wake(pool);
   }
 
-  /** Drops the unit's claims, and passes on a wake-up that it may have used up. */
-  private standAside(unit: Unit): void {
+  /** The unit may have been woken in place of another waiter, so the next one is woken too. */
+  private dropReservations(unit: Unit): void {
     for (const pool of unit.pools) {
-      if (pool.claimant === unit) pool.claimant = undefined;
+      if (pool.reservedFor === unit) pool.reservedFor = undefined;
       this.wake(pool);
     }
   }
 
-  /** One waiter at a time, so that a lock with thousands of them stays cheap. */
+  /** Wakes one waiter at a time, so that a lock with thousands of them stays cheap. */
   private wake(pool: Pool): void {
     const waiter = pool.waiting.first();
-    if (waiter && !pool.bars(waiter)) this.enqueue(waiter);
+    if (waiter && !pool.blocks(waiter)) this.enqueue(waiter);
   }
 }

@@ -1,13 +1,14 @@
-// The scheduler's working copy of a graph.
+// The scheduler's working copy of a graph: a job for each task, and the queues in which jobs wait.
+import TinyQueue from 'tinyqueue';
 import type { Graph } from '../graph/graph';
 import { isJoin, type Task } from '../graph/model';
 import { streamGroups } from '../graph/stream-groups';
 import type { Outcome, Policy } from './model';
-import { Pool, type Queue } from './queue';
 
 export type State =
-  /** For its needs, or for on-demand tasks that it woke. */
+  /** Waiting for its needs, or for on-demand tasks that it woke. */
   | 'waiting'
+  /** Waiting for the driver to say whether it has to run, as during a cache lookup. */
   | 'deciding'
   /** On demand, and nothing has asked for it yet. */
   | 'dormant'
@@ -19,7 +20,7 @@ export type State =
   /** A service that is ready. */
   | 'serving'
   | 'stopping'
-  /** It exited well, but cannot pass before its producers have. */
+  /** It exited with 0, but cannot pass before its producers have. */
   | 'draining'
   | 'done';
 
@@ -30,15 +31,16 @@ export class Job {
   waiters: Job[] = [];
   awaited = 0;
   readonly consumers: Job[] = [];
-  /** Not those that it cancels, which may never end without that. */
+  /** Producers that have yet to pass. One that this task `cancels` is not counted, since it may never end by itself. */
   openProducers: number;
-  /** Services and on-demand tasks among its ancestors, which last as long as a descendant is open. */
+  /** The services and on-demand tasks among its ancestors. Each stays available until its last descendant ends. */
   readonly providers: Job[] = [];
   /** Only for a provider. */
   descendants: readonly Job[] = [];
   openDescendants = 0;
-  demanded: boolean;
-  /** Why `success()` is false for it: the first ancestor that did not pass. */
+  /** False for an on-demand task until a descendant wakes it. */
+  needed: boolean;
+  /** How it ends because an ancestor did not pass, unless its `if` says to run anyway. */
   blockingOutcome?: Outcome;
   /** The first ancestor that failed. */
   failedAncestor?: string;
@@ -51,7 +53,7 @@ export class Job {
     position: number,
   ) {
     this.openProducers = task.stdin.filter((id) => !task.cancels.includes(id)).length;
-    this.demanded = !task.onDemand;
+    this.needed = !task.onDemand;
     this.unit = new Unit([this], position);
   }
 }
@@ -63,7 +65,7 @@ export class Unit {
   slots = 0;
   memory = 0;
   pools: readonly Pool[] = [];
-  /** The queue it stands in. Its entries in any other are stale. */
+  /** The queue that it is in. Its entries in any other queue are stale. */
   queue?: Queue;
   queuedAt = 0;
   /** Whether it has its memory and locks. */
@@ -73,6 +75,56 @@ export class Unit {
     readonly jobs: readonly Job[],
     readonly position: number,
   ) {}
+}
+
+/** Negative if `a` goes first, leaving file order aside. */
+export function compareRank(a: Unit, b: Unit): number {
+  return b.priority - a.priority || b.urgency - a.urgency;
+}
+
+export function compareUnits(a: Unit, b: Unit): number {
+  return compareRank(a, b) || a.position - b.position;
+}
+
+/** A priority queue. A unit is in one at a time, and leaves by having its `queue` changed. */
+export class Queue {
+  private readonly heap = new TinyQueue<Unit>([], compareUnits);
+
+  add(unit: Unit): void {
+    unit.queue = this;
+    this.heap.push(unit);
+  }
+
+  first(): Unit | undefined {
+    while (this.heap.length > 0 && this.heap.peek()?.queue !== this) this.heap.pop();
+    return this.heap.peek();
+  }
+
+  drain(): Unit[] {
+    const units: Unit[] = [];
+    for (let unit = this.first(); unit; unit = this.first()) {
+      unit.queue = undefined;
+      units.push(unit);
+    }
+    return units;
+  }
+}
+
+/** A lock, or a `max-parallel`. */
+export class Pool {
+  readonly waiting = new Queue();
+  /** A unit that needs several pools reserves this one while it waits, or lower-ranked units could starve it. */
+  reservedFor?: Unit;
+  heldByService = false;
+
+  constructor(
+    public free: number,
+    readonly lock?: string,
+  ) {}
+
+  blocks(unit: Unit): boolean {
+    return this.free === 0 || (this.reservedFor !== undefined && compareUnits(this.reservedFor, unit) < 0);
+  }
 }
 
 export class Jobs {
@@ -88,12 +140,12 @@ export class Jobs {
       for (const member of members) member.unit = unit;
     }
     for (const job of this.all) this.link(job, graph);
-    this.constrain(graph);
-    this.weigh(policy);
+    this.assignPrioritiesAndPools(graph);
+    this.applyPolicy(policy);
   }
 
   /** Sets the urgency and the demand of each unit that is not yet queued or running. */
-  weigh(policy: Policy): void {
+  applyPolicy(policy: Policy): void {
     for (const unit of new Set(this.all.map((job) => job.unit))) {
       if (unit.admitted || unit.queue) continue;
       Object.assign(unit, { urgency: -Infinity, slots: 0, memory: 0 });
@@ -125,23 +177,24 @@ export class Jobs {
     for (const descendant of job.descendants) descendant.providers.push(job);
   }
 
-  private constrain(graph: Graph): void {
+  private assignPrioritiesAndPools(graph: Graph): void {
     const pools = new Map<string, Pool>();
     const pool = (key: string, size: number, lock?: string): Pool => {
       const found = pools.get(key) ?? new Pool(size, lock);
       pools.set(key, found);
       return found;
     };
-    const lifts = new Map<string, number>();
+    const raised = new Map<string, number>();
 
     for (const task of graph.ordered.toReversed()) {
-      // Only a priority that is written down lifts what the task needs.
-      let lift = -Infinity;
-      for (const child of graph.children(task.id)) lift = Math.max(lift, lifts.get(child.id) ?? -Infinity);
-      lifts.set(task.id, Math.max(lift, task.priority ?? -Infinity));
+      // A task's needs get its priority too, but only if that priority is written in the graph.
+      let inherited = -Infinity;
+      for (const child of graph.children(task.id))
+        inherited = Math.max(inherited, raised.get(child.id) ?? -Infinity);
+      raised.set(task.id, Math.max(inherited, task.priority ?? -Infinity));
 
       const { unit } = this.get(task.id);
-      unit.priority = Math.max(unit.priority, task.priority ?? 0, lift);
+      unit.priority = Math.max(unit.priority, task.priority ?? 0, inherited);
       if (isJoin(task) || task.locks.length + task.limits.length === 0) continue;
       const locks = task.locks.map((name) => pool(`lock ${name}`, 1, name));
       const limits = task.limits.map(({ name, size }) => pool(`limit ${name}`, size));

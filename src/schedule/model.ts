@@ -1,10 +1,11 @@
+// What the scheduler is given, and what it acts through.
 import type { Scope, Task } from '../graph/model';
 import type { TaskReport } from '../report/model';
 
 export type Outcome = Pick<TaskReport, 'status' | 'cause' | 'excused' | 'blockedBy'>;
 
 export interface Demand {
-  /** May be a fraction. Tasks that take none are limited by `Policy.seats`. */
+  /** May be a fraction. Tasks that take none are limited by `Policy.maxSlotless`. */
   readonly slots: number;
   readonly memory: number;
 }
@@ -13,7 +14,7 @@ export interface Demand {
 export interface Policy {
   readonly slots: number;
   /** How many tasks that take no slot may run at once. */
-  readonly seats: number;
+  readonly maxSlotless: number;
   readonly memory: number;
   demand(task: Task): Demand;
   /** Among ready tasks of one priority, the most urgent starts first. */

@@ -17,7 +17,7 @@ import {
 import * as outcomes from './outcomes';
 import { type Halt, inherit, skipOutcome, valuesRead } from './conditions';
 
-/** States that only the driver can move a job on from. */
+/** States that a job leaves only when the driver answers. */
 const AWAITING_DRIVER: ReadonlySet<State> = new Set(['deciding', 'running', 'stopping']);
 const HOLDING_RESOURCES: ReadonlySet<State> = new Set(['running', 'serving', 'stopping']);
 
@@ -26,7 +26,7 @@ export class Scheduler {
   private readonly admission: Admission;
   private readonly timers = new TinyQueue<{ atMs: number; job: Job }>([], (a, b) => a.atMs - b.atMs);
   /** Consequences still to be worked out. A list, so that a long chain needs no deep stack. */
-  private agenda: (() => void)[] = [];
+  private pendingSteps: (() => void)[] = [];
   private open: number;
   private awaitingDriver = 0;
   private halt?: Halt;
@@ -54,13 +54,13 @@ export class Scheduler {
 
   begin(cancelled = false): void {
     if (cancelled) this.halt = { kind: 'cancelled' };
-    for (const job of this.jobs.all) if (job.awaited === 0) this.agenda.push(() => this.consider(job));
+    for (const job of this.jobs.all) if (job.awaited === 0) this.pendingSteps.push(() => this.consider(job));
     this.advance();
   }
 
-  /** Takes in timings that came late. The policy's slots, seats and memory must be the same as before. */
+  /** Takes in timings that came late. The policy's limits must be the same as before. */
   setPolicy(policy: Policy): void {
-    this.jobs.weigh(policy);
+    this.jobs.applyPolicy(policy);
   }
 
   tick(): void {
@@ -72,7 +72,7 @@ export class Scheduler {
   }
 
   decided(task: Task, decision: Decision): void {
-    this.follow(this.jobs.get(task.id), decision);
+    this.applyDecision(this.jobs.get(task.id), decision);
     this.advance();
   }
 
@@ -80,10 +80,10 @@ export class Scheduler {
   serving(task: Task): void {
     const job = this.jobs.get(task.id);
     if (job.state !== 'running') return;
-    this.move(job, 'serving');
-    this.admission.serve(job.unit);
+    this.setState(job, 'serving');
+    this.admission.serviceReady(job.unit);
     this.releaseWaiters(job, PASSED);
-    this.retireIfUnused(job);
+    this.endIfUnused(job);
     this.advance();
   }
 
@@ -96,7 +96,7 @@ export class Scheduler {
       this.driver.retrying?.(task, job.attempts, outcome);
       this.delay(job, outcomes.retryDelayMs(retry, job.attempts));
     } else if (!job.forcedOutcome && outcome.status === 'success' && job.openProducers > 0)
-      this.move(job, 'draining');
+      this.setState(job, 'draining');
     else this.end(job, job.forcedOutcome ?? outcome);
     this.advance();
   }
@@ -109,16 +109,16 @@ export class Scheduler {
 
   /** A spare slot for one more batch of a stream. */
   borrowSlot(): boolean {
-    return this.admission.borrow();
+    return this.admission.borrowSlot();
   }
 
   returnSlot(): void {
-    this.admission.repay();
+    this.admission.returnSlot();
     this.advance();
   }
 
   /** Every change of state goes through here, with the counts that follow from it. */
-  private move(job: Job, state: State): void {
+  private setState(job: Job, state: State): void {
     this.awaitingDriver += Number(AWAITING_DRIVER.has(state)) - Number(AWAITING_DRIVER.has(job.state));
     job.state = state;
     if (state === 'done') this.open--;
@@ -130,16 +130,16 @@ export class Scheduler {
 
   private advance(): void {
     do {
-      for (const step of this.agenda) step();
-      this.agenda = [];
+      for (const step of this.pendingSteps) step();
+      this.pendingSteps = [];
       for (let unit = this.admission.next(); unit; unit = this.admission.next()) this.start(unit);
-      this.admission.endEvent();
+      this.admission.clearSuccessors();
     } while (this.breakDeadlock());
   }
 
   private breakDeadlock(): boolean {
     if (this.done || this.awaitingDriver > 0 || this.nextTimerMs !== undefined) return false;
-    const unit = this.admission.force();
+    const unit = this.admission.admitDespiteServices();
     if (unit) {
       this.start(unit);
       return true;
@@ -150,26 +150,26 @@ export class Scheduler {
     return true;
   }
 
-  /** All that the job waited for is there. */
+  /** Everything that the job waited for has ended or is ready. Decides whether it runs. */
   private consider(job: Job): void {
     if (this.rules.skipped.has(job.task.id)) return this.end(job, outcomes.NAMED_IN_SKIP);
     if (job.forcedOutcome) return this.end(job, job.forcedOutcome);
     const read = job.providers.length > 0 && !job.blockingOutcome ? valuesRead(job.task) : [];
     if (this.wake(job, (provider) => read.includes(provider.task.id))) return;
-    const refused = skipOutcome(job, this.halt, this.driver);
-    if (refused) return this.end(job, refused);
-    this.move(job, 'deciding');
+    const skipped = skipOutcome(job, this.halt, this.driver);
+    if (skipped) return this.end(job, skipped);
+    this.setState(job, 'deciding');
     const decision = this.driver.decide(job.task);
-    if (decision !== 'later') this.follow(job, decision);
+    if (decision !== 'later') this.applyDecision(job, decision);
   }
 
-  private follow(job: Job, decision: Decision): void {
+  private applyDecision(job: Job, decision: Decision): void {
     if (job.forcedOutcome) return this.end(job, job.forcedOutcome);
     if (decision !== 'run') return this.end(job, decision);
-    if (!job.demanded) {
-      this.move(job, 'dormant');
+    if (!job.needed) {
+      this.setState(job, 'dormant');
       this.releaseWaiters(job, PASSED);
-      return this.retireIfUnused(job);
+      return this.endIfUnused(job);
     }
     if (!isJoin(job.task) && this.wake(job, () => true)) return;
     this.delay(job, job.task.delayMs);
@@ -182,33 +182,33 @@ export class Scheduler {
       provider.waiters.push(job);
       job.awaited++;
       if (provider.state !== 'dormant') continue;
-      provider.demanded = true;
+      provider.needed = true;
       this.driver.woken?.(provider.task, job.task);
-      this.move(provider, 'waiting');
-      this.agenda.push(() => this.consider(provider));
+      this.setState(provider, 'waiting');
+      this.pendingSteps.push(() => this.consider(provider));
     }
-    if (job.awaited > 0) this.move(job, 'waiting');
+    if (job.awaited > 0) this.setState(job, 'waiting');
     return job.awaited > 0;
   }
 
   private delay(job: Job, ms: number): void {
     if (ms === 0) return this.makeReady(job);
     const atMs = this.driver.now() + ms;
-    this.move(job, 'delayed');
+    this.setState(job, 'delayed');
     this.timers.push({ atMs, job });
     this.driver.delayed?.(job.task, atMs);
   }
 
   private makeReady(job: Job): void {
     if (isJoin(job.task)) return this.end(job, PASSED);
-    this.move(job, 'decided');
+    this.setState(job, 'decided');
     this.enqueue(job.unit);
   }
 
   private enqueue(unit: Unit): void {
     const members = unit.jobs.filter(({ state }) => state !== 'done');
     if (members.length === 0 || members.some(({ state }) => state !== 'decided')) return;
-    for (const job of members) this.move(job, 'queued');
+    for (const job of members) this.setState(job, 'queued');
     unit.queuedAt = this.driver.now();
     this.admission.add(unit);
   }
@@ -217,7 +217,7 @@ export class Scheduler {
     const members = unit.jobs.filter(({ state }) => state === 'queued');
     let attempt = 1;
     for (const job of members) {
-      this.move(job, 'running');
+      this.setState(job, 'running');
       attempt = ++job.attempts;
     }
     const tasks = members.map(({ task }) => task);
@@ -226,30 +226,30 @@ export class Scheduler {
 
   private end(job: Job, outcome: Outcome): void {
     const { task, unit } = job;
-    this.move(job, 'done');
+    this.setState(job, 'done');
     if (unit.queue && unit.jobs.every(({ state }) => state === 'done')) this.admission.remove(unit);
     this.driver.finished?.(task, outcome);
     if (outcome.status === 'failure' && !task.continueOnError && this.rules.failFast && !this.halt) {
-      this.agenda.push(() => this.stopRun({ kind: 'fail-fast', failed: task.id }));
+      this.pendingSteps.push(() => this.stopRun({ kind: 'fail-fast', failed: task.id }));
     }
     // Before the waiters are released, so that what it cancels does not start first.
-    this.agenda.push(() => this.spread(job, outcome));
+    this.pendingSteps.push(() => this.propagate(job, outcome));
     this.releaseWaiters(job, outcome);
   }
 
   private releaseWaiters(job: Job, outcome: Outcome): void {
     for (const waiter of job.waiters) {
       inherit(waiter, job, outcome);
-      if (--waiter.awaited === 0) this.agenda.push(() => this.consider(waiter));
+      if (--waiter.awaited === 0) this.pendingSteps.push(() => this.consider(waiter));
     }
     job.waiters = [];
   }
 
-  /** What a job's end means for those that did not simply wait for it. */
-  private spread(job: Job, outcome: Outcome): void {
+  /** What a job's end means for its consumers, the tasks that it cancels, and a provider's descendants. */
+  private propagate(job: Job, outcome: Outcome): void {
     const { task } = job;
-    // A provider's descendants went ahead on the promise that it would be there. Only `cancels` ends a
-    // ready service without failing it, and then the graph's author knows that its work is done.
+    // A provider's descendants may already be running, and must stop if it did not pass. A ready service that
+    // `cancels` ended is the exception: the graph says that its work is done.
     if (!countsAsPassed(task, outcome) && (!task.service || outcome.status === 'failure')) {
       for (const descendant of job.descendants) inherit(descendant, job, outcome);
       for (const descendant of job.descendants) this.reconsider(descendant);
@@ -261,20 +261,20 @@ export class Scheduler {
       else if (consumer.task.cancels.includes(task.id)) continue;
       else if (--consumer.openProducers === 0 && consumer.state === 'draining') this.end(consumer, PASSED);
     }
-    // A task that never ran only calls off the timers that watch it: its skipping must not cancel real work.
+    // A task that never ran cancels only delayed tasks, such as its watchdog. A skip must not cancel real work.
     const ran = job.attempts > 0 || outcome.status === 'success' || outcome.status === 'cached';
     for (const other of task.cancels.map((id) => this.jobs.get(id))) {
       if (ran || other.task.delayMs > 0) this.abort(other, outcomes.cancelledBy(task));
     }
     for (const provider of job.providers) {
       provider.openDescendants--;
-      this.retireIfUnused(provider);
+      this.endIfUnused(provider);
     }
-    // Queued last, once the members that this end takes with it have gone.
-    if (job.unit.jobs.length > 1) this.agenda.push(() => this.enqueue(job.unit));
+    // The rest of the stream may now be able to start. This comes last, after the aborts above.
+    if (job.unit.jobs.length > 1) this.pendingSteps.push(() => this.enqueue(job.unit));
   }
 
-  private retireIfUnused(provider: Job): void {
+  private endIfUnused(provider: Job): void {
     if (provider.openDescendants > 0) return;
     if (provider.state === 'serving') this.abort(provider, PASSED);
     else if (provider.state === 'dormant') this.end(provider, outcomes.NEVER_WOKEN);
@@ -286,21 +286,21 @@ export class Scheduler {
     for (const job of this.jobs.all) this.reconsider(job);
   }
 
-  /** Things have changed since the job was let through. */
+  /** Checks the job's conditions again, after a failure or a cancellation. */
   private reconsider(job: Job): void {
-    // A ready service stays for the clean-up tasks that may need it, and goes when they have.
+    // A ready service stays for the clean-up tasks that may need it, and stops after them.
     if (['waiting', 'dormant', 'serving', 'stopping', 'done'].includes(job.state)) return;
-    const refused = skipOutcome(job, this.halt, this.driver);
-    if (refused) this.abort(job, job.attempts > 0 ? { ...refused, status: 'cancelled' } : refused);
+    const skipped = skipOutcome(job, this.halt, this.driver);
+    if (skipped) this.abort(job, job.attempts > 0 ? { ...skipped, status: 'cancelled' } : skipped);
   }
 
   private abort(job: Job, outcome: Outcome): void {
     if (job.state === 'done' || job.forcedOutcome) return;
     job.forcedOutcome = outcome;
-    // These meet their forcedOutcome at their next step, so that no task ends before its needs.
+    // These end at their next step, so that no task ends before its needs.
     if (job.state === 'waiting' || job.state === 'deciding') return;
     if (job.state !== 'running' && job.state !== 'serving') return this.end(job, outcome);
-    this.move(job, 'stopping');
+    this.setState(job, 'stopping');
     this.driver.stop(job.task);
   }
 }

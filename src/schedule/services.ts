@@ -1,5 +1,5 @@
 // A service keeps its locks and memory until its last descendant ends. These rules stop it from
-// holding back the very work that would end it.
+// blocking the tasks that have to run before it can end.
 import { parentsOf } from '../graph/model';
 import type { Jobs, Unit } from './jobs';
 
@@ -7,7 +7,7 @@ export function isService(unit: Unit): boolean {
   return unit.jobs[0]?.task.service !== undefined;
 }
 
-export class Services {
+export class ServiceGuard {
   /** Those that have started and not ended. */
   readonly live = new Set<Unit>();
   readonly serving = new Set<Unit>();
@@ -15,8 +15,8 @@ export class Services {
 
   constructor(private readonly jobs: Jobs) {}
 
-  /** Whether the unit lacks memory that a service will give back without the unit's help. */
-  holdMemoryFrom(unit: Unit, total: number): boolean {
+  /** Whether the unit should wait for memory held by a service that can end without it. */
+  blockOnMemory(unit: Unit, total: number): boolean {
     if (unit.memory === 0) return false;
     const holders = [...this.serving].filter(({ memory }) => memory > 0);
     const held = holders.reduce((sum, { memory }) => sum + memory, 0);

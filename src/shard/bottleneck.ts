@@ -26,7 +26,7 @@ export function bottleneck(
   const [largest, own = []] = maxBy(owned, ([, tasks]) => work(tasks)) ?? [];
   const [last] = largest?.tasks ?? [];
   if (largest && last && shareOf(own) > OVERSIZE / shards) {
-    if (largest.tie !== undefined) return [`${largest.tie} keeps ${amount(own)} in one leg.`];
+    if (largest.constraint !== undefined) return [`${largest.constraint} keeps ${amount(own)} in one leg.`];
     if (!isWide(own, last)) return [];
     return [
       `${quoted(last.id)} needs ${amount(own)}, which keeps that in one leg. To split it, add ${quoted(`!${last.id}`)} to "targets", and run the task in a later job.`,

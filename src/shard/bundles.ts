@@ -1,20 +1,19 @@
-// The smallest pieces that a graph can be split into without changing what it does.
+// The smallest parts that a graph can be split into without changing what it does.
 import type { Graph } from '../graph/graph';
-import { append } from '../system/lists';
 import { parentsOf, type Task } from '../graph/model';
 import { streamGroups } from '../graph/stream-groups';
 import { quoted } from '../graph/wording';
-import { groupBy } from '../system/lists';
+import { append, groupBy } from '../system/lists';
 
 /** Goes to one leg, with all that it needs. Only what it needs may be in other legs too. */
 export interface Bundle {
   readonly tasks: readonly Task[];
-  /** What holds it together, in words. Absent for a task by itself. */
-  readonly tie?: string;
+  /** What keeps its tasks together, in words, such as a lock. Absent for a single task. */
+  readonly constraint?: string;
 }
 
 /** These tasks run in one leg only, and so does all that needs them. */
-interface Tie {
+interface Constraint {
   readonly tasks: readonly Task[];
   readonly words: string;
 }
@@ -30,30 +29,29 @@ export function bundlesOf(graph: Graph, wanted: readonly Task[], runs: (task: Ta
   const childrenOf = (task: Task): Task[] => graph.children(task.id).filter(({ id }) => present.has(id));
   const active = tasks.filter(runs);
 
-  const ties = [...poolTies(active), ...streamTies(active, childrenOf)];
-  for (const [victim, others] of cancellers) {
-    const bound = others.filter((other) => !canBeRepeatedAlone(other, childrenOf(other)));
-    ties.push({ tasks: [victim, ...bound], words: `The cancelling of ${quoted(victim.id)}` });
+  const constraints = [...poolConstraints(active), ...streamConstraints(active, childrenOf)];
+  for (const [target, others] of cancellers) {
+    const pinned = others.filter((other) => !canBeRepeatedAlone(other, childrenOf(other)));
+    constraints.push({ tasks: [target, ...pinned], words: `The cancelling of ${quoted(target.id)}` });
   }
 
-  const clusters = new Clusters();
-  for (const { tasks: tied } of ties) clusters.unite(tied);
-  for (const task of graph.ordered) if (clusters.has(task)) clusters.unite([task, ...childrenOf(task)]);
-  for (const [victim, others] of cancellers)
-    clusters.unite([victim, ...others.filter((other) => clusters.has(other))]);
+  const bound = new DisjointSets();
+  for (const { tasks: tied } of constraints) bound.union(tied);
+  for (const task of graph.ordered) if (bound.has(task)) bound.union([task, ...childrenOf(task)]);
+  for (const [target, others] of cancellers)
+    bound.union([target, ...others.filter((other) => bound.has(other))]);
 
   const members = new Map<Task, Task[]>();
   for (const task of tasks) {
-    if (childrenOf(task).length > 0 && !clusters.has(task)) continue;
-    for (const member of [task, ...(cancellers.get(task) ?? [])])
-      append(members, clusters.leaderOf(task), member);
+    if (childrenOf(task).length > 0 && !bound.has(task)) continue;
+    for (const member of [task, ...(cancellers.get(task) ?? [])]) append(members, bound.find(task), member);
   }
-  // The largest tie of a bundle comes last, and names it.
-  ties.sort((a, b) => a.tasks.length - b.tasks.length);
+  // The largest constraint of a bundle comes last, and names it.
+  constraints.sort((a, b) => a.tasks.length - b.tasks.length);
   const words = new Map(
-    ties.flatMap(({ tasks: [task], words }) => (task ? [[clusters.leaderOf(task), words]] : [])),
+    constraints.flatMap(({ tasks: [task], words }) => (task ? [[bound.find(task), words]] : [])),
   );
-  return [...members].map(([leader, own]) => ({ tasks: [...new Set(own)], tie: words.get(leader) }));
+  return [...members].map(([root, own]) => ({ tasks: [...new Set(own)], constraint: words.get(root) }));
 }
 
 /** For each bundle, the tasks that no other bundle needs. */
@@ -72,7 +70,7 @@ export function ownTasks(graph: Graph, bundles: readonly Bundle[]): Map<Bundle, 
   return owned;
 }
 
-/** A task is never without those that cancel it, or a watchdog would go off. */
+/** Adds the wanted tasks' needs, and the tasks that cancel them: a watchdog in a leg without those would go off. */
 export function withCancellers(
   graph: Graph,
   wanted: readonly Task[],
@@ -93,13 +91,13 @@ export function withCancellers(
   return { present, cancellers };
 }
 
-/** Only a prerequisite can, and not one that runs only beside what needs it or reads it. */
+/** A prerequisite can run in another leg without its dependents, unless it is on demand or they read its output. */
 function canBeRepeatedAlone({ id, onDemand }: Task, children: readonly Task[]): boolean {
   return children.length > 0 && !onDemand && !children.some(({ stdin }) => stdin.includes(id));
 }
 
 /** A lock or a limit may guard something outside the machine, so it has to hold across all legs. */
-function poolTies(tasks: readonly Task[]): Tie[] {
+function poolConstraints(tasks: readonly Task[]): Constraint[] {
   const holds = tasks.flatMap((task) => [
     ...task.locks.map((name) => ({ task, kind: 'The lock', name, size: 1 })),
     ...task.limits.map((limit) => ({ task, kind: 'The "max-parallel" of', ...limit })),
@@ -114,7 +112,10 @@ function poolTies(tasks: readonly Task[]): Tie[] {
   });
 }
 
-function streamTies(tasks: readonly Task[], childrenOf: (task: Task) => readonly Task[]): Tie[] {
+function streamConstraints(
+  tasks: readonly Task[],
+  childrenOf: (task: Task) => readonly Task[],
+): Constraint[] {
   return streamGroups(tasks).flatMap((group) => {
     const inside = new Set(group);
     const exits = group.filter((task) => {
@@ -127,28 +128,28 @@ function streamTies(tasks: readonly Task[], childrenOf: (task: Task) => readonly
   });
 }
 
-/** Disjoint sets. */
-class Clusters {
-  private readonly above = new Map<Task, Task>();
+/** Union-find, with path halving. */
+class DisjointSets {
+  private readonly parents = new Map<Task, Task>();
 
   has(task: Task): boolean {
-    return this.above.has(task);
+    return this.parents.has(task);
   }
 
-  unite(tasks: readonly Task[]): void {
-    let leader: Task | undefined;
+  union(tasks: readonly Task[]): void {
+    let root: Task | undefined;
     for (const task of tasks) {
-      const own = this.leaderOf(task);
-      this.above.set(own, (leader ??= own));
+      const own = this.find(task);
+      this.parents.set(own, (root ??= own));
     }
   }
 
-  leaderOf(task: Task): Task {
+  find(task: Task): Task {
     for (let at = task; ;) {
-      const parent = this.above.get(at) ?? at;
+      const parent = this.parents.get(at) ?? at;
       if (parent === at) return at;
-      const grandparent = this.above.get(parent) ?? parent;
-      this.above.set(at, grandparent);
+      const grandparent = this.parents.get(parent) ?? parent;
+      this.parents.set(at, grandparent);
       at = grandparent;
     }
   }

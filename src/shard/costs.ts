@@ -2,16 +2,13 @@
 import { Graph } from '../graph/graph';
 import { isJoin, parentsOf, type Task } from '../graph/model';
 import type { Timings } from '../report/timings';
-import { type Capacity, capacityFor, type Concurrency } from '../schedule/capacity';
+import { type Concurrency, type InformedPolicy, makePolicy } from '../schedule/policy';
 import type { Machine } from '../system/machine';
-import { Forecast } from '../schedule/forecast/forecast';
-import type { Policy } from '../schedule/model';
-import { bestPolicy } from '../schedule/forecast/search';
 import { simulate } from '../schedule/forecast/simulate';
 import { dormantTasks } from './idle';
 
 /** What a plan knows of the runs to come. */
-export interface Outlook {
+export interface Expectations {
   readonly timings: Timings;
   readonly concurrency: Concurrency;
   readonly machine: Machine;
@@ -24,19 +21,18 @@ export interface Outlook {
 const RESTORE_MS = 2;
 
 export class Costs {
-  /** Its `skipped` are all tasks that will end without running. */
-  private readonly forecast: Forecast;
-  private readonly capacity: Capacity;
+  /** Its forecast counts as skipped every task that will end without running. */
+  private readonly policy: InformedPolicy;
   private readonly paths = new Map<string, number>();
 
   constructor(
     private readonly graph: Graph,
-    private readonly outlook: Outlook,
+    private readonly expectations: Expectations,
   ) {
-    const { timings, concurrency, machine, skipped, hits } = outlook;
+    const { timings, concurrency, machine, skipped, hits } = expectations;
     const spared = new Set([...skipped, ...hits]);
-    this.forecast = new Forecast(graph, timings, new Set([...spared, ...dormantTasks(graph, spared)]));
-    this.capacity = capacityFor(graph, timings, concurrency, machine);
+    const notRunning = new Set([...spared, ...dormantTasks(graph, spared)]);
+    this.policy = makePolicy(graph, timings, concurrency, machine, notRunning);
     for (const task of graph.ordered) {
       const startMs = parentsOf(task).reduce((ms, id) => Math.max(ms, this.paths.get(id) ?? 0), 0);
       this.paths.set(task.id, startMs + this.ownMs(task));
@@ -44,21 +40,21 @@ export class Costs {
   }
 
   hasToRun(task: Task): boolean {
-    return !isJoin(task) && this.forecast.willRun(task);
+    return !isJoin(task) && this.policy.forecast.willRun(task);
   }
 
   /** Tasks in a stream overlap, so the slowest stands for them all. */
   ownMs(task: Task): number {
-    return this.forecast.stepId(task.id) === task.id ? this.forecast.stepMs(task) : 0;
+    return this.policy.forecast.stepId(task.id) === task.id ? this.policy.forecast.stepMs(task) : 0;
   }
 
   /** The task's time, weighted by how much of a leg's machine it takes. */
   workMs(task: Task): number {
-    if (this.outlook.hits.has(task.id)) return RESTORE_MS;
-    const { capacity } = this;
-    const { slots, memory } = capacity.demand(task);
-    const ofSlots = slots > 0 ? slots / capacity.slots : 1 / Math.max(1, capacity.seats);
-    return this.ownMs(task) * Math.min(1, Math.max(ofSlots, memory / capacity.memory));
+    if (this.expectations.hits.has(task.id)) return RESTORE_MS;
+    const { policy } = this;
+    const { slots, memory } = policy.demand(task);
+    const ofSlots = slots > 0 ? slots / policy.slots : 1 / Math.max(1, policy.maxSlotless);
+    return this.ownMs(task) * Math.min(1, Math.max(ofSlots, memory / policy.memory));
   }
 
   /** The earliest that the task can end. It is the same in every leg, since a leg has all that it needs. */
@@ -66,30 +62,18 @@ export class Costs {
     return this.paths.get(id) ?? 0;
   }
 
-  /**
-   * A run of these tasks, on the real scheduler.
-   * @param enoughMs below this, it does not matter what the run's search for a better order would gain
-   */
-  legMs(ids: ReadonlySet<string>, enoughMs: number): number {
-    const { timings, concurrency, machine, skipped, hits } = this.outlook;
+  /** How long a run of these tasks takes, on the real scheduler. */
+  legMs(ids: ReadonlySet<string>): number {
+    const { timings, concurrency, machine, skipped } = this.expectations;
     const tasks = this.graph.tasks.filter(({ id }) => ids.has(id));
     const leg = new Graph(
       tasks.map((task) =>
         task.cancels.length === 0 ? task : { ...task, cancels: task.cancels.filter((id) => ids.has(id)) },
       ),
     );
-    const forecast = new Forecast(leg, timings, skipped);
-    const capacity = capacityFor(leg, timings, concurrency, machine);
-    const timeUnder = (policy: Policy): number =>
-      simulate(leg, policy, this.forecast.durationOf, this.forecast.skipped).durationMs;
-    // The search knows of no cache hits, so with any it may also lose time.
-    if (enoughMs > 0 && !tasks.some(({ id }) => hits.has(id))) {
-      const ms = timeUnder({
-        ...capacity,
-        urgency: ({ id }) => forecast.paths.get(forecast.stepId(id)) ?? 0,
-      });
-      if (ms <= enoughMs) return ms;
-    }
-    return timeUnder(bestPolicy(forecast, capacity));
+    // The leg orders its tasks before it knows of any cache hits.
+    const policy = makePolicy(leg, timings, concurrency, machine, skipped);
+    const { forecast } = this.policy;
+    return simulate(leg, policy, forecast.durationOf, forecast.skipped).durationMs;
   }
 }

@@ -5,7 +5,7 @@ import { quoted } from '../graph/wording';
 import { balance } from './balance';
 import { bottleneck } from './bottleneck';
 import { bundlesOf, ownTasks, withCancellers } from './bundles';
-import { Costs, type Outlook } from './costs';
+import { Costs, type Expectations } from './costs';
 import { idleTasks } from './idle';
 
 export interface Leg {
@@ -13,7 +13,7 @@ export interface Leg {
   readonly tasks: readonly string[];
   /** The fewest ids that select exactly those tasks. */
   readonly targets: readonly string[];
-  /** Absent for a leg that was not weighed against others. */
+  /** Absent when only one shard was asked for. */
   readonly expectedMs?: number;
 }
 
@@ -27,7 +27,7 @@ export interface Split {
   readonly problem?: string;
 }
 
-export interface Request extends Outlook {
+export interface Request extends Expectations {
   readonly shards: number;
   /** The on-demand tasks that the plan's `targets` names. */
   readonly woken: ReadonlySet<string>;
@@ -36,51 +36,51 @@ export interface Request extends Outlook {
 const SPREAD_JOIN = 'a join, and no leg has all that it needs';
 
 export function split(graph: Graph, request: Request): Split {
-  const { reasons: idle, calledOff } = idleTasks(graph, request.skipped);
+  const { reasons: idle, cancelledTimers } = idleTasks(graph, request.skipped);
   const runs = ({ id }: Task): boolean => !idle.has(id);
   const wanted = graph.tasks.filter((task) => runs(task) && !task.onDemand && !isJoin(task));
-  const { shares, notices } = shareOut(graph, wanted, runs, request);
+  const { assignments, notices } = assignToLegs(graph, wanted, runs, request);
 
-  const placed = new Set(shares.flatMap(({ ids }) => [...ids]));
+  const placed = new Set(assignments.flatMap(({ ids }) => [...ids]));
   const leftOut = new Map<string, string>();
   for (const task of graph.ordered.filter(({ id }) => !placed.has(id))) {
     const home =
       runs(task) && task.delayMs === 0 && !task.onDemand
-        ? shares.find(({ ids }) => task.needs.every((id) => ids.has(id)))
+        ? assignments.find(({ ids }) => task.needs.every((id) => ids.has(id)))
         : undefined;
     if (home) home.ids.add(task.id);
     else leftOut.set(task.id, idle.get(task.id) ?? SPREAD_JOIN);
   }
 
-  const legs = shares.map(({ ids, expectedMs }) => {
+  const legs = assignments.map(({ ids, expectedMs }) => {
     const tasks = graph.ordered.map(({ id }) => id).filter((id) => ids.has(id));
     const isLast = (id: string): boolean => !graph.children(id).some((child) => ids.has(child.id));
     const targets = tasks.filter((id) => isLast(id) || (request.woken.has(id) && !idle.has(id)));
     return { tasks, targets, expectedMs };
   });
-  const stray = [...calledOff].find((id) => placed.has(id));
+  const stray = [...cancelledTimers].find((id) => placed.has(id));
   const problem =
     stray &&
     `${quoted(stray)} is ${idle.get(stray) ?? ''}, and in a leg it would run instead. Add ${quoted(`!${stray}`)} to "targets".`;
   return { legs, leftOut, notices, problem };
 }
 
-function shareOut(
+function assignToLegs(
   graph: Graph,
   wanted: readonly Task[],
   runs: (task: Task) => boolean,
   request: Request,
-): { shares: { ids: Set<string>; expectedMs?: number }[]; notices: string[] } {
-  if (wanted.length === 0) return { shares: [], notices: [] };
+): { assignments: { ids: Set<string>; expectedMs?: number }[]; notices: string[] } {
+  if (wanted.length === 0) return { assignments: [], notices: [] };
   if (request.shards === 1)
-    return { shares: [{ ids: withCancellers(graph, wanted, runs).present }], notices: [] };
+    return { assignments: [{ ids: withCancellers(graph, wanted, runs).present }], notices: [] };
   const bundles = bundlesOf(graph, wanted, runs);
   const costs = new Costs(graph, request);
   const owned = ownTasks(graph, bundles);
   // No runner is started only to restore results, or to repeat what the others do.
   const busy = [...owned.values()].filter((tasks) => tasks.some((task) => costs.hasToRun(task))).length;
   return {
-    shares: balance(graph, bundles, costs, Math.max(1, Math.min(request.shards, busy))),
+    assignments: balance(graph, bundles, costs, Math.max(1, Math.min(request.shards, busy))),
     notices: bottleneck(graph, owned, costs, request.shards),
   };
 }

@@ -22,7 +22,7 @@ export function estimateRun(
   const onSlotsMs = timeUnder(policy);
   const { forecast } = policy;
   const pathMs = forecast.steps.tasks.reduce((ms, step) => Math.max(ms, forecast.aheadMs(step)), 0);
-  const unlimited = { ...policy, slots: Infinity, seats: Infinity, memory: Infinity };
+  const unlimited = { ...policy, slots: Infinity, maxSlotless: Infinity, memory: Infinity };
   const unlimitedMs = onSlotsMs <= Math.round(pathMs) ? onSlotsMs : timeUnder(unlimited);
   // With locks, more slots can make for a worse order.
   return { shortestMs: Math.min(unlimitedMs, onSlotsMs), slots: policy.slots, onSlotsMs };

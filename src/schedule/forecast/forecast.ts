@@ -1,4 +1,4 @@
-// What past timings say about a run, before any choice of order.
+// What past timings predict for a run: each task's duration, and the longest path from it to the end.
 import { Graph } from '../../graph/graph';
 import { isJoin, type Task } from '../../graph/model';
 import { streamGroups } from '../../graph/stream-groups';
@@ -7,7 +7,7 @@ import { groupBy, maxBy } from '../../system/lists';
 
 const UNMEASURED_MS = 1000;
 
-/** A task's own figure, or else the middle one of its matrix or package task. */
+/** A task's own figure, or else the median of its matrix or package task. */
 export function expected(
   graph: Graph,
   timings: Timings,
@@ -89,7 +89,7 @@ export class Forecast {
     return this.delayMs(step) + this.pathMs(step);
   }
 
-  /** A delayed task that another one cancels is a watchdog, which a good run never sees. */
+  /** A delayed task that another one cancels is a watchdog, which does not start in a run that goes well. */
   willRun({ id, delayMs }: Task): boolean {
     return !this.skipped.has(id) && !(delayMs > 0 && this.cancellable.has(id));
   }

@@ -1,3 +1,4 @@
+// Predicts a run, for `plan`'s estimate and for balancing shards.
 import TinyQueue from 'tinyqueue';
 import type { Graph } from '../../graph/graph';
 import type { Task } from '../../graph/model';

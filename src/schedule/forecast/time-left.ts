@@ -1,8 +1,8 @@
-// How much longer a run will take: its longest open path, or the work left for what is busiest.
+// How much longer a run will take: the longest path still ahead, or the work left for its busiest resource.
 import type { Listener, TimedEvent } from '../../report/events';
 import type { Task } from '../../graph/model';
+import type { Policy } from '../model';
 import type { InformedPolicy } from '../policy';
-import { Workload } from './workload';
 
 export class TimeLeft implements Listener {
   /** Steps that are neither under way nor over. */
@@ -51,5 +51,37 @@ export class TimeLeft implements Listener {
       this.byPath.pop();
     }
     return 0;
+  }
+}
+
+/** The work waiting for each limited resource: the slots, the memory, a lock. A run lasts as long as the busiest. */
+class Workload {
+  constructor(
+    private readonly policy: Policy,
+    private readonly busyMs = new Map<string, number>(),
+  ) {}
+
+  get longestMs(): number {
+    let longest = 0;
+    for (const ms of this.busyMs.values()) longest = Math.max(longest, ms);
+    return longest;
+  }
+
+  copy(): Workload {
+    return new Workload(this.policy, new Map(this.busyMs));
+  }
+
+  /** Adds that much of the task's time. A negative amount takes it away. */
+  add(task: Task, ms: number): void {
+    const { policy, busyMs } = this;
+    const use = (name: string, atOnce: number): void => {
+      busyMs.set(name, (busyMs.get(name) ?? 0) + ms / Math.max(1, atOnce));
+    };
+    const { slots, memory } = policy.demand(task);
+    if (slots === 0) use('slotless', policy.maxSlotless);
+    else use('slots', Math.floor(policy.slots / slots));
+    if (memory > 0) use('memory', Math.floor(policy.memory / memory));
+    for (const name of task.locks) use(`lock ${name}`, 1);
+    for (const { name, size } of task.limits) use(`limit ${name}`, size);
   }
 }

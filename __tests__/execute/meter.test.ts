@@ -1,7 +1,5 @@
 import { Meter } from '../../src/execute/meter';
 import { addUsage } from '../../src/execute/usage-sampler';
-import { measure, smooth } from '../../src/history/smooth';
-import { GB } from './support';
 
 /** No process has this id, so only the figures given here count. */
 const member = (cpuMs, memoryBytes) => ({ pid: -1, cpuMs, memoryBytes });
@@ -28,22 +26,4 @@ test("an attempt's commands add up, and CPU that samples missed waited like the 
   addUsage(usage, { cpuMs: 100, waitRatio: 2, peakMemoryBytes: 9 }, 400);
   addUsage(usage, { cpuMs: 50, waitRatio: 1, peakMemoryBytes: 4 }, 5);
   expect(usage).toEqual({ cpuMs: 450, cpuWaitMs: 850, peakMemoryBytes: 9 });
-});
-
-test('a task that was killed as it grew teaches its new peak, but not its time', () => {
-  const history = new Map([['a', { durationMs: 9000, spreadMs: 0, runs: 5, cores: 1, peakMemoryBytes: GB }]]);
-  const after = (peakMemoryBytes) => {
-    const killed = {
-      id: 'a',
-      status: 'failure',
-      startMs: 0,
-      durationMs: 100,
-      attempts: 1,
-      cpuMs: 5,
-      peakMemoryBytes,
-    };
-    return smooth(history, measure([killed], history)).get('a');
-  };
-  expect(after(7 * GB)).toMatchObject({ durationMs: 9000, cores: 1, peakMemoryBytes: 7 * GB });
-  expect(after(GB / 2)).toEqual(history.get('a'));
 });

@@ -24,16 +24,12 @@ export function measured(specs) {
 export function learned(specs, concurrency, { cores = 2, memory = 16 * GB, skipped } = {}) {
   const { graph, timings } = measured(specs);
   const policy = makePolicy(graph, timings, concurrency, { cores, memory }, skipped);
-  const under = (urgency) => simulate(graph, { ...policy, urgency }, ({ s = 1 }) => s * 1000, skipped);
-  const { durationMs, startMs } = under(policy.urgency);
-  const byPath = ({ id }) => policy.forecast.paths.get(policy.forecast.stepId(id));
+  const { durationMs, startMs } = simulate(graph, policy, ({ s = 1 }) => s * 1000, skipped);
   return {
     policy,
     seconds: durationMs / 1000,
     starts: Object.fromEntries([...startMs].map(([id, ms]) => [id, ms / 1000])),
     first: [...startMs].filter(([, ms]) => ms === 0).map(([id]) => id),
-    secondsByPath: under(byPath).durationMs / 1000,
-    keptPathOrder: graph.tasks.every((task) => policy.urgency(task) === byPath(task)),
   };
 }
 

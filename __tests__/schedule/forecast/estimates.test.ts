@@ -1,6 +1,6 @@
-import { estimateRun } from '../../src/schedule/forecast/estimate';
-import { TimeLeft } from '../../src/schedule/forecast/time-left';
-import { GB, learned, measured, SERVICE, several } from './support';
+import { estimateRun } from '../../../src/schedule/forecast/estimate';
+import { TimeLeft } from '../../../src/schedule/forecast/time-left';
+import { GB, learned, measured, SERVICE, several } from '../support';
 
 describe("plan's estimate", () => {
   const estimate = (specs, concurrency, skipped) => {

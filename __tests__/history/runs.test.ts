@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import { parseHistory, printHistory } from '../../src/history/format';
 import { CLI, CLEAN_ENV, Project, start } from '../support/project';
-import { several } from './support';
+import { several } from '../schedule/support';
 
 const MB = 2 ** 20;
 const onLinux = fs.existsSync('/proc/self/schedstat') ? test : test.skip;

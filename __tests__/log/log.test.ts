@@ -59,9 +59,10 @@ test('one failure among fifty tasks is recapped last', async () => {
     'dagrun.yml': { bad: 'echo "::error::oops"; exit 2', next: { needs: 'bad', run: 'x' }, ...passing },
   });
   const { stdout, outputs } = await project.action();
-  expect(stdout.split('\n').slice(-5)).toEqual([
+  expect(stdout.split('\n').slice(-6)).toEqual([
     expect.stringMatching(/^::error::✗ bad failed: exit code 2/),
     '  │ error: oops',
+    '  To run it again: dagrun run bad',
     '  Not finished because of it: next',
     expect.stringMatching(/^✗ Failed after .*: 50 passed, 1 skipped, 1 failed$/),
     '',

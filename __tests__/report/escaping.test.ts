@@ -5,7 +5,7 @@ import { mermaidText } from '../../src/report/summary/mermaid';
 import { renderPlanMarkdown } from '../../src/report/plan';
 import { renderSummary } from '../../src/report/summary/summary';
 import { testWith } from '../support/tools';
-import { FAILED, gfm, hostileText, NO_TEXTS, report, scheduled, task } from './support';
+import { FAILED, failuresOf, gfm, hostileText, NO_TEXTS, report, scheduled, task } from './support';
 
 const parsed = testWith('cmark-gfm');
 const squeezed = (text) => stripVTControlCharacters(text).replace(/\s/g, '');
@@ -24,7 +24,7 @@ function documents(text) {
   ]);
   const run = report(tasks, { title: words, notices: [words] });
   return [
-    renderSummary(run, { ...NO_TEXTS, tails: new Map([[b, words]]) }),
+    renderSummary(run, { ...NO_TEXTS, failures: failuresOf([[b, words]]) }),
     renderPlanMarkdown({ ...run, legs: [{ shard: 1, tasks: [a, b] }] }),
     renderComment(run, { baseline: new Map() }),
   ].join('\n');

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { renderComment } from '../../src/report/comment';
 import { renderPlanMarkdown } from '../../src/report/plan';
 import { renderSummary } from '../../src/report/summary/summary';
-import { diagrams, FAILED, NO_TEXTS, report, scheduled, task } from './support';
+import { diagrams, FAILED, failuresOf, NO_TEXTS, report, scheduled, task } from './support';
 
 const many = (count, make) => Array.from({ length: count }, (_, i) => make(i));
 
@@ -17,9 +17,11 @@ function expectWithinLimits(markdown) {
 
 test('a thousand failures with long output are all named, before anything else', () => {
   const tasks = many(1000, (i) => task(`t${i}`, FAILED));
-  const output = `${'错误：找不到模块 😀 '.repeat(40)}\n`.repeat(200);
+  const output = `${'错误：找不到模块 😀 '.repeat(40)}\n`.repeat(60);
   const texts = new Map(tasks.map(({ id }) => [id, output]));
-  const summary = expectWithinLimits(renderSummary(report(tasks), { tails: texts, summaries: texts }));
+  const summary = expectWithinLimits(
+    renderSummary(report(tasks), { failures: failuresOf(texts), summaries: texts }),
+  );
   const errors = summary.slice(summary.indexOf('### Errors'), summary.indexOf('### Tasks by level'));
   expect(new Set(errors.match(/`t\d+`/g)).size).toBe(1000);
   expect(errors).toContain('错误：找不到模块');
@@ -92,12 +94,12 @@ test('no mix of sizes passes a limit or loses the errors', () => {
         }),
       );
       const run = report(tasks, { title: words, notices: many(30, () => words) });
-      const texts = new Map(tasks.map(({ id }) => [id, output.repeat(5)]));
+      const texts = new Map(tasks.map(({ id }) => [id, output.repeat(5).split('\n', 60).join('\n')]));
       const legs = many(256, (shard) => ({ shard, tasks: tasks.slice(shard % 7, 9).map(({ id }) => id) }));
 
-      expect(expectWithinLimits(renderSummary(run, { tails: texts, summaries: texts }))).toContain(
-        '\n### Errors\n',
-      );
+      expect(
+        expectWithinLimits(renderSummary(run, { failures: failuresOf(texts), summaries: texts })),
+      ).toContain('\n### Errors\n');
       expectWithinLimits(renderPlanMarkdown({ ...run, legs }));
       expect(renderComment(run, { baseline: new Map() }).length).toBeLessThan(60_000);
     }),

@@ -1,10 +1,10 @@
 import { renderSummary } from '../../src/report/summary/summary';
-import { diagrams, FAILED, NO_TEXTS, NOT_STARTED, report, scheduled, task } from './support';
+import { diagrams, FAILED, failuresOf, NO_TEXTS, NOT_STARTED, report, scheduled, task } from './support';
 
 const render = (tasks, texts = {}, fields = {}) =>
   renderSummary(report(tasks, fields), { ...NO_TEXTS, ...texts }).replaceAll('\u00a0', ' ');
-const tailOf = (tail) =>
-  /^(`+)text\n([^]*)\n\1$/m.exec(render([task('a', FAILED)], { tails: new Map([['a', tail]]) }))[2];
+const shownOf = (tail) =>
+  /^(`+)text\n([^]*)\n\1$/m.exec(render([task('a', FAILED)], { failures: failuresOf([['a', tail]]) }))[2];
 
 const pipeline = (build) =>
   scheduled(
@@ -22,9 +22,12 @@ test('a passing run', () => {
 });
 
 test('a failing run', () => {
-  const tails = new Map([['build', '\u001b[31merror\u001b[0m in a.ts\r\n\n1 error\n']]);
+  const links = [{ place: 'a.ts:3', url: 'https://github.com/o/r/blob/abc/a.ts#L3' }];
+  const failures = new Map([
+    ['build', { excerpt: 'error in a.ts\n\n1 error', links, rerun: 'dagrun run build' }],
+  ]);
   const summaries = new Map([['lint', '**3** warnings\n']]);
-  expect(render(pipeline(FAILED), { tails, summaries })).toMatchSnapshot();
+  expect(render(pipeline(FAILED), { failures, summaries })).toMatchSnapshot();
 });
 
 test('sections with nothing to say are left out', () => {
@@ -120,17 +123,12 @@ test('many plain tasks fold into a row for each level', () => {
 describe('output stays as the runner can mask it', () => {
   test('nothing is escaped', () => {
     const output = 'a|b <script> &amp; \\* ```\n````\n  $x$ @me';
-    expect(tailOf(output)).toBe(output);
-  });
-
-  test('whole lines go from the start', () => {
-    const lines = Array.from({ length: 80 }, (_, i) => `line ${i}`);
-    expect(tailOf(lines.join('\n'))).toBe(lines.slice(30).join('\n'));
+    expect(shownOf(output)).toBe(output);
   });
 
   test('a huge line is cut between words, or left out', () => {
-    expect(tailOf(`first\n${'s3cr3t-t0ken '.repeat(9000)}\n${'x'.repeat(90_000)}\nlast`)).toMatch(
-      /^first\n(s3cr3t-t0ken )+… \(the whole line is in the log\)\n… \(the whole line is in the log\)\nlast$/,
+    expect(shownOf(`first\n${'s3cr3t-t0ken '.repeat(9000)}\n${'x'.repeat(90_000)}\nlast`)).toMatch(
+      /^first\n(s3cr3t-t0ken )+…\n…\nlast$/,
     );
   });
 

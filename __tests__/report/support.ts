@@ -2,7 +2,11 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 
-export const NO_TEXTS = { tails: new Map(), summaries: new Map() };
+export const NO_TEXTS = { failures: new Map(), summaries: new Map() };
+
+/** From pairs of an id and its output. */
+export const failuresOf = (outputs) =>
+  new Map([...outputs].map(([id, excerpt]) => [id, { excerpt, links: [] }]));
 
 export function task(id, fields = {}) {
   const ran = { status: 'success', reason: '', startMs: 0, durationMs: 1000, exitCode: 0, attempts: 1 };

@@ -41,7 +41,7 @@ export async function publishResults(session: Session, results: Results): Promis
       session.comment?.(report, baseline, abandon),
     ]);
   } finally {
-    recap(log, report, texts.tails);
+    recap(log, report, texts.failures);
   }
   return report.result;
 }

@@ -15,7 +15,7 @@ import { idsOf, type Matrix, readMatrix } from '../shard/matrix';
 import { newRunFolder } from './state';
 
 /** A report holds no task's output: that stays in each leg's own summary. */
-const NO_TEXTS: TaskTexts = { tails: new Map(), summaries: new Map() };
+const NO_TEXTS: TaskTexts = { failures: new Map(), summaries: new Map() };
 
 export async function report(session: Session): Promise<Result> {
   const { settings, log } = session;

@@ -10,6 +10,7 @@ import type { Timings } from '../report/timings';
 import { type InformedPolicy, makePolicy } from '../schedule/policy';
 import { MACHINE } from '../system/machine';
 import { dormantProblem } from './dormant';
+import { describeFailures } from './failures';
 import { cacheSetup, historyOf, load } from './load';
 import { originOf } from './origin';
 import { keepState, publishResults } from './publish-results';
@@ -36,7 +37,10 @@ export async function run(session: Session): Promise<Result> {
 
   return publishResults(session, {
     report: { ...log.masks.applyTo(report), origin: await origin },
-    texts: results.texts,
+    texts: {
+      failures: await describeFailures(context.printer.failures, session),
+      summaries: results.summaries,
+    },
     values: results.values,
     folder,
     history: await history,

@@ -25,7 +25,7 @@ export interface TaskResults {
   readonly result: Result;
   /** In graph order, and not yet masked. */
   readonly tasks: readonly TaskReport[];
-  readonly texts: TaskTexts;
+  readonly summaries: TaskTexts['summaries'];
   readonly values: ReadonlyMap<string, Values>;
 }
 
@@ -55,7 +55,7 @@ export async function runTasks(context: RunContext, options: RunOptions): Promis
   return {
     result: cancelled ? 'cancelled' : failed ? 'failure' : 'success',
     tasks,
-    texts: { tails: printer.tails, summaries: new Map(summaries) },
+    summaries: new Map(summaries),
     values: new Map(tasks.map(({ id }) => [id, environments.valuesOf(id)])),
   };
 }

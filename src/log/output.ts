@@ -1,13 +1,12 @@
 // One task's output on its way in: cut into whole lines, searched for new secrets, and spooled.
 import { StringDecoder } from 'node:string_decoder';
 import { CANDIDATE_LINE, disarm, formatCommand, mayHoldCommand, parseCommand } from './commands';
+import { Excerpt } from './excerpt';
 import type { Masks } from './masks';
 import type { Piece, Spool } from './spool';
 
 /** A longer line moves on in parts, so that memory stays flat. */
 const MAX_OPEN_LINE = 256 * 1024;
-const TAIL_LENGTH = 16 * 1024;
-const TAIL_LINES = 50;
 /** Standard output and error share a pipe, so an unfinished line on one can precede a command on the other. */
 const MASK_IN_MID_LINE = /::add-mask::[^\r\n]{6,}/gi;
 const LOST = '\n[some output was lost here, because the disk is full]\n';
@@ -30,10 +29,12 @@ export interface Inlet {
 
 export class TaskOutput {
   private pieces: Piece[] = [];
-  private recent = '';
+  private excerpt: Excerpt;
   private losing = false;
 
-  constructor(private readonly intake: Intake) {}
+  constructor(private readonly intake: Intake) {
+    this.excerpt = new Excerpt(intake.masks);
+  }
 
   get pending(): boolean {
     return this.pieces.length > 0;
@@ -49,20 +50,20 @@ export class TaskOutput {
       // A CR at the very end may be half of a CRLF.
       const end = Math.max(text.lastIndexOf('\n'), text.slice(0, -1).lastIndexOf('\r')) + 1;
       if (end > 0) {
-        this.accept(obey(open + text.slice(0, end)));
+        this.accept(obey(open + text.slice(0, end)), cut);
         open = '';
         cut = false;
       }
       open += text.slice(end);
       if (open.length < MAX_OPEN_LINE + this.intake.masks.longest) return;
       const [part, rest] = cutLongLine(open, this.intake.masks);
-      this.accept(obey(part));
+      this.accept(obey(part), cut);
       open = rest;
       cut = true;
     };
     const flush = (): void => {
       const rest = open + decoder.end();
-      if (rest !== '' || cut) this.accept(obey(`${rest}\n`));
+      if (rest !== '' || cut) this.accept(obey(`${rest}\n`), cut);
       open = '';
       cut = false;
     };
@@ -80,22 +81,18 @@ export class TaskOutput {
     return pieces;
   }
 
-  /** The last whole lines, not yet masked. They are then forgotten. */
-  takeTail(): string {
-    const lines = this.recent.slice(-TAIL_LENGTH).split('\n').slice(0, -1);
-    if (this.recent.length > TAIL_LENGTH) {
-      // Never from inside a word, which may be a secret that only the runner knows.
-      const partial = lines.shift() ?? '';
-      if (lines.length === 0) lines.push(partial.replace(/^\S*/, '…'));
-    }
-    this.recent = '';
-    return lines.slice(-TAIL_LINES).join('\n');
+  /** The lines that would explain a failure, not yet masked. The next excerpt starts from here. */
+  takeExcerpt(): string {
+    const text = this.excerpt.toString();
+    this.excerpt = new Excerpt(this.intake.masks);
+    return text;
   }
 
-  private accept(lines: string): void {
-    this.recent = lines.length > TAIL_LENGTH ? lines : this.recent + lines;
-    if (this.recent.length > 4 * TAIL_LENGTH) this.recent = this.recent.slice(-2 * TAIL_LENGTH);
-    this.hold(lines);
+  /** @param continued the text starts inside a very long line, and so perhaps inside a secret */
+  private accept(text: string, continued: boolean): void {
+    const lines = continued ? text.replace(/^[^\n]*\n?/, '') : text;
+    if (lines !== '') this.excerpt.add(lines);
+    this.hold(text);
   }
 
   /**

@@ -9,7 +9,7 @@ import type { Log } from './log';
 import { type Inlet, TaskOutput } from './output';
 import { quoted } from './recap';
 import type { Spool } from './spool';
-import { type Place, Translator, withoutCommands } from './translator';
+import { type Place, Translator } from './translator';
 
 export type LogMode = 'grouped' | 'live' | 'failures';
 
@@ -20,6 +20,12 @@ const SILENT_MS = 10_000;
 /** The pause before we say who is running. It doubles while nothing else is printed. */
 const FIRST_HEARTBEAT_MS = 3000;
 const LAST_HEARTBEAT_MS = 60_000;
+
+export interface FailedOutput {
+  readonly excerpt: string;
+  /** Where the task ran, and so where the paths in its output start. */
+  readonly directory: string;
+}
 
 interface Speaker {
   readonly task: Task;
@@ -35,7 +41,7 @@ interface Speaker {
 export class Printer implements Listener {
   private readonly speakers = new Map<string, Speaker>();
   private readonly running = new Set<Speaker>();
-  private readonly failedTails = new Map<string, string>();
+  private readonly failedOutputs = new Map<string, FailedOutput>();
   private floor?: Speaker;
   /** What waits for the floor to be free. */
   private backlog: (() => void)[] = [];
@@ -50,9 +56,9 @@ export class Printer implements Listener {
     private readonly placeOf: (task: Task) => Place,
   ) {}
 
-  /** The end of each failed task's output, as masked text. */
-  get tails(): Map<string, string> {
-    return new Map([...this.failedTails].map(([id, tail]) => [id, this.log.masks.apply(tail)]));
+  /** By the id of the failed task. Not yet masked. */
+  get failures(): ReadonlyMap<string, FailedOutput> {
+    return this.failedOutputs;
   }
 
   /** A way in for one process's output. */
@@ -84,7 +90,7 @@ export class Printer implements Listener {
       speaker.startMs = event.atMs;
       this.running.add(speaker);
     } else if (event.type === 'task-retrying' && speaker) {
-      speaker.output.takeTail();
+      speaker.output.takeExcerpt();
       speaker.output.note(`↻ Attempt ${event.attempt} failed: ${event.reason}. Trying again.`);
     } else if (event.type === 'task-ready' && speaker) {
       // It may run to the end, and would keep everyone else from the floor.
@@ -175,8 +181,8 @@ export class Printer implements Listener {
     const announce = (): void => this.log.line(headline(report), STYLES[report.status]);
     if (!speaker) return report.status === 'failure' ? this.freeFloor(announce) : this.inTurn(announce);
     this.running.delete(speaker);
-    const tail = speaker.output.takeTail();
-    if (report.status === 'failure') return this.failed(report, speaker, withoutCommands(tail));
+    const excerpt = speaker.output.takeExcerpt();
+    if (report.status === 'failure') return this.failed(report, speaker, excerpt);
     if (this.floor === speaker) return this.freeFloor(announce);
 
     this.inTurn(() => {
@@ -192,13 +198,13 @@ export class Printer implements Listener {
   }
 
   /** At once and unfolded, even if another task has to be interrupted. */
-  private failed(report: TaskReport, speaker: Speaker, tail: string): void {
-    this.failedTails.set(report.id, tail);
+  private failed(report: TaskReport, speaker: Speaker, excerpt: string): void {
+    this.failedOutputs.set(report.id, { excerpt, directory: this.placeOf(speaker.task).directory });
     this.freeFloor(() => {
       this.log.line(headline(report), 'red');
       if (speaker.output.pending) this.print(speaker);
       // All of it is in a folded group by now.
-      else if (speaker.shown && this.log.github && tail !== '') this.log.line(quoted(tail));
+      else if (speaker.shown && this.log.github && excerpt !== '') this.log.line(quoted(excerpt));
     });
   }
 

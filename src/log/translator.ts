@@ -131,16 +131,3 @@ export class Translator {
     }
   }
 }
-
-/** Output as plain text, for showing it a second time: annotations keep their message, and the rest goes. */
-export function withoutCommands(text: string): string {
-  return text
-    .split('\n')
-    .flatMap((line) => {
-      const command = mayHoldCommand(line) ? parseCommand(line.replace(/\r$/, '')) : undefined;
-      if (!command) return line;
-      if (command.name === 'group') return `▸ ${command.data}`;
-      return ['error', 'warning', 'notice'].includes(command.name) ? `${command.name}: ${command.data}` : [];
-    })
-    .join('\n');
-}

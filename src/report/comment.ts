@@ -3,7 +3,7 @@
 import type { Timings } from './timings';
 import { formatCount, formatDuration, joinParts, plural } from '../system/format';
 import { nameSome } from './summary/level-table';
-import { andMore, blocks, type Row, table, taskLabel } from './markdown';
+import { andMore, blocks, link, type Row, table, taskLabel } from './markdown';
 import type { Report, TaskReport } from './model';
 import { hasStarted, iconOf, outcomeOf, workMs, worstFirst } from './outcome';
 import { verdict } from './verdict';
@@ -20,7 +20,7 @@ export function renderComment(report: Report, options: { baseline: Timings; runU
     failures(tasks),
     flaky.length > 0 && `🔁 **Passed only on a retry:** ${nameSome(flaky)}`,
     timings(tasks, options.baseline),
-    options.runUrl && `[See the run](<${options.runUrl.replace(/[<>\\\s]/g, encodeURIComponent)}>)`,
+    options.runUrl && link('See the run', options.runUrl),
   )}\n`;
 }
 

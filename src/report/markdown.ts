@@ -7,12 +7,15 @@ const MARKUP = /[\\`*_~[\]<>&|#@$]|:\S|www\.|\bgh-\d|\b[\da-f]{7,40}\b/i;
 // GitHub's parser stops counting backticks at 80 in a code span, and at 255 in a fence.
 const UNQUOTABLE = /`{79,}/g;
 
+/** Ends a line without ending the paragraph. */
+export const LINE_BREAK = '\\\n';
+
 function backticksAround(text: string, least: number): string {
   const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 0);
   return '`'.repeat(Math.max(least, longest + 1));
 }
 
-function codeSpan(line: string): string {
+export function codeSpan(line: string): string {
   const text = line.replace(UNQUOTABLE, '…') || ' ';
   const ticks = backticksAround(text, 1);
   return ticks.length > 1 ? `${ticks} ${text} ${ticks}` : `\`${text}\``;
@@ -44,6 +47,10 @@ export function phrase(name: string, most: number): string {
 /** A task's display name, if it has one, and its id. It must not start a line. */
 export function taskLabel({ id, name }: { readonly id: string; readonly name: string }): string {
   return name === id ? code(id) : `${phrase(name, 120)} (${code(id)})`;
+}
+
+export function link(label: string, url: string): string {
+  return `[${label}](<${url.replace(/[<>\\\s]/g, encodeURIComponent)}>)`;
 }
 
 export function fenced(language: string, content: string): string {

@@ -112,10 +112,19 @@ export interface Leg extends Omit<Report, 'legs' | 'missingShards'> {
   readonly shard?: number;
 }
 
+export interface Failure {
+  /** The lines of its output that explain it. */
+  readonly excerpt: string;
+  /** The places that the excerpt names, such as `src/a.ts:3`, at the commit. */
+  readonly links: readonly { readonly place: string; readonly url: string }[];
+  /** The command line that runs it again. */
+  readonly rerun?: string;
+}
+
 /** Tasks' own text, already masked. It goes into the summary, which the runner masks too, and nowhere else. */
 export interface TaskTexts {
-  /** The end of each failed task's output, by id, as whole lines. It may hold colour codes. */
-  readonly tails: ReadonlyMap<string, string>;
+  /** By the id of the failed task. */
+  readonly failures: ReadonlyMap<string, Failure>;
   /** What tasks wrote to GITHUB_STEP_SUMMARY, by id, in graph order. */
   readonly summaries: ReadonlyMap<string, string>;
 }

@@ -1,40 +1,57 @@
-import { stripVTControlCharacters } from 'node:util';
 import { formatCount, formatDuration, joinParts, plural } from '../../system/format';
 import { legOf } from '../legs';
 import { nameSome } from './level-table';
 import { groupBy, type Some } from '../../system/lists';
-import { andMore, blocks, code, details, fenced, prose, fitting, taskLabel } from '../markdown';
+import {
+  andMore,
+  blocks,
+  code,
+  codeSpan,
+  details,
+  fenced,
+  LINE_BREAK,
+  link,
+  prose,
+  fitting,
+  taskLabel,
+} from '../markdown';
 import type { Report, TaskReport, TaskTexts } from '../model';
 import { hasStarted, iconOf, worstFirst } from '../outcome';
 import { cutAtSpace, linesOf } from '../text';
 
 const MOST_ENTRIES = 25;
 const MOST_UNFOLDED = 3;
-const MOST_LINES = 50;
 const MOST_NAMES = 10;
-const BYTES_PER_TAIL = 50_000;
-const BYTES_FOR_TAILS = 300_000;
+const LONGEST_COMMAND = 500;
+const BYTES_PER_EXCERPT = 50_000;
+const BYTES_FOR_EXCERPTS = 300_000;
 const BYTES_FOR_THE_REST = 150_000;
 
-/** Each failure with its cause, the end of its output and what it held up. */
-export function errorLog(report: Report, tails: TaskTexts['tails']): string {
+/** Each failure with its cause, an excerpt of its output and what it blocked. */
+export function errorLog(report: Report, failures: TaskTexts['failures']): string {
   const { tasks } = report;
   const failed = worstFirst(tasks.filter(({ status }) => status === 'failure'));
   if (failed.length === 0) return '';
   const blocked = groupBy(tasks, ({ blockedBy }) => blockedBy);
   // Tasks that failed without starting, as those of a missing leg do, have nothing but their reason to tell.
   const alike = (task: TaskReport): unknown =>
-    hasStarted(task) || tails.get(task.id) || blocked.has(task.id) ? task : `${iconOf(task)}${task.reason}`;
+    hasStarted(task) || failures.get(task.id)?.excerpt || blocked.has(task.id)
+      ? task
+      : `${iconOf(task)}${task.reason}`;
   const groups = [...groupBy(failed, alike).values()];
 
   const shown = groups.slice(0, MOST_ENTRIES);
-  const tailBytes = Math.min(BYTES_PER_TAIL, Math.floor(BYTES_FOR_TAILS / shown.length));
+  const excerptBytes = Math.min(BYTES_PER_EXCERPT, Math.floor(BYTES_FOR_EXCERPTS / shown.length));
   const entries = shown.map((group, index) => {
-    const lines = lastLines(tails.get(group[0].id) ?? '', tailBytes);
-    const output = lines.length > 0 && fenced('text', lines.join('\n'));
+    const { excerpt = '', links = [], rerun } = failures.get(group[0].id) ?? {};
+    const output = excerpt.trim() !== '' && fenced('text', shortened(excerpt, excerptBytes));
+    const facts = [
+      links.length > 0 && `**Where:** ${links.map(({ place, url }) => link(code(place), url)).join(', ')}`,
+      rerun && rerun.length < LONGEST_COMMAND && `**To run it again:** ${codeSpan(rerun)}`,
+    ];
     return blocks(
-      cause(group, report),
-      output && index >= MOST_UNFOLDED ? details('The end of its output', output) : output,
+      joinParts([cause(group, report), ...facts], LINE_BREAK),
+      output && index >= MOST_UNFOLDED ? details('Its output', output) : output,
       consequences(blocked.get(group[0].id) ?? []),
     );
   });
@@ -57,17 +74,15 @@ function cause(group: Some<TaskReport>, report: Report): string {
 function consequences(blocked: readonly TaskReport[]): string {
   return [...groupBy(blocked, ({ status }) => (status === 'cancelled' ? 'Cancelled' : 'Skipped'))]
     .map(([what, tasks]) => `**${what} because of it:** ${nameSome(tasks, MOST_NAMES)}`)
-    .join('\\\n');
+    .join(LINE_BREAK);
 }
 
-function lastLines(tail: string, bytes: number): string[] {
-  const text = stripVTControlCharacters(tail).trimEnd();
-  const latestFirst = text ? linesOf(text).slice(-MOST_LINES).reverse() : [];
-  return fitting(latestFirst, bytes, (line) => {
-    if (Buffer.byteLength(line) <= bytes / 2) return line;
-    // One huge line must not crowd out the others. A UTF-16 unit takes three bytes at most.
-    return `${cutAtSpace(line, Math.floor(bytes / 6))} (the whole line is in the log)`;
-  }).reverse();
+/** If it is too large, every line gets an equal share, so that one huge line cannot crowd out the others. */
+function shortened(excerpt: string, bytes: number): string {
+  const lines = linesOf(excerpt.replace(/^\n+/, '').trimEnd());
+  // A UTF-16 unit takes three bytes at most, and a cut line ends in five more.
+  const share = Buffer.byteLength(excerpt) <= bytes ? Infinity : Math.floor((bytes / lines.length - 5) / 3);
+  return lines.map((line) => cutAtSpace(line, Math.max(0, share))).join('\n');
 }
 
 function theRest(failed: readonly TaskReport[]): string {

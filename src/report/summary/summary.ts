@@ -28,7 +28,7 @@ export function renderSummary(report: Report, texts: TaskTexts): string {
   // The parts take their room in order of importance.
   const room = new Room();
   const top = room.take(blocks(verdict(report, '##'), noticeList(report.notices)));
-  const errors = room.take(errorLog(report, texts.tails));
+  const errors = room.take(errorLog(report, texts.failures));
   const races = room.take(raceList(report.races ?? []));
   const overview = room.take(levels.overview());
   const graph = room.take(flowchart(tasks, { box: lookOf, stream: linesOut }));

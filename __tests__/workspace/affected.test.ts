@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
+import { loadGraph } from '../../src/graph/load';
 import { affectedPackages } from '../../src/workspace/affected/affected';
 import { discoverWorkspace } from '../../src/workspace/discover';
 import { Project } from '../support/project';
@@ -18,16 +19,18 @@ const FILES = {
   'packages/cli/index.js': 'a file with enough text for git to see it move\n',
 };
 
-const NEVER = new AbortController().signal;
+async function find(project, base = true, env = {}, folder = '.', cancel = new AbortController().signal) {
+  const workspace = discoverWorkspace(project.path(folder), {});
+  const text = project.exists('dagrun.yml')
+    ? project.read('dagrun.yml')
+    : "test: { packages: '*', run: 'true' }";
+  const { whole } = await loadGraph({ text }, { targets: '', skip: '', workspace: async () => workspace });
+  return affectedPackages(workspace, whole, { base, env, cancel });
+}
 
 /** The names, or the notice when everything is selected. */
-async function affected(project, base = true, env = {}, folder = '.') {
-  const { packages, notice } = await affectedPackages(
-    discoverWorkspace(project.path(folder), {}),
-    base,
-    env,
-    NEVER,
-  );
+async function affected(...args) {
+  const { packages, notice } = await find(...args);
   return packages ? [...packages].sort() : notice;
 }
 
@@ -52,7 +55,7 @@ describe('in a working copy', () => {
   test('a change selects its package and every dependent, and says so', async () => {
     const repository = new Repository(FILES);
     repository.write({ 'packages/lib/naïve "name".js': '' });
-    expect(await affectedPackages(discoverWorkspace(repository.dir, {}), true, {}, NEVER)).toEqual({
+    expect(await find(repository)).toEqual({
       packages: new Set(['lib', 'ui', 'app']),
       notice: 'Affected since main: 3 of 5 packages (1 changed, 2 through their dependencies).',
     });
@@ -101,7 +104,7 @@ describe('in a working copy', () => {
       'packages/notes.md',
     ]) {
       repository.write({ [file]: '{}' });
-      expect(await affected(repository)).toBe(everything(`${file} changed, which is outside every package`));
+      expect(await affected(repository)).toBe(everything(`${file}, which is outside every package, changed`));
       fs.rmSync(repository.path(file));
     }
   });
@@ -109,7 +112,7 @@ describe('in a working copy', () => {
   test('a removed package selects everything', async () => {
     const repository = new Repository(FILES);
     repository.git('rm', '-r', 'packages/lib');
-    expect(await affected(repository)).toContain('packages/lib/package.json changed');
+    expect(await affected(repository)).toContain('packages/lib/package.json, which is outside');
   });
 
   test("a change that reaches one of the root's own dependencies selects everything", async () => {
@@ -133,7 +136,9 @@ describe('in a working copy', () => {
     });
     expect(await affected(repository, true, {}, 'web')).toEqual(['app', 'cli']);
     repository.write({ 'packages/cli/schema.proto': '' });
-    expect(await affected(repository, true, {}, 'web')).toContain('packages/cli/schema.proto changed');
+    expect(await affected(repository, true, {}, 'web')).toContain(
+      'packages/cli/schema.proto, which is outside',
+    );
   });
 
   test('changes that git cannot see select everything', async () => {
@@ -141,7 +146,7 @@ describe('in a working copy', () => {
     const ignored = new Repository({ '.gitignore': '/*\n!.gitignore\n', ...FILES });
     ignored.git('rm', '-r', '--cached', '.');
     ignored.commit({ '.gitignore': '/*\n!.gitignore\n' });
-    expect(await affected(ignored)).toBe(everything('git does not track this workspace'));
+    expect(await affected(ignored)).toHaveLength(5);
   });
 
   test('without a default branch, it asks for one', async () => {
@@ -157,6 +162,73 @@ describe('in a working copy', () => {
       everything('"--output=written" is not a git ref'),
     );
     expect(repository.exists('written')).toBe(false);
+  });
+});
+
+describe('beyond the manifests', () => {
+  const TEST = "test: { packages: '*', run: 'true' }\n";
+  const change = (graph, file, links = {}) => {
+    const repository = new Repository();
+    repository.write({ ...FILES, 'README.md': '', 'packages/lib/schema': '', 'dagrun.yml': graph });
+    for (const [link, target] of Object.entries(links)) fs.symlinkSync(target, repository.path(link));
+    repository.commit();
+    repository.write({ [file]: '{"name":"lib-extra"}' });
+    return affected(repository);
+  };
+
+  test.each([
+    ['../lib-extra/schema', 'packages/lib-extra/schema', ['cli', 'lib-extra']],
+    ['/packages/*/*.proto', 'packages/app/a.proto', ['app', 'cli']],
+    ['/packages/*/*.proto', 'packages/app/a.js', ['app']],
+    ['../ui/index.js', 'packages/lib/schema', ['app', 'cli', 'lib', 'ui']],
+    ['../../README.md', 'README.md', ['cli']],
+  ])('the input %s, after a change to %s', async (input, file, names) => {
+    expect(await change(`${TEST}cli#test: { inputs: ['${input}'] }`, file)).toEqual(names);
+  });
+
+  test.each(['inputs: [packages/app/schema]', 'working-directory: packages/app'])(
+    'a plain task with %s passes the change to the packages that need it',
+    async (key) => {
+      const graph = `${TEST}codegen: { run: 'true', ${key} }\ncli#test: { needs: codegen }`;
+      expect(await change(graph, 'packages/app/schema')).toEqual(['app', 'cli']);
+    },
+  );
+
+  test('an install that lists every manifest does not select every package', async () => {
+    const graph = `install: { run: 'true', inputs: ['**/package.json'], on-demand: true }
+test: { packages: '*', run: 'true', needs: install }`;
+    expect(await change(graph, 'packages/lib-extra/package.json')).toEqual(['lib-extra']);
+  });
+
+  test.each([
+    [{ 'packages/cli/schema': '../app/schema' }, 'packages/app/schema', ['app', 'cli']],
+    [{ 'packages/cli/all': '..' }, 'packages/app/schema', ['app', 'cli']],
+    [
+      { 'packages/cli/a': '../lib-extra/b', 'packages/lib-extra/b': '../../README.md' },
+      'README.md',
+      ['cli', 'lib-extra'],
+    ],
+    [{ 'packages/cli/schema': '../lib/schema' }, 'packages/app/schema', ['app']],
+    [
+      { shared: 'packages/app' },
+      'packages/app/schema',
+      everything('shared, which is outside every package, links to the change'),
+    ],
+  ])('the links %j, after a change to %s', async (links, file, names) => {
+    expect(await change(TEST, file, links)).toEqual(names);
+  });
+
+  test('an ignored package, and one with a file that git assumes unchanged, are always selected', async () => {
+    const repository = new Repository({ ...FILES, '.gitignore': 'lib-extra' });
+    repository.git('update-index', '--assume-unchanged', 'packages/cli/index.js');
+    expect(await find(repository)).toEqual({
+      packages: new Set(['cli', 'lib-extra']),
+      notice: expect.stringContaining('1 that git does not track'),
+    });
+  });
+
+  test('a cancelled run stops asking git', async () => {
+    expect(await affected(new Repository(FILES), true, {}, '.', AbortSignal.abort())).toContain('cancelled');
   });
 });
 

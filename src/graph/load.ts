@@ -30,7 +30,7 @@ export interface LoadOptions {
   /** Called only if a task has `for-each`. */
   files(): Promise<SourceFiles>;
   /** Gives undefined when every package is affected. */
-  affected?(workspace: Workspace): Promise<ReadonlySet<string> | undefined>;
+  affected?(workspace: Workspace, whole: Graph): Promise<ReadonlySet<string> | undefined>;
 }
 
 export interface Loaded extends Selection {
@@ -69,7 +69,7 @@ export async function loadGraph(
 
   const whole = new Graph(withArguments(tasks, options.args ?? [], request, source));
   checkCancels(nodes, whole, source);
-  const selection = select(whole, request, workspace && (await options.affected?.(workspace)), source);
+  const selection = select(whole, request, workspace && (await options.affected?.(workspace, whole)), source);
   const mayRun = tasksThatMayRun(selection);
   checkOverlaps(
     outputs.filter(({ node }) => mayRun.has(node.id)),

@@ -17,7 +17,15 @@ export function findMembers(project: Project): NamedMember[] {
   // Yarn 2+ lets a package list workspaces of its own. A Map's iterator reaches what is added meanwhile.
   for (const parent of found.values()) {
     const patterns = manager === 'pnpm' ? stringsOf(project.config.packages) : patternsOf(parent.manifest);
-    for (const directory of matchFolders(project, parent.directory, patterns)) {
+    // Under Bun, an exclusion applies only to the patterns before it.
+    const lists =
+      manager === 'bun'
+        ? patterns.map((pattern, index) => [
+            pattern,
+            ...patterns.slice(index + 1).filter((later) => later.startsWith('!')),
+          ])
+        : [patterns];
+    for (const directory of lists.flatMap((list) => matchFolders(project, parent.directory, list))) {
       if (found.has(directory)) continue;
       found.set(directory, { directory, manifest: readJson(root, `${directory}/package.json`) ?? {} });
     }
@@ -69,9 +77,8 @@ function splitPatterns(
       continue;
     }
     include.push(pattern);
-    // Under npm and Bun, a pattern cancels each earlier exclusion that covers it.
-    if (manager === 'npm' || manager === 'bun')
-      exclude = exclude.filter((excluded) => !picomatch.isMatch(pattern, excluded));
+    // Under npm, a pattern cancels each earlier exclusion that covers it.
+    if (manager === 'npm') exclude = exclude.filter((excluded) => !picomatch.isMatch(pattern, excluded));
   }
   return { include, exclude };
 }

@@ -1,12 +1,17 @@
-// The packages that a change can touch.
+// The packages that a change can reach. Paths are absolute and have forward slashes.
 import path from 'node:path';
-import { git } from '../../system/git';
+import type { Graph } from '../../graph/graph';
+import type { Task } from '../../graph/model';
+import type { Workspace } from '../../graph/workspace';
+import { realPathOf } from '../../system/files';
+import { joinParts, plural } from '../../system/format';
+import { Globs } from '../../system/globs';
+import { append } from '../../system/lists';
+import { nameOf, parentOf, relativeTo, slashed, within } from '../../system/paths';
 import type { Variables } from '../../system/variables';
-import { ConfigError } from '../../system/errors';
-import { plural } from '../../system/format';
 import { isInert } from '../inert-files';
 import { findBase, SelectAll } from './base';
-import type { Workspace } from '../../graph/workspace';
+import { readChanges, type Changes } from './changes';
 
 export interface Affected {
   /** Absent when everything is selected. */
@@ -16,82 +21,144 @@ export interface Affected {
 
 export async function affectedPackages(
   workspace: Workspace,
-  base: true | string,
-  env: Variables,
-  cancel: AbortSignal,
+  graph: Graph,
+  { base, env, cancel }: { base: true | string; env: Variables; cancel: AbortSignal },
 ): Promise<Affected> {
   try {
     const { commit, label } = await findBase(workspace.root, base, env, cancel);
+    // On a runner, untracked files are downloads and build results, not a part of the change.
     const onRunner = env.GITHUB_ACTIONS === 'true';
-    const files = await changedFiles(workspace.root, commit, !onRunner);
+    const changes = await readChanges(workspace.root, commit, !onRunner);
     // As with `affected: main` on a push to main, where selecting nothing would leave main untested.
-    if (onRunner && files.length === 0) throw new SelectAll(`nothing here differs from ${label}`);
-    const changed = await changedPackages(workspace, files);
-    const packages = withDependents(workspace, changed);
+    if (onRunner && changes.changed.length === 0) throw new SelectAll(`nothing here differs from ${label}`);
+
+    const selection = new PackageSelection(workspace, graph, changes);
+    const { packages } = selection;
+    const changed = selection.addChanged();
+    const untracked = selection.addUntracked();
+    const reached = selection.addReached();
     const shared = workspace.rootDependencies.find((name) => packages.has(name));
     if (shared !== undefined)
       throw new SelectAll(`the change reaches ${shared}, which the root package.json depends on`);
-    const counts = `${changed.size} changed, ${packages.size - changed.size} through their dependencies`;
+    const counts = joinParts(
+      [
+        `${changed} changed`,
+        untracked > 0 && `${untracked} that git does not track`,
+        `${reached} through their dependencies`,
+      ],
+      ', ',
+    );
     return {
       packages,
       notice: `Affected since ${label}: ${packages.size} of ${plural(workspace.packages.size, 'package')} (${counts}).`,
     };
   } catch (error) {
-    if (!(error instanceof SelectAll || error instanceof ConfigError)) throw error;
+    if (!(error instanceof SelectAll)) throw error;
     return { notice: `Every package is selected, because ${error.message.replace(/\s*\n\s*/g, ' ')}.` };
   }
 }
 
-async function gitOutput(root: string, args: readonly string[]): Promise<string> {
-  const { ok, stdout, stderr } = await git(root, args);
-  if (!ok) throw new SelectAll(`git could not list the changes (${stderr.trim()})`);
-  return stdout;
-}
+/** Each `add` method gives the number of packages that it added. */
+class PackageSelection {
+  readonly packages = new Set<string>();
+  /** The changed files, and the links that lead to something affected. */
+  private readonly files = new Set<string>();
+  private readonly root: string;
+  private readonly nameByFolder = new Map<string, string>();
+  private readonly dependents = new Map<string, string[]>();
 
-/** From the top of the repository. A move counts as a change at both ends. */
-async function changedFiles(root: string, commit: string, untracked: boolean): Promise<string[]> {
-  const submodules = `--ignore-submodules=${untracked ? 'none' : 'untracked'}`;
-  const diff = ['diff', '--name-only', '-z', '--no-renames', '--no-relative', submodules];
-  const others = ['ls-files', '-z', '--others', '--exclude-standard', '--full-name', ':/'];
-  const lists = await Promise.all([
-    gitOutput(root, [...diff, commit, '--']),
-    untracked ? gitOutput(root, others) : '',
-  ]);
-  return lists.join('').split('\0').filter(Boolean);
-}
-
-async function changedPackages(
-  { root, packages }: Workspace,
-  files: readonly string[],
-): Promise<Set<string>> {
-  const prefix = (await gitOutput(root, ['rev-parse', '--show-prefix'])).replace(/\n$/, '');
-  const tracked = await gitOutput(root, ['ls-files', '--', 'package.json', 'pnpm-workspace.yaml']);
-  // Changes in a folder that git ignores would go unseen.
-  if (tracked === '' && !files.includes(`${prefix}package.json`))
-    throw new SelectAll('git does not track this workspace');
-
-  const byFolder = new Map(
-    [...packages.values()].map((pkg) => [path.posix.join(prefix, pkg.directory), pkg.name]),
-  );
-  const changed = new Set<string>();
-  for (const file of files) {
-    // A package inside another is part of both, and a submodule is listed as the folder itself.
-    const parts = file.split('/');
-    const owners = parts.flatMap((_, index) => byFolder.get(parts.slice(0, index + 1).join('/')) ?? []);
-    for (const owner of owners) changed.add(owner);
-    if (owners.length === 0 && !isInert(file.startsWith(prefix) ? file.slice(prefix.length) : file)) {
-      throw new SelectAll(`${file} changed, which is outside every package`);
+  constructor(
+    workspace: Workspace,
+    private readonly graph: Graph,
+    private readonly changes: Changes,
+  ) {
+    this.root = realPathOf(workspace.root) ?? workspace.root;
+    for (const { name, directory, dependencies } of workspace.packages.values()) {
+      this.nameByFolder.set(path.posix.join(this.root, directory), name);
+      for (const dependency of dependencies) append(this.dependents, dependency.name, name);
     }
   }
-  return changed;
+
+  addChanged(): number {
+    for (const file of this.changes.changed) this.addFile(file, 'changed');
+    for (const file of this.changes.unwatched) this.addFile(file, 'may have changed unseen by git');
+    return this.packages.size;
+  }
+
+  /** An ignored or generated package, or one behind a link, may have changed without git seeing it. */
+  addUntracked(): number {
+    const before = this.packages.size;
+    const { watched, links } = this.changes;
+    for (const [folder, name] of this.nameByFolder) {
+      const inSubmodule = withParents(folder).some((parent) => watched.has(parent) && !links.has(parent));
+      if (!inSubmodule && !watched.has(`${folder}/package.json`)) this.packages.add(name);
+    }
+    return this.packages.size - before;
+  }
+
+  /** Follows dependencies, links and `inputs` until they lead to nothing new. */
+  addReached(): number {
+    const before = this.packages.size;
+    let known = 0;
+    while (known < this.packages.size + this.files.size) {
+      known = this.packages.size + this.files.size;
+      for (const name of this.packages)
+        this.dependents.get(name)?.forEach((other) => this.packages.add(other));
+      for (const [link, targets] of this.changes.links) {
+        if (targets.some((target) => this.isAffected(target))) this.addFile(link, 'links to the change');
+      }
+      const readers = this.graph.tasks.filter((task) => this.readsChange(task)).map(({ id }) => id);
+      for (const id of this.graph.withDescendants(readers)) {
+        const name = this.graph.get(id).package;
+        if (name !== undefined) this.packages.add(name);
+      }
+    }
+    return this.packages.size - before;
+  }
+
+  private addFile(file: string, why: string): void {
+    this.files.add(file);
+    const owners = this.ownersOf(file);
+    for (const owner of owners) this.packages.add(owner);
+    const fromTop = relativeTo(this.changes.top, file);
+    if (owners.length === 0 && !isInert(within(this.root, file) ? relativeTo(this.root, file) : fromTop))
+      throw new SelectAll(`${fromTop}, which is outside every package, ${why}`);
+  }
+
+  /** A package inside another is a part of both. */
+  private ownersOf(file: string): string[] {
+    return withParents(file).flatMap((folder) => this.nameByFolder.get(folder) ?? []);
+  }
+
+  /** Any file of an affected package counts, since it may import a changed one, or be built from it. */
+  private isAffected(target: string): boolean {
+    return (
+      this.inAffectedPackage(target) ||
+      [...this.files].some((file) => within(target, file) || within(file, target))
+    );
+  }
+
+  private inAffectedPackage(file: string): boolean {
+    return this.ownersOf(file).some((name) => this.packages.has(name));
+  }
+
+  /** Whether the task works in an affected package, or its `inputs` lead to the change. */
+  private readsChange(task: Task): boolean {
+    if (task.package !== undefined && this.packages.has(task.package)) return false;
+    const directory = slashed(path.resolve(this.root, task.directory));
+    if (this.inAffectedPackage(directory)) return true;
+    if (!task.inputs) return false;
+    const inputs = new Globs(directory, task.inputs, this.root);
+    // An install lists every manifest, but what a manifest's change reaches is known from the dependencies.
+    const isInstall = task.onDemand && task.package === undefined;
+    const files = [...this.files].filter((file) => !isInstall || nameOf(file) !== 'package.json');
+    return (
+      files.some((file) => inputs.matches(file) || inputs.bases.some((base) => within(file, base))) ||
+      inputs.bases.some((base) => this.inAffectedPackage(base))
+    );
+  }
 }
 
-function withDependents({ packages }: Workspace, changed: ReadonlySet<string>): Set<string> {
-  const dependents = new Map([...packages.keys()].map((name): [string, string[]] => [name, []]));
-  for (const pkg of packages.values()) {
-    for (const { name } of pkg.dependencies) dependents.get(name)?.push(pkg.name);
-  }
-  const reached = new Set(changed);
-  for (const name of reached) dependents.get(name)?.forEach((dependent) => reached.add(dependent));
-  return reached;
+function withParents(file: string): string[] {
+  return file === parentOf(file) ? [] : [file, ...withParents(parentOf(file))];
 }

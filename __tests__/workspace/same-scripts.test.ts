@@ -56,7 +56,7 @@ async function installed(manager, options) {
 }
 
 /** Runs a script both ways, and checks that the same steps ran in the same place, to the same end. */
-async function compare(project, script, folder = FOLDER) {
+async function compare(project, script, folder = FOLDER, args = []) {
   const observe = async (commands) => {
     project.write({ [`${folder}/seen`]: '' });
     let code = 0;
@@ -66,9 +66,12 @@ async function compare(project, script, folder = FOLDER) {
   };
   const workspace = discoverWorkspace(project.dir, project.env);
   const pkg = [...workspace.packages.values()].find(({ directory }) => directory === folder);
-  const commands = workspace.commands(pkg, script, project.env);
+  const commands = workspace.commands(pkg, script, project.env, args);
+  const separator = project.program === 'npm' ? ['--'] : [];
   const ours = await observe(commands);
-  const theirs = await observe([{ argv: [project.program, 'run', script], env: project.env }]);
+  const theirs = await observe([
+    { argv: [project.program, 'run', script, ...separator, ...args], env: project.env },
+  ]);
   const outline = ({ code, seen }) => ({
     code,
     steps: seen.map(({ cwd, args, env }) => [cwd, args, env.npm_lifecycle_event, env.NODE_OPTIONS, env.MARK]),
@@ -116,6 +119,11 @@ describe.each(Object.keys(MANAGERS).filter((manager) => manager !== 'Bun'))('%s'
     ['tool', 0, ['after']],
   ])('"%s" runs directly and exits with %d', async (script, code, steps) => {
     expect(await compare(project, script)).toMatchObject({ code, steps, direct: true });
+  });
+
+  test.each(['build', 'cache'])('"%s" gets its arguments as data, and its hooks get none', async (script) => {
+    const { ours } = await compare(project, script, FOLDER, ['--flag', "it's $(a) b"]);
+    expect(ours.seen.filter(({ args }) => args.includes("it's $(a) b"))).toHaveLength(1);
   });
 
   test.each(['mention', 'glob', 'cache'])('"%s" does the same', async (script) => {

@@ -32,12 +32,15 @@ const FLAGS = {
 export interface Arguments {
   readonly command: (typeof COMMANDS)[number] | 'help' | 'version';
   readonly positionals: readonly string[];
+  /** What followed `--`, for the targets' scripts. */
+  readonly args: readonly string[];
   /** By the names of the Action's inputs. */
   readonly options: Options;
 }
 
 export function readArguments(argv: readonly string[]): Arguments {
-  const { values, positionals: words } = parse(argv);
+  const [own, args] = splitAtDashes(argv);
+  const { values, positionals: words } = parse(own);
   const named = COMMANDS.find((command) => command === words[0]);
   const positionals = named ? words.slice(1) : words;
   const command = values.help ? 'help' : values.version ? 'version' : (named ?? 'run');
@@ -52,7 +55,17 @@ export function readArguments(argv: readonly string[]): Arguments {
     (name) => texts.get(name),
     (name) => `--${name}`,
   );
-  return { command, positionals, options };
+  return { command, positionals, args, options };
+}
+
+/** After a target, `--` starts the arguments for its script. With no target before it, more targets follow. */
+function splitAtDashes(argv: readonly string[]): [own: readonly string[], args: readonly string[]] {
+  const at = argv.indexOf('--');
+  const [first, ...rest] = at < 0 ? [] : parse(argv.slice(0, at)).positionals;
+  const command = COMMANDS.find((name) => name === first);
+  const hasTarget =
+    command === undefined ? first !== undefined : ['run', 'plan'].includes(command) && rest.length > 0;
+  return hasTarget ? [argv.slice(0, at), argv.slice(at + 1)] : [argv, []];
 }
 
 function parse(

@@ -1,4 +1,4 @@
-// The files that --summary, --report and --trace ask for.
+// The command line's files: where the graph is, and those that --summary, --report and --trace ask for.
 import fs from 'node:fs';
 import path from 'node:path';
 import { renderTrace } from '../report/trace';
@@ -11,6 +11,20 @@ const CONTENTS: Readonly<Record<string, (publication: Publication) => string | u
   report: ({ report }) => report && `${JSON.stringify(report, null, 2)}\n`,
   trace: ({ report }) => report && renderTrace(report),
 };
+
+/**
+ * The nearest folder with a graph, from `start` up to the top of its repository. Otherwise `start` itself: outside a
+ * repository, a graph further up (in /tmp, say) may be somebody else's.
+ */
+export function findGraphFolder(start: string): string {
+  let found: string | undefined;
+  for (let folder = start; ; folder = path.dirname(folder)) {
+    const has = (name: string): boolean => fs.existsSync(path.join(folder, name));
+    if (has('dagrun.yml') || has('dagrun.yaml')) found ??= folder;
+    if (has('.git')) return found ?? start;
+    if (folder === path.dirname(folder)) return start;
+  }
+}
 
 /** Before the run, so that a mistyped path does not cost its report. */
 export function checkFiles(options: Options): void {

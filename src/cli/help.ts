@@ -2,15 +2,16 @@ export const HELP = `Runs a graph of scripts concurrently.
 
 Usage:
   dagrun [run] [TARGET...]   Run the targets and all they need (default: every task)
+  dagrun TARGET -- ARG...    Pass arguments to the target's script
   dagrun plan [TARGET...]    Check the graph and show it by level, without running it
   dagrun report FILE...      Merge the JSON reports of several runs
   dagrun status [ID]         Show the state of the current or latest run
-  dagrun init                Write a starting dagrun.yml from the package scripts
+  dagrun init                Write a starting dagrun.yml for a JavaScript, Go, Rust or Python project
 
 A target is a task's id. * matches any text, and !id leaves out a task and its descendants.
 
 Flags:
-  -f, --file FILE            The graph (default: dagrun.yml; - is standard input)
+  -f, --file FILE            The graph (default: the nearest dagrun.yml; - is standard input)
   -C FOLDER                  The root that the graph's paths start from
   -j, --concurrency N        Slots: a number, a share of the cores (50%), or auto (default)
       --fail-fast            Stop everything at the first failure

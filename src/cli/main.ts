@@ -10,21 +10,22 @@ import type { Publication } from '../commands/session';
 import { readSettings } from '../commands/settings';
 import { status } from '../commands/status';
 import { readArguments } from './arguments';
-import { checkFiles, writeFiles } from './files';
+import { checkFiles, findGraphFolder, writeFiles } from './files';
 import { HELP } from './help';
 
 main(async (log, env) => {
-  const { command, positionals, options } = readArguments(process.argv.slice(2));
+  const { command, positionals, args, options } = readArguments(process.argv.slice(2));
   if (command === 'help' || command === 'version') {
     log.line(command === 'help' ? HELP : manifest.version);
     return 0;
   }
 
-  const settings = readSettings(options, {
-    root: '.',
-    title: env.GITHUB_JOB ?? 'dagrun',
-    cores: MACHINE.cores,
-  });
+  // The paths given to -C and -f start here, and init writes here.
+  const staysHere =
+    command === 'init' || (options.text('working-directory') ?? options.text('file')) !== undefined;
+  const home = staysHere ? process.cwd() : findGraphFolder(process.cwd());
+  const defaults = { root: home, title: env.GITHUB_JOB ?? 'dagrun', cores: MACHINE.cores };
+  const settings = { ...readSettings(options, defaults), args };
   const stateDirectory = path.resolve(env.DAGRUN_DIR || path.join(settings.root, '.dagrun'));
   if (command === 'init') {
     init(log, settings.root, env);
@@ -39,7 +40,7 @@ main(async (log, env) => {
   const frontEnd = {
     settings,
     env,
-    workspace: (log.github && env.GITHUB_WORKSPACE) || process.cwd(),
+    workspace: (log.github && env.GITHUB_WORKSPACE) || home,
     stateDirectory,
     temporaryFolder: env.RUNNER_TEMP || os.tmpdir(),
     wantsSummary: options.text('summary') !== undefined,

@@ -29,11 +29,12 @@ export async function load(session: Session): Promise<Loaded> {
     targets,
     skip,
     files: () => sourceFiles(root),
+    args: settings.args,
     contexts: () => contextsOf(env),
     workspace: () => Promise.resolve().then(() => discoverWorkspace(root, env)),
-    async affected(workspace) {
+    async affected(workspace, whole) {
       if (affected === false) return undefined;
-      const found = await affectedPackages(workspace, affected, env, session.cancel);
+      const found = await affectedPackages(workspace, whole, { base: affected, env, cancel: session.cancel });
       notices.push(found.notice);
       return found.packages;
     },

@@ -14,6 +14,7 @@ import { describeFailures } from './failures';
 import { cacheSetup, historyOf, load } from './load';
 import { originOf } from './origin';
 import { keepState, publishResults } from './publish-results';
+import { checkRecursion } from './recursion';
 import type { Session } from './session';
 import { ignoreStateFolder, newRunFolder } from './state';
 
@@ -22,6 +23,7 @@ export async function run(session: Session): Promise<Result> {
   const history = historyOf(session);
   const origin = originOf(session);
   const loaded = await load(session);
+  const env = { ...session.env, ...checkRecursion(settings.root, loaded, session.env) };
   for (const notice of loaded.notices) log.line(notice, 'cyan');
 
   const folder = newRunFolder(stateDirectory);
@@ -30,7 +32,7 @@ export async function run(session: Session): Promise<Result> {
   const cache = setup && (await openCache(setup));
   const policies = await policiesFor(session, loaded, history);
 
-  const context = contextFor(session, loaded, folder);
+  const context = contextFor({ ...session, env }, loaded, folder);
   const rules = { failFast: settings.failFast, skipped: loaded.skipped };
   const results = await runTasks(context, { ...policies, rules, cache, cancellation: session });
   const report = finishRun(session, loaded, context, results, policies.policy.slots);

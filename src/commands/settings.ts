@@ -16,6 +16,8 @@ export interface Settings {
   readonly tasks?: string;
   readonly file?: string;
   readonly targets: string;
+  /** What followed `--` on the command line. */
+  readonly args?: readonly string[];
   readonly skip: string;
   readonly secrets: readonly string[];
   readonly concurrency: Concurrency;

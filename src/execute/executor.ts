@@ -47,11 +47,11 @@ export class Executor {
     const { workspace, shell } = this.setup;
     const pkg = task.package === undefined ? undefined : workspace?.packages.get(task.package);
     if (workspace && pkg && task.run === undefined)
-      return workspace.commands(pkg, task.script ?? task.id, env);
+      return workspace.commands(pkg, task.script ?? task.id, env, task.args);
     const full = workspace && pkg ? workspace.withBins(pkg, env) : env;
     const has = (program: string): boolean =>
       this.launcher.find(program, full, this.directoryOf(task)) !== undefined;
-    return [scriptCommand(task.run ?? '', task.shell ?? shell, desk, full, has)];
+    return [scriptCommand(task.run ?? '', task.shell ?? shell, desk, full, has, task.args)];
   }
 
   /** Stops what tasks left running in the background. */

@@ -1,4 +1,5 @@
 // A script as a `run:` step would start it.
+import { scriptWithArguments } from '../system/arguments';
 import type { Variables } from '../system/variables';
 import type { ScriptCommand } from '../graph/workspace';
 import type { AttemptFiles } from './attempt-files';
@@ -42,16 +43,18 @@ const SHELLS = new Map<string, Shell>([
  * @param has whether a program can be found
  */
 export function scriptCommand(
-  script: string,
+  written: string,
   line: string | undefined,
   desk: AttemptFiles,
   env: Variables,
   has: (program: string) => boolean,
+  taskArgs: readonly string[] = [],
 ): Command {
   const [preferred, fallback] = defaultShells();
   const [program = has(preferred) ? preferred : fallback, ...custom] = words(line ?? '');
   const name = program.toLowerCase();
   const shell = SHELLS.get(name);
+  const { script, argv } = scriptWithArguments(written, name, taskArgs);
   const plainBash = name === 'bash' && custom.length === 0;
   const args =
     custom.length > 0 ? custom : plainBash && line === undefined ? ['-e', '{0}'] : (shell?.args ?? []);
@@ -61,7 +64,7 @@ export function scriptCommand(
   const shown = scriptPath(desk.file(fileName), name);
   const quoted = shell === POWERSHELL && custom.length === 0 ? shown.replaceAll("'", "''") : shown;
   return {
-    argv: [program, ...args.map((arg) => arg.replaceAll('{0}', () => quoted))],
+    argv: [program, ...args.map((arg) => arg.replaceAll('{0}', () => quoted)), ...argv],
     env,
     verbatim: name === 'cmd' && custom.length === 0,
     writeScript: () => void desk.write(fileName, text, 0o700),

@@ -36,5 +36,5 @@ export interface Workspace {
   /** The environment with the package's bin folders at the front of PATH, for a task's own `run`. */
   withBins(pkg: Package, env: Variables): Variables;
   /** What the package manager would start for a script, hooks included, given the task's environment. */
-  commands(pkg: Package, script: string, env: Variables): readonly ScriptCommand[];
+  commands(pkg: Package, script: string, env: Variables, args?: readonly string[]): readonly ScriptCommand[];
 }

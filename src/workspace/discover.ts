@@ -36,6 +36,6 @@ export function linkWorkspace(project: Project, members: readonly NamedMember[],
       .dependenciesOf({ directory: '.', manifest: project.manifest })
       .map(({ name }) => name),
     withBins: (pkg, taskEnv) => prependPath(taskEnv, scripts.binFolders(pkg.directory)),
-    commands: (pkg, script, taskEnv) => scripts.commands(pkg.directory, script, taskEnv),
+    commands: (pkg, script, taskEnv, args = []) => scripts.commands(pkg.directory, script, taskEnv, args),
   };
 }

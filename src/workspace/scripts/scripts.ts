@@ -1,5 +1,6 @@
 // A package script as the processes that its package manager would start.
 import path from 'node:path';
+import { appendArguments } from '../../system/arguments';
 import type { Variables } from '../../system/variables';
 import { WINDOWS } from '../../system/windows';
 import { readJson, variablesOf } from '../files';
@@ -16,7 +17,7 @@ export class Scripts {
 
   constructor(private readonly project: Project) {}
 
-  commands(directory: string, script: string, env: Variables): ScriptCommand[] {
+  commands(directory: string, script: string, env: Variables, args: readonly string[]): ScriptCommand[] {
     const { project } = this;
     // Read afresh, since an earlier task may have set the version.
     const member = { directory, manifest: readJson(project.root, `${directory}/package.json`) ?? {} };
@@ -32,11 +33,11 @@ export class Scripts {
     const texts = steps.map(({ text }) => text);
     const gone = !steps.some(({ name }) => name === script);
     if (gone || needsManager({ project, member, tools, settings, texts, bins, env, added })) {
-      return [handOver(project.manager, script, env)];
+      return [throughManager(project.manager, script, args, env)];
     }
     return steps.map(({ name, text }) => {
       const step = { npm_lifecycle_event: name, npm_lifecycle_script: text };
-      return inShell(text, Object.assign(prependPath(env, bins), added, step));
+      return inShell(text, name === script ? args : [], Object.assign(prependPath(env, bins), added, step));
     });
   }
 
@@ -70,14 +71,21 @@ function stepsOf(manager: Manager, scripts: Variables, script: string): { name: 
   });
 }
 
-function inShell(text: string, env: Variables): ScriptCommand {
+function inShell(script: string, args: readonly string[], env: Variables): ScriptCommand {
+  const text = appendArguments(script, args, WINDOWS ? 'cmd' : 'sh');
   if (!WINDOWS) return { argv: ['sh', '-c', text], env };
   return { argv: [process.env.ComSpec ?? 'cmd.exe', '/d', '/s', '/c', `"${text}"`], env, verbatim: true };
 }
 
-function handOver(manager: Manager, script: string, env: Variables): ScriptCommand {
+function throughManager(
+  manager: Manager,
+  script: string,
+  args: readonly string[],
+  env: Variables,
+): ScriptCommand {
   const program = programOf(manager);
+  // npm keeps the flags before a `--` for itself, and the others would pass the `--` on.
+  const words = ['run', script, ...(manager === 'npm' && args.length > 0 ? ['--'] : []), ...args];
   // On Windows the program is a batch file, which only cmd.exe can start.
-  if (WINDOWS) return inShell(`${program} run "${script.replaceAll('"', '""')}"`, env);
-  return { argv: [program, 'run', script], env };
+  return WINDOWS ? inShell(program, words, env) : { argv: [program, ...words], env };
 }

@@ -1,24 +1,24 @@
-// Finding loops in any directed graph, without recursion.
+// Finding cycles and paths in any directed graph, without recursion.
 
 type Next<T> = (vertex: T) => Iterable<T>;
 
 interface Visit<T> {
   readonly vertex: T;
   readonly edges: Iterator<T>;
-  /** Its place among the open vertices, and the earliest such place that it leads back to. */
+  /** Its position on the stack, and the lowest position that it can reach (Tarjan's low-link). */
   readonly index: number;
   low: number;
   /** Whether it has an edge to itself. */
   selfEdge: boolean;
 }
 
-/** The sets of vertices that lie on loops together (Tarjan's strongly connected components), in the order given. */
+/** Tarjan's strongly connected components, in the order given. A vertex that is on no cycle is left out. */
 export function stronglyConnected<T>(vertices: readonly T[], next: Next<T>): Set<T>[] {
   const order = new Map<T, number>();
-  const open: T[] = [];
+  const stack: T[] = [];
   const componentOf = new Map<T, Set<T>>();
   const enter = (vertex: T): Visit<T> => {
-    const index = open.push(vertex) - 1;
+    const index = stack.push(vertex) - 1;
     order.set(vertex, index);
     return { vertex, index, low: index, selfEdge: false, edges: next(vertex)[Symbol.iterator]() };
   };
@@ -39,7 +39,7 @@ export function stronglyConnected<T>(vertices: readonly T[], next: Next<T>): Set
       const parent = path.at(-1);
       if (parent) parent.low = Math.min(parent.low, top.low);
       if (top.low < top.index) continue;
-      const members = open.splice(top.index);
+      const members = stack.splice(top.index);
       const component = members.length > 1 || top.selfEdge ? new Set<T>() : undefined;
       for (const member of members) {
         order.set(member, Infinity);
@@ -50,7 +50,7 @@ export function stronglyConnected<T>(vertices: readonly T[], next: Next<T>): Set
   return [...new Set(vertices.flatMap((vertex) => componentOf.get(vertex)?.add(vertex) ?? []))];
 }
 
-/** The shortest way of at least one edge from `start` to a vertex that `isGoal` accepts, with both ends. */
+/** The shortest path of at least one edge from `start` to a vertex that `isGoal` accepts, with both ends. */
 export function shortestPath<T>(start: T, isGoal: (vertex: T) => boolean, next: Next<T>): T[] | undefined {
   const cameFrom = new Map<T, T | undefined>([[start, undefined]]);
   for (const vertex of cameFrom.keys()) {
@@ -71,10 +71,10 @@ export function edgesWithin<T>(component: ReadonlySet<T>, next: Next<T>): Next<T
   return (vertex) => [...next(vertex)].filter((neighbour) => component.has(neighbour));
 }
 
-// A dense component holds more loops than anyone wants to read, and they mostly share a cause.
+// A dense component holds more cycles than anyone wants to read, and they mostly share a cause.
 const CYCLES_PER_COMPONENT = 5;
 
-/** Short loops that between them pass through the vertices of each component. Each ends with its first vertex. */
+/** Short cycles that together cover the vertices of each component. Each ends with its first vertex. */
 export function findCycles<T>(vertices: readonly T[], next: Next<T>): T[][] {
   return stronglyConnected(vertices, next).flatMap((component) => {
     const found: T[][] = [];

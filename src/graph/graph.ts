@@ -4,10 +4,10 @@ interface Vertex {
   readonly task: Task;
   readonly children: Task[];
   level: number;
-  unplaced: number;
+  unvisitedParents: number;
 }
 
-/** An immutable graph with no cycle, which holds everything its tasks need. */
+/** An immutable graph without cycles. Every task that one of its tasks needs is in it too. */
 export class Graph {
   /** By level, then in file order, so every task comes after its parents. This is "graph order". */
   readonly ordered: readonly Task[];
@@ -16,19 +16,19 @@ export class Graph {
   /** @param tasks in file order */
   constructor(readonly tasks: readonly Task[]) {
     for (const task of tasks) {
-      this.vertices.set(task.id, { task, children: [], level: 1, unplaced: parentsOf(task).length });
+      this.vertices.set(task.id, { task, children: [], level: 1, unvisitedParents: parentsOf(task).length });
     }
     for (const task of tasks) for (const id of parentsOf(task)) this.vertex(id).children.push(task);
 
-    const placed = [...this.vertices.values()].filter((vertex) => vertex.unplaced === 0);
-    for (const parent of placed) {
+    const visited = [...this.vertices.values()].filter((vertex) => vertex.unvisitedParents === 0);
+    for (const parent of visited) {
       for (const { id } of parent.children) {
         const child = this.vertex(id);
         child.level = Math.max(child.level, parent.level + 1);
-        if (--child.unplaced === 0) placed.push(child);
+        if (--child.unvisitedParents === 0) visited.push(child);
       }
     }
-    if (placed.length < tasks.length) throw new Error('A graph was built from tasks that form a cycle');
+    if (visited.length < tasks.length) throw new Error('A graph was built from tasks that form a cycle');
     this.ordered = [...this.vertices.values()].sort((a, b) => a.level - b.level).map(({ task }) => task);
   }
 

@@ -66,7 +66,7 @@ export interface CacheOptions {
 export interface Task {
   readonly id: string;
   readonly name: string;
-  /** The id of the matrix or package task that this one is a member of. */
+  /** The id of the matrix, `for-each` or package task that this one is a member of. */
   readonly family?: string;
   readonly needs: readonly string[];
 
@@ -83,7 +83,7 @@ export interface Task {
   readonly directory: string;
   readonly env: Readonly<Record<string, string | Expression>>;
 
-  /** Only as written: a default priority does not lift the tasks it needs. */
+  /** Absent unless the graph sets it, because only a priority that is set lifts the task's needs. */
   readonly priority?: number;
   readonly timeoutMs?: number;
   readonly continueOnError: boolean;
@@ -91,7 +91,7 @@ export interface Task {
   readonly retry?: Retry;
   readonly delayMs: number;
   readonly cancels: readonly string[];
-  /** Only as written: without it, `auto` may go by measured CPU use. */
+  /** Absent unless the graph sets it, so that measured CPU use can stand in. */
   readonly weight?: number;
   /** Bytes. */
   readonly memory?: number;

@@ -61,7 +61,7 @@ function split(input: string, verb: Verb, names: Names, source: Source): string[
     );
     if (Array.isArray(items) && items.every((item) => typeof item === 'string')) return items;
   } catch {
-    // Reported below, as an array of anything else is.
+    // Invalid JSON gets the same message as an array of the wrong things.
   }
   source.report(
     undefined,
@@ -121,9 +121,13 @@ export function select(
   );
   const kept = whole.withAncestors(roots.map(({ id }) => id));
   const woken = new Set([...named].filter((id) => kept.has(id) && whole.get(id).onDemand));
-  const tasks = whole.tasks.filter(({ id }) => kept.has(id)).map((task) => narrowed(task, kept, woken));
-  const unchanged =
-    tasks.length === whole.tasks.length && tasks.every((task, index) => task === whole.tasks[index]);
+  const tasks = whole.tasks
+    .filter(({ id }) => kept.has(id))
+    .map((task) => ({
+      ...task,
+      onDemand: task.onDemand && !woken.has(task.id),
+      cancels: task.cancels.filter((id) => kept.has(id)),
+    }));
   const skipped = new Set([...request.skipped].filter((id) => kept.has(id)));
   checkSkippedProducers(tasks, skipped, source);
 
@@ -135,7 +139,7 @@ export function select(
     );
   const notices =
     lost.length === 0 ? [] : [`Left out, because of a need that "!" excludes: ${listed(lost)}.`];
-  return { graph: unchanged ? whole : new Graph(tasks), whole, skipped, woken, notices };
+  return { graph: new Graph(tasks), whole, skipped, woken, notices };
 }
 
 /** The selected tasks, less those in `skip` and the on-demand ones that nothing can wake. */
@@ -149,14 +153,6 @@ export function tasksThatMayRun({ graph, skipped }: Selection): Set<string> {
 function reachedFrom(packages: ReadonlySet<string>, graph: Graph): Set<string> {
   const own = graph.tasks.filter((task) => task.package !== undefined && packages.has(task.package));
   return graph.withDescendants(own.map(({ id }) => id));
-}
-
-function narrowed(task: Task, kept: ReadonlySet<string>, woken: ReadonlySet<string>): Task {
-  const onDemand = task.onDemand && !woken.has(task.id);
-  const cancels = task.cancels.filter((id) => kept.has(id));
-  return onDemand === task.onDemand && cancels.length === task.cancels.length
-    ? task
-    : { ...task, onDemand, cancels };
 }
 
 function checkSkippedProducers(tasks: readonly Task[], skipped: ReadonlySet<string>, source: Source): void {

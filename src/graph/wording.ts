@@ -15,24 +15,24 @@ export function listed(items: readonly string[], conjunction = 'and'): string {
 
 /** A sentence to append that offers the nearest name, or nothing when none is near. */
 export function didYouMean(typed: string, names: Iterable<string>): string {
-  const wanted = fold(typed);
+  const wanted = normalize(typed);
   let best: string | undefined;
   let least = Math.min(wanted.length, Math.max(2, Math.floor(wanted.length / 3) + 1));
   for (const name of names) {
     // A package's scope is easily left out.
     if (name.startsWith('@') && name.endsWith(`/${typed}`)) return ` Did you mean ${quoted(name)}?`;
     if (Math.abs(name.length - typed.length) >= least) continue;
-    const edits = editDistance(wanted, fold(name));
+    const edits = editDistance(wanted, normalize(name));
     if (edits < least) [best, least] = [name, edits];
   }
   return best === undefined ? '' : ` Did you mean ${quoted(best)}?`;
 }
 
-function fold(name: string): string {
+function normalize(name: string): string {
   return name.normalize('NFKC').toLowerCase();
 }
 
-/** The edit distance, but with two swapped letters as one typo. */
+/** The edit distance, but with two swapped letters as one edit. */
 function editDistance(typed: string, name: string): number {
   const letters = (text: string): string => text.split('').sort().join('');
   const edits = distance(typed, name);
@@ -49,7 +49,7 @@ export function placeholderAdvice(text: string): string {
     return `${NOT_REPLACED} Write "$${matrixVariable(key)}". If the matrix is the job's, set that variable in the "env" of the workflow step.`;
   }
   const name = variableName(/[\w-]+$/.exec(inner)?.[0] ?? 'value');
-  const { write, from } = passing(inner, name);
+  const { write, from } = howToPass(inner, name);
   return `${NOT_REPLACED} ${write} env: { ${name}: ${from} } and use "$${name}" in the script.`;
 }
 
@@ -57,12 +57,12 @@ export function placeholderAdvice(text: string): string {
 export function variableAdvice(name: string, text: string): string | undefined {
   const inner = /^\$\{\{([^{}\n]{1,500})\}\}$/.exec(text)?.[1]?.trim();
   if (inner === undefined) return undefined;
-  const { write, from } = passing(inner, name);
+  const { write, from } = howToPass(inner, name);
   return `${NOT_REPLACED} ${write} ${name}: ${from}.`;
 }
 
-/** What only the workflow can read has to come through a variable of its step. */
-function passing(expression: string, name: string): { write: string; from: string } {
+/** Secrets, inputs and the like are visible only to the workflow, so they must come through a variable of its step. */
+function howToPass(expression: string, name: string): { write: string; from: string } {
   if (/^((secrets|vars|inputs|steps)\.[\w.-]+|github\.token)$/.test(expression))
     return {
       write: `Set ${name} in the "env" of the workflow step, then write`,

@@ -17,10 +17,10 @@ export function checkServiceLocks(nodes: readonly TaskNode[], source: Source): v
   for (const [lock, services] of servicesByLock) {
     const lockOf = (node: TaskNode): Span | undefined =>
       node.definition.spec.lock?.find(({ text }) => text === lock);
-    const servedBy = new Map(services.map((service) => [service, service]));
-    for (const [node, service] of servedBy) {
+    const serviceAbove = new Map(services.map((service) => [service, service]));
+    for (const [node, service] of serviceAbove) {
       for (const child of children.get(node) ?? []) {
-        const other = servedBy.get(child) ?? service;
+        const other = serviceAbove.get(child) ?? service;
         if (lockOf(child)) {
           source.report(
             lockOf(child),
@@ -31,7 +31,7 @@ export function checkServiceLocks(nodes: readonly TaskNode[], source: Source): v
             lockOf(service),
             `The services ${quoted(other.id)} and ${quoted(service.id)} share the lock ${quoted(lock)}, but ${quoted(child.id)} needs both to be running.`,
           );
-        } else servedBy.set(child, service);
+        } else serviceAbove.set(child, service);
       }
     }
   }

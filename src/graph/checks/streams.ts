@@ -1,4 +1,4 @@
-// Tasks that `stdin` connects start together and run side by side. These are the things that rules out.
+// Tasks that `stdin` connects start together and run side by side. These checks find what cannot work then.
 import { spanOf } from '../schema/definitions';
 import type { TaskNode } from '../expand/node';
 import type { Key } from '../schema/fields';
@@ -18,7 +18,6 @@ const NOT_IN_STREAMS: readonly (readonly [Key, string])[] = [
 
 /** The stream group of each task that is in one. */
 export function streamGroupsByNode(nodes: readonly TaskNode[]): Map<TaskNode, Group> {
-  if (nodes.every(({ stdin }) => stdin.size === 0)) return new Map();
   const vertices = nodes.map((node) => ({
     node,
     id: node.id,
@@ -94,7 +93,7 @@ function checkLimits(group: Group, source: Source): void {
   }
 }
 
-/** Finds the loops that only exist because a stream group waits for the needs of all its tasks. */
+/** Finds the cycles that only exist because a stream group waits for the needs of all its tasks. */
 export function checkStreamCycles(
   nodes: readonly TaskNode[],
   groupOf: ReadonlyMap<TaskNode, Group>,

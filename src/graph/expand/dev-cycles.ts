@@ -8,8 +8,8 @@ export interface Cut {
 }
 
 /**
- * Packages often test themselves with their own dependents. Such a loop is cut between tasks and not between
- * packages, so that a `test` still waits for the `build` of every dev dependency.
+ * A package often has one of its own dependents as a dev dependency, which makes a cycle. It is cut between tasks and
+ * not between packages, so that a `test` still waits for the `build` of every dev dependency.
  */
 export function cutDevCycles(nodes: readonly TaskNode[]): Cut[] {
   return stronglyConnected(nodes, parentNodes).flatMap((component) => {

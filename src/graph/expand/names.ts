@@ -56,7 +56,7 @@ export class Names {
     return ids;
   }
 
-  /** Completes a sentence such as `"needs" names …`. */
+  /** Completes a sentence such as `"needs" names …`. Cached, since every member of a matrix repeats the typo. */
   unknown(name: string): string {
     const explanation =
       this.explanations.get(name) ??

@@ -16,8 +16,8 @@ export interface Bindings {
   members(id: string): readonly string[];
 }
 
-/** Finds values only when asked. The library's own dictionary also folds case and loses keys such as `constructor`. */
-class View extends data.Dictionary {
+/** A lazy dictionary. The library's own one is eager, ignores case, and loses keys such as `constructor`. */
+class LazyDictionary extends data.Dictionary {
   constructor(
     private readonly names: () => readonly string[],
     private readonly find: (name: string) => Data | undefined,
@@ -47,7 +47,7 @@ export function evaluate(tree: Expr, bindings: Bindings, scope: Scope): Data {
     ...[...bindings.fixed].map(([key, value]) => ({ key, value })),
     {
       key: 'needs',
-      value: new View(
+      value: new LazyDictionary(
         () => bindings.direct,
         (id) => need(bindings.members(id), scope),
       ),
@@ -61,7 +61,7 @@ export function evaluate(tree: Expr, bindings: Bindings, scope: Scope): Data {
   return new Evaluator(tree, root, new Map(functions)).evaluate();
 }
 
-/** As an expression's value is put in a variable. A list or a mapping, which a workflow would refuse, is JSON. */
+/** The text of a value in a variable. A list or a mapping, which a workflow would refuse, becomes JSON. */
 export function toText(value: Data): string {
   return value.primitive ? value.coerceString() : JSON.stringify(value, data.replacer);
 }
@@ -85,7 +85,7 @@ function need(ids: readonly string[], scope: Scope): Data {
 /** Of two pairs with one name, the later wins. */
 function variables(pairs: () => readonly (readonly [string, string])[], ignoreCase: boolean): Data {
   const fold = (name: string): string => (ignoreCase ? name.toLowerCase() : name);
-  return new View(
+  return new LazyDictionary(
     () => [...new Map(pairs().map(([name]) => [fold(name), name])).values()],
     (wanted) => {
       const pair = pairs().findLast(([name]) => fold(name) === fold(wanted));

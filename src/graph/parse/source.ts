@@ -1,7 +1,7 @@
 import { ConfigError, type Position, type Problem } from '../../system/errors';
 import { LIMITS } from '../limits';
 
-/** A stretch of the graph's text, by offsets. */
+/** A range of the graph's text, by offsets. */
 export interface Span {
   readonly start: number;
   readonly end: number;
@@ -35,7 +35,7 @@ export class Source {
     throw new ConfigError(this.problems());
   }
 
-  /** Adds what has been found so far to a refusal from elsewhere. */
+  /** Throws an error from elsewhere, such as the workspace, together with the mistakes found so far. */
   rethrow(error: unknown): never {
     throw error instanceof ConfigError ? new ConfigError([...this.problems(), ...error.problems]) : error;
   }

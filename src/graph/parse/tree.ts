@@ -45,12 +45,12 @@ export function isBlank(value: Value): boolean {
   return value.kind === 'text' && value.text.trim() === '';
 }
 
-/** Where a list or a mapping belongs, YAML's null is not a text: it is how tools write that there is none. */
+/** Blank or YAML's null, which is how tools write an empty list or mapping. */
 export function isNothing(value: Value): boolean {
   return isBlank(value) || (value.kind === 'text' && value.plain && /^(~|null|Null|NULL)$/.test(value.text));
 }
 
-/** Throws a `ConfigError` when the text is not YAML, since nothing said about a misread tree would help. */
+/** Throws at once if the text is not valid YAML, since further messages about a wrong tree would mislead. */
 export function parse(source: Source): Value {
   if (source.text.length > LIMITS.characters) {
     source.abort(undefined, `The graph is longer than ${theLimit('characters')} characters.`);
@@ -77,7 +77,7 @@ function alignFirstLine(text: string): string {
 
 class TreeBuilder {
   private readonly anchors = new Map<string, { value: Value; size: number; height: number }>();
-  /** How many values there would be so far, and how deep, were every alias written out. */
+  /** The number of values so far, and their depth, with every alias expanded. Both are limited. */
   private size = 0;
   private deepest = 0;
   private aliased = 0;

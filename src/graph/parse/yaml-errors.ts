@@ -29,7 +29,7 @@ export function keySyntaxAdvice(text: string): string | undefined {
   return /^[^\s:]+:\S/.test(text) ? 'A space must follow the ":" of a key.' : undefined;
 }
 
-/** One typo sets off errors up to the end of its top-level entry, so only the first of those is reported. */
+/** One typo causes further errors up to the end of its top-level entry, so only the first of those is reported. */
 export function reportSyntaxErrors(errors: readonly YAMLError[], source: Source): void {
   const margin = /^( *)[^\s#]/m.exec(source.text)?.[1] ?? '';
   const nextEntry = new RegExp(`\n${margin}[^\\s#]`, 'g');

@@ -10,7 +10,7 @@ import { quoted } from '../wording';
 export interface Definition {
   readonly id: Text;
   readonly spec: Spec;
-  /** Those of a group. */
+  /** The tasks inside, if this is a group. */
   readonly members?: readonly Definition[];
 }
 
@@ -31,7 +31,7 @@ export function readDefinitions(root: Value, source: Source): Definition[] {
   return definitions;
 }
 
-/** Catches a workflow, or another tool's file, where nothing but the wrapper is worth a message. */
+/** A workflow or another tool's file nests its tasks under one key. One message about that is more use than many. */
 function refuseWrapper({ entries }: Mapping, source: Source): void {
   for (const name of ['tasks', 'jobs', 'steps']) {
     const entry = entries.get(name);
@@ -103,7 +103,7 @@ class DefinitionReader {
     const id = item.kind === 'mapping' ? item.entries.get('id') : undefined;
     if (!id) {
       this.source.report(item, missingId(item));
-      // A pasted workflow step, whose other mistakes are worth knowing now.
+      // This looks like a pasted workflow step, so report its other mistakes now too.
       if (item.kind === 'mapping' && (item.entries.has('run') || item.entries.has('uses')))
         taskFields.read(item, 'task', this.source);
       return undefined;

@@ -1,5 +1,5 @@
 // The values that a task's keys take.
-import type { CacheOptions, Chunk, Probe, Retry } from '../model';
+import type { CacheOptions, Chunk, Retry, Service } from '../model';
 import { isBlank, isNothing, type Text } from '../parse/tree';
 import {
   boolean,
@@ -13,7 +13,8 @@ import {
   number,
   optionalText,
   record,
-  reportMismatch,
+  guarded,
+  mismatch,
   SCALAR,
   scalar,
   script,
@@ -43,7 +44,7 @@ export const minutes = mapped(
   (count) => Math.round(count * 60_000),
 );
 
-/** A list of words that cannot hold commas or spaces, so that `a, b` can only be a list without its brackets. */
+/** A list of words. A word cannot hold commas or spaces, so `a, b` must be a list that lacks its brackets. */
 export function words(expected: string): Reader<Text[]> {
   return list(
     checked(located(expected), ({ text }, key) => {
@@ -84,26 +85,18 @@ export const condition: Reader<Text> = {
   schema: SCALAR,
   read(value, key, source) {
     if (value.kind !== 'text' || isBlank(value)) {
-      reportMismatch(value, key, 'an expression such as always()', source);
+      source.report(value, mismatch(value, key, 'an expression such as always()'));
       return undefined;
     }
-    return {
-      ...value,
-      text: (/^\s*\$\{\{((?:(?!\$\{\{)[^])*)\}\}\s*$/.exec(value.text)?.[1] ?? value.text).trim(),
-    };
+    // As in a workflow, one `${{ }}` around the whole condition is allowed.
+    const inner = /^\s*\$\{\{((?:(?!\$\{\{)[^])*)\}\}\s*$/.exec(value.text)?.[1];
+    return { ...value, text: (inner ?? value.text).trim() };
   },
 };
 
-const variableText = optionalText('a text or { from: expression }');
-const variable: Reader<string> = {
-  schema: variableText.schema,
-  read(value, name, source) {
-    const advice = value.kind === 'text' ? variableAdvice(name, value.text) : undefined;
-    if (advice === undefined) return variableText.read(value, name, source);
-    source.report(value, advice);
-    return undefined;
-  },
-};
+const variable = guarded(optionalText('a text or { from: expression }'), (value, name) =>
+  value.kind === 'text' ? variableAdvice(name, value.text) : undefined,
+);
 
 export const env = dictionary(
   'a mapping such as { NAME: value }',
@@ -148,36 +141,26 @@ export const retry = mapped(
 const url = scalar('an http:// or https:// address', { type: 'string', pattern: '^https?://' }, ({ text }) =>
   /^https?:\/\//.test(text) && URL.canParse(text) ? text : undefined,
 );
+const port = number('a port, 1 to 65535', { type: 'integer', minimum: 1, maximum: 65_535 });
+const readyKeys = record('a mapping such as { port: 5432 }', {
+  port: described('Ready once this local port accepts a connection.', port),
+  url: described('Ready once this address answers.', url),
+  log: described('Ready once the service prints this text.', text('a text')),
+  run: described('Ready once this script passes.', script),
+  timeout: described('How long to wait. The default is 2m.', positiveDuration),
+});
 export const ready = mapped(
-  checked(
-    record('a mapping such as { port: 5432 }', {
-      port: described(
-        'Ready once this local port accepts a connection.',
-        mapped(
-          number('a port, 1 to 65535', { type: 'integer', minimum: 1, maximum: 65_535 }),
-          (port): Probe => ({ kind: 'port', port }),
-        ),
-      ),
-      url: described(
-        'Ready once this address answers.',
-        mapped(url, (url): Probe => ({ kind: 'url', url })),
-      ),
-      log: described(
-        'Ready once the service prints this text.',
-        mapped(text('a text'), (text): Probe => ({ kind: 'log', text })),
-      ),
-      run: described(
-        'Ready once this script passes.',
-        mapped(script, (script): Probe => ({ kind: 'run', script })),
-      ),
-      timeout: described('How long to wait. The default is 2m.', positiveDuration),
-    }),
-    ({ port, url, log, run, hasErrors }) =>
-      hasErrors || [port, url, log, run].filter(Boolean).length === 1
-        ? undefined
-        : '"ready" takes exactly one of port, url, log and run.',
+  checked(readyKeys, ({ port, url, log, run, hasErrors }) =>
+    hasErrors || [port, url, log, run].filter(Boolean).length === 1
+      ? undefined
+      : '"ready" takes exactly one of port, url, log and run.',
   ),
-  ({ port, url, log, run, timeout }) => ({ probe: port ?? url ?? log ?? run, timeoutMs: timeout }),
+  ({ port, url, log, run, timeout: timeoutMs }): Partial<Service> => {
+    if (port) return { probe: { kind: 'port', port }, timeoutMs };
+    if (url) return { probe: { kind: 'url', url }, timeoutMs };
+    if (log) return { probe: { kind: 'log', text: log }, timeoutMs };
+    return run ? { probe: { kind: 'run', script: run }, timeoutMs } : {};
+  },
 );
 
 export const chunk = shortOrLong(
@@ -234,29 +217,20 @@ export const shell = checked(
 );
 
 /** A list whose items are all commented out must not mean "reads no file", or every run would be a cache hit. */
-export const inputs: Reader<Text[]> = {
+export const inputs = {
+  ...guarded(globs, (value) =>
+    isNothing(value)
+      ? '"inputs" is empty. Remove it for the default, or write [] if the task reads no file.'
+      : undefined,
+  ),
   schema: { anyOf: [glob.schema, { type: 'array', items: glob.schema }] },
-  read(value, key, source) {
-    if (!isNothing(value)) return globs.read(value, key, source);
-    source.report(
-      value,
-      '"inputs" is empty. Remove it for the default, or write [] if the task reads no file.',
-    );
-    return undefined;
-  },
 };
 
-export const outputs: Reader<Text[]> = {
-  schema: globs.schema,
-  read(value, key, source) {
-    if (value.kind !== 'mapping') return globs.read(value, key, source);
-    source.report(
-      value,
-      '"outputs" lists the files that a task writes. Values need no declaring: write them to "$GITHUB_OUTPUT".',
-    );
-    return undefined;
-  },
-};
+export const outputs = guarded(globs, ({ kind }) =>
+  kind === 'mapping'
+    ? '"outputs" lists the files that a task writes. Values need no declaring: write them to "$GITHUB_OUTPUT".'
+    : undefined,
+);
 
 export const size = scalar(
   'a size such as 512MB or 3GB',

@@ -1,13 +1,13 @@
 // A matrix's combinations, by the rules of a job's `strategy.matrix`.
 import { LIMITS, theLimit } from '../limits';
 import { isBlank, isNothing, type Pair, type Mapping, type Value } from '../parse/tree';
-import { parseBoolean, reportMismatch, type Reader } from './readers';
+import { mismatch, parseBoolean, type Reader } from './readers';
 import type { Source } from '../parse/source';
 import { didYouMean, matrixVariable, placeholderAdvice, quoted } from '../wording';
 
 export interface Combination {
   readonly values: Map<string, Value>;
-  /** What tells it from the others. Values that `include` only adds to it are left out. */
+  /** The values that go into its id and name. Those that `include` adds to an existing combination do not. */
   readonly labels: readonly string[];
 }
 
@@ -29,28 +29,22 @@ export const matrix: Reader<Combination[]> = {
     const written = source.slice(value);
     if (written.includes('${{') && JSON.stringify(toData(value)).includes('${{'))
       source.report(value, placeholderAdvice(written));
-    else if (value.kind !== 'mapping')
-      reportMismatch(value, key, 'a mapping such as { node: [22, 24] }', source);
-    else return combinations(value, source);
+    else if (value.kind === 'mapping') return combinations(value, source);
+    else source.report(value, mismatch(value, key, 'a mapping such as { node: [22, 24] }'));
     return undefined;
   },
 };
 
 function combinations(mapping: Mapping, source: Source): Combination[] | undefined {
   const axes = new Map([...mapping.entries].filter(([key]) => key !== 'include' && key !== 'exclude'));
-  const [include, exclude] = [
-    adjustments(mapping, 'include', source),
-    adjustments(mapping, 'exclude', source),
-  ];
+  const [include, exclude] = [entriesOf(mapping, 'include', source), entriesOf(mapping, 'exclude', source)];
   checkKeys(axes, include, exclude, source);
 
   const empty = [...axes.values()].filter(({ value }) => itemsOf(value).length === 0);
   for (const { key } of empty) source.report(key, `The matrix key ${quoted(key.text)} has no values.`);
   if (empty.length > 0) return undefined;
-  if (
-    [...axes.values()].reduce((size, { value }) => size * itemsOf(value).length, 1) >
-    LIMITS.matrixCombinations
-  ) {
+  const count = [...axes.values()].reduce((size, { value }) => size * itemsOf(value).length, 1);
+  if (count > LIMITS.matrixCombinations) {
     source.report(mapping, `This matrix has more than ${theLimit('matrixCombinations')} combinations.`);
     return undefined;
   }
@@ -73,7 +67,7 @@ function combinations(mapping: Mapping, source: Source): Combination[] | undefin
   return undefined;
 }
 
-function adjustments(mapping: Mapping, key: string, source: Source): Mapping['entries'][] {
+function entriesOf(mapping: Mapping, key: string, source: Source): Mapping['entries'][] {
   const value = mapping.entries.get(key)?.value;
   const items = value && !isNothing(value) ? itemsOf(value) : [];
   if (items.length > LIMITS.matrixEntries) {

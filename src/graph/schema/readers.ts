@@ -12,17 +12,28 @@ export interface Reader<T> {
   read(value: Value, key: string, source: Source): T | undefined;
 }
 
-/** Editors type `1.10` and `true` as a number and a boolean, where dagrun sees text. */
+/** To an editor `1.10` is a number and `true` a boolean, although dagrun reads both as text. */
 export const SCALAR: Schema = { type: ['string', 'number', 'boolean'] };
 
-export function reportMismatch(value: Value, key: string, expected: string, source: Source): void {
-  const found = value.kind === 'text' ? quoted(value.text) : `a ${value.kind}`;
-  source.report(
-    value,
-    isBlank(value)
-      ? `"${key}" is empty. It must be ${expected}.`
-      : `"${key}" must be ${expected}, not ${found}.`,
-  );
+export function mismatch(value: Value, key: string, expected: string): string {
+  if (isBlank(value)) return `"${key}" is empty. It must be ${expected}.`;
+  return `"${key}" must be ${expected}, not ${value.kind === 'text' ? quoted(value.text) : `a ${value.kind}`}.`;
+}
+
+/** Adds a rule that is checked before the value is read. `problem` gives a message for a value that breaks it. */
+export function guarded<T>(
+  reader: Reader<T>,
+  problem: (value: Value, key: string, source: Source) => string | undefined,
+): Reader<T> {
+  return {
+    schema: reader.schema,
+    read(value, key, source) {
+      const message = problem(value, key, source);
+      if (message === undefined) return reader.read(value, key, source);
+      source.report(value, message);
+      return undefined;
+    },
+  };
 }
 
 /** Reads one text. `convert` gives undefined for a text that is not `expected`. */
@@ -34,15 +45,12 @@ export function scalar<T>(
   return {
     schema,
     read(value, key, source) {
-      if (value.kind === 'text' && value.text.includes('${{'))
-        source.report(value, placeholderAdvice(value.text));
-      else if (value.kind === 'text' && value.text.includes('\0'))
-        source.report(value, `"${key}" cannot hold a NUL character.`);
-      else {
-        const result = value.kind === 'text' ? convert(value) : undefined;
-        if (result === undefined) reportMismatch(value, key, expected, source);
-        return result;
-      }
+      const text = value.kind === 'text' ? value.text : '';
+      const result = value.kind === 'text' ? convert(value) : undefined;
+      if (text.includes('${{')) source.report(value, placeholderAdvice(text));
+      else if (text.includes('\0')) source.report(value, `"${key}" cannot hold a NUL character.`);
+      else if (result === undefined) source.report(value, mismatch(value, key, expected));
+      else return result;
       return undefined;
     },
   };
@@ -57,32 +65,24 @@ export function text(expected: string): Reader<string> {
   return mapped(located(expected), (value) => value.text);
 }
 
-/** A text that may be blank, as one that a workflow expression filled in often is. */
+/** A text that may be blank. A workflow expression such as `${{ inputs.name }}` often leaves it so. */
 export function optionalText(expected: string): Reader<string> {
   return scalar(expected, { type: ['string', 'number', 'boolean', 'null'] }, (value) => value.text);
 }
 
-const shellText = text('a script');
-export const script: Reader<string> = {
-  schema: SCALAR,
-  read(value, key, source) {
-    if (value.kind === 'text' && joinsCommands(value, source)) {
-      source.report(
-        value,
-        `YAML joins these lines into one command. Write "${key}: |" for one command on each line, or "${key}: >" if they are one.`,
-      );
-    }
-    if (value.kind === 'text') return shellText.read(value, key, source);
-    const opener = source.text.charAt(value.start);
-    const advice = '[{'.includes(opener)
-      ? `YAML reads a leading "${opener}" as the start of one. ${QUOTE_IT}`
-      : `Write "${key}: |" and then one command on each line.`;
-    source.report(value, `"${key}" must be a script, not a ${value.kind}. ${advice}`);
-    return undefined;
-  },
-};
+export const script = guarded(text('a script'), (value, key, source) => {
+  if (value.kind === 'text') {
+    if (!joinsCommands(value, source)) return undefined;
+    return `YAML joins these lines into one command. Write "${key}: |" for one command on each line, or "${key}: >" if they are one.`;
+  }
+  const opener = source.text.charAt(value.start);
+  const advice = '[{'.includes(opener)
+    ? `YAML reads a leading "${opener}" as the start of one. ${QUOTE_IT}`
+    : `Write "${key}: |" and then one command on each line.`;
+  return `"${key}" must be a script, not a ${value.kind}. ${advice}`;
+});
 
-/** Lines under `run:` without `|`, where one reads like a new command. It would become the arguments of the one before. */
+/** Finds commands on lines of their own under `run:` with no `|`. The second would become arguments of the first. */
 function joinsCommands(value: Text, source: Source): boolean {
   if (!value.plain || !/(?<![&|;\s])\s*\n\s*[^-&|<>\s]/.test(source.slice(value))) return false;
   return source.slice({ start: source.lineAround(value.start).start, end: value.start }).trim() === '';
@@ -125,7 +125,7 @@ export function mapped<T, U>(reader: Reader<T>, convert: (result: T) => U): Read
   };
 }
 
-/** Adds a rule. `problem` gives a message for a result that breaks it. */
+/** Adds a rule that is checked after the value is read. `problem` gives a message for a result that breaks it. */
 export function checked<T>(
   reader: Reader<T>,
   problem: (result: T, key: string) => string | undefined,
@@ -178,7 +178,7 @@ export function dictionary<T>(
       const results = new Map<string, T>();
       if (isNothing(value)) return results;
       if (value.kind !== 'mapping') {
-        reportMismatch(value, key, expected, source);
+        source.report(value, mismatch(value, key, expected));
         return undefined;
       }
       for (const [name, entry] of value.entries) {
@@ -199,7 +199,7 @@ export type Fields<S extends Shape> = {
 } & {
   /** Every key as written, whether or not it could be read. */
   readonly written: Mapping['entries'];
-  /** Whether some key could not be read, so that its absence is no further mistake. */
+  /** Whether some key could not be read. Later checks then keep quiet about keys that seem to be missing. */
   readonly hasErrors: boolean;
 };
 
@@ -215,23 +215,18 @@ export function record<S extends Shape>(
   function advice(name: string, value: Value): string {
     const known = keySyntaxAdvice(name) ?? adviceFor?.(name);
     if (known) return ` ${known}`;
-    if (
-      value.start === value.end &&
-      value.kind === 'text' &&
-      isBlank(value) &&
-      !didYouMean(name, readers.keys())
-    ) {
+    const nearest = didYouMean(name, readers.keys());
+    if (nearest) return nearest;
+    if (value.start === value.end)
       return ' Inside { } a comma ends the value: put a list in [ ], and a text with a comma in quotes.';
-    }
-    const keys = readers.size <= 8 ? ` The keys here are ${listed([...readers.keys()])}.` : '';
-    return didYouMean(name, readers.keys()) || keys;
+    return readers.size <= 8 ? ` The keys here are ${listed([...readers.keys()])}.` : '';
   }
 
   return {
     schema: { type: 'object', properties, additionalProperties: false },
     read(value, key, source) {
       if (value.kind !== 'mapping') {
-        reportMismatch(value, key, expected, source);
+        source.report(value, mismatch(value, key, expected));
         return undefined;
       }
       const fields: Record<string, unknown> = { written: value.entries, hasErrors: false };

@@ -130,6 +130,55 @@ test('a first job builds once, and the legs restore it', async () => {
   expect(project.exists('out')).toBe(true);
 });
 
+describe('a report that was left behind', () => {
+  const plan = '--plan={"include":[{"shard":1,"targets":"a"}]}';
+  const graph = '{ a: "true", b: { needs: a, run: "true" } }';
+
+  test('by another workflow run is refused, except in a workflow that the run triggered', async () => {
+    const project = new Project(graph);
+    await project.cli(['a', '--report=r.json'], { env: { GITHUB_RUN_ID: '1' } });
+    const report = (env) => project.cli(['report', 'r.json', plan], { env });
+    expect(await report({ GITHUB_RUN_ID: '2' })).toMatchObject({
+      code: 2,
+      stdout: expect.stringContaining('r.json is a report of workflow run 1, not of 2'),
+    });
+    expect((await report({ GITHUB_RUN_ID: '1', GITHUB_RUN_ATTEMPT: '2' })).code).toBe(0);
+    expect((await report({ GITHUB_RUN_ID: '2', GITHUB_EVENT_NAME: 'workflow_run' })).code).toBe(0);
+  });
+
+  test('at another commit is refused for a plan, but still opens by itself', async () => {
+    const project = new Project(graph);
+    commitAll(project.dir);
+    await project.cli(['a', '--report=r.json']);
+    commitAll(project.dir);
+    expect(await project.cli(['report', 'r.json', plan])).toMatchObject({
+      code: 2,
+      stdout: expect.stringContaining('r.json is a report of commit'),
+    });
+    expect((await project.cli(['report', 'r.json'])).code).toBe(0);
+  });
+
+  test("by another plan does not stand in for a leg, although it ran the leg's tasks", async () => {
+    const project = new Project(graph);
+    await project.cli(['b', '--report=r.json']);
+    expect(await project.cli(['report', 'r.json', plan])).toMatchObject({
+      code: 1,
+      stdout: expect.stringMatching(/Leg 1 sent no report.*\n1 report had other targets/),
+    });
+  });
+
+  test.each([['nonesuch'], ['--jobs=2'], ['-j', '0'], ['report', 'absent']])(
+    'is gone from --report after a refusal: %s',
+    async (...args) => {
+      const report = fs.readFileSync(`${__dirname}/../report/captured-run.json`);
+      const project = new Project({ 'dagrun.yml': graph, 'r.json': report, 'other.json': '{}' });
+      const refused = ['r.json', 'other.json'].map((file) => project.cli([...args, '--report', file]));
+      expect((await Promise.all(refused)).map(({ code }) => code)).toEqual([2, 2]);
+      expect([project.exists('r.json'), project.read('other.json')]).toEqual([false, '{}']);
+    },
+  );
+});
+
 test('a plan with no legs passes with no reports', async () => {
   expect(await merge(new Project(), '{"include":[]}')).toMatchObject({
     code: 0,

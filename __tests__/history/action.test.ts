@@ -27,10 +27,14 @@ test.concurrent.each(['v1', 'v2'])(
 test.concurrent("a pull request's plan is balanced by the report of an earlier run on main", async () => {
   const server = await CacheServer.start();
   const project = new Project('{ a: "true", b: "true", c: "true", d: "true" }');
-  const { report } = await project.action({}, { env: server.env({ job: 'leg' }) });
+  const sameRun = { GITHUB_RUN_ID: '100' };
+  const { report } = await project.action({}, { env: { ...server.env({ job: 'leg' }), ...sameRun } });
   for (const task of report.tasks) task.durationMs = task.id === 'c' ? 90_000 : 20_000;
   project.write({ 'leg.json': report });
-  await project.action({ mode: 'report', reports: 'leg.json' }, { env: server.env({ job: 'report' }) });
+  await project.action(
+    { mode: 'report', reports: 'leg.json' },
+    { env: { ...server.env({ job: 'report' }), ...sameRun } },
+  );
   const plan = await project.action(
     { mode: 'plan', shards: '2', concurrency: '1' },
     { env: server.env({ job: 'plan', pullRequest: 1 }) },

@@ -12,7 +12,9 @@ import { status } from '../commands/status';
 import { readArguments } from './arguments';
 import { checkFiles, findGraphFolder, writeFiles } from './files';
 import { HELP } from './help';
+import { removeReport, renameReportIfRefused } from './older-report';
 
+renameReportIfRefused(process.argv.slice(2));
 main(async (log, env) => {
   const { command, positionals, args, options } = readArguments(process.argv.slice(2));
   if (command === 'help' || command === 'version') {
@@ -37,6 +39,7 @@ main(async (log, env) => {
   }
 
   checkFiles(options);
+  if (command === 'run') removeReport(options.text('report'));
   const frontEnd = {
     settings,
     env,

@@ -18,7 +18,7 @@ const EXIT_CODES: Readonly<Record<Result, number>> = {
   failure: 1,
   cancelled: CANCELLED_EXIT_CODE,
 };
-const REFUSED_EXIT_CODE = 2;
+export const REFUSED_EXIT_CODE = 2;
 
 /** Runs the whole program, and exits once its output has been read. */
 export function main(program: (log: Log, env: Variables) => Promise<number>): void {

@@ -4,10 +4,12 @@ import path from 'node:path';
 import { convertPathToPattern, glob } from 'tinyglobby';
 import { publishResults } from './publish-results';
 import { historyOf } from './load';
+import { checkOrigins, originOf, targetsDigest } from './origin';
+import { plural } from '../system/format';
 import { slashed } from '../system/paths';
 import { messageOf, ConfigError } from '../system/errors';
 import type { Report, Result, TaskTexts } from '../report/model';
-import { mergeReports } from '../report/merge';
+import { mergeReports, type PlannedLeg } from '../report/merge';
 import { readReport } from '../report/read';
 import type { Session } from './session';
 import type { Settings } from './settings';
@@ -21,13 +23,24 @@ export async function report(session: Session): Promise<Result> {
   const { settings, log } = session;
   const matrix = readPlan(settings);
   const files = await findReports(settings);
-  const reports = files.map((file) => readReport(read(file), path.relative(session.workspace, file)));
+  const byName = new Map<string, Report>();
+  for (const file of files) {
+    const name = path.relative(session.workspace, file);
+    byName.set(name, readReport(read(file), name));
+  }
+  const origin = await originOf(session);
+  checkOrigins(session, origin, byName);
+
+  const reports = [...byName.values()];
   const planned = matrix && plannedLegs(matrix, reports);
   const merged = log.masks.applyTo(mergeReports(reports, { title: settings.title, planned }));
 
   for (const shard of merged.missingShards ?? []) log.annotate('error', `Leg ${shard} sent no report.`);
+  const unmatched = merged.legs?.filter(({ shard }) => shard === undefined).length;
+  if (merged.missingShards && unmatched)
+    log.line(`${plural(unmatched, 'report')} had other targets than any leg of this plan.`, 'yellow');
   return publishResults(session, {
-    report: merged,
+    report: { ...merged, origin },
     texts: NO_TEXTS,
     folder: newRunFolder(session.stateDirectory),
     history: await historyOf(session),
@@ -76,7 +89,7 @@ function read(file: string): string {
 }
 
 /** A leg's targets name only the last of its tasks. The reports tell what those need. */
-function plannedLegs({ include }: Matrix, reports: readonly Report[]): { shard: number; tasks: string[] }[] {
+function plannedLegs({ include }: Matrix, reports: readonly Report[]): PlannedLeg[] {
   const tasks = reports.flatMap((report) => report.tasks);
   const parents = new Map<string, readonly string[]>();
   for (const { id, needs, stdin = [] } of tasks) parents.set(id, [...needs, ...stdin]);
@@ -88,6 +101,6 @@ function plannedLegs({ include }: Matrix, reports: readonly Report[]): { shard: 
     for (const id of ids) for (const parent of parents.get(id) ?? []) ids.add(parent);
     // Where the plan itself had a `skip`, an earlier job answers for the prerequisites that legs skipped.
     const owed = (id: string): boolean => !leg.skip || !skipped.has(id) || named.has(id);
-    return { shard: leg.shard, tasks: [...ids].filter(owed) };
+    return { shard: leg.shard, targets: targetsDigest(leg.targets), tasks: [...ids].filter(owed) };
   });
 }

@@ -2,7 +2,7 @@
 // and one slow task at a time has the floor, and is printed as it runs.
 import type { Listener, TimedEvent } from '../report/events';
 import type { Task } from '../graph/model';
-import { formatDuration, listSome } from '../system/format';
+import { formatDuration, listSome, plural } from '../system/format';
 import type { TaskReport } from '../report/model';
 import { headline, label, STYLES } from './headline';
 import type { Log } from './log';
@@ -45,6 +45,8 @@ export class Printer implements Listener {
   private floor?: Speaker;
   /** What waits for the floor to be free. */
   private backlog: (() => void)[] = [];
+  /** On-demand tasks that never ran. There can be hundreds, so they share one line. */
+  private readonly dormant: string[] = [];
   private nowMs = 0;
   private lastSpokeMs = 0;
   private lastHeartbeatMs = 0;
@@ -85,8 +87,10 @@ export class Printer implements Listener {
     this.nowMs = event.atMs;
     const speaker = 'id' in event ? this.speakers.get(event.id) : undefined;
     if (event.type === 'task-finished') this.finished(event, speaker);
-    else if (event.type === 'run-finished') this.printLeftovers();
-    else if (event.type === 'task-started' && speaker) {
+    else if (event.type === 'run-finished') {
+      this.printLeftovers();
+      this.printDormant();
+    } else if (event.type === 'task-started' && speaker) {
       speaker.startMs = event.atMs;
       this.running.add(speaker);
     } else if (event.type === 'task-retrying' && speaker) {
@@ -178,6 +182,7 @@ export class Printer implements Listener {
   }
 
   private finished(report: TaskReport, speaker: Speaker | undefined): void {
+    if (report.excused === 'on-demand') return void this.dormant.push(report.id);
     const announce = (): void => this.log.line(headline(report), STYLES[report.status]);
     if (!speaker) return report.status === 'failure' ? this.freeFloor(announce) : this.inTurn(announce);
     this.running.delete(speaker);
@@ -212,6 +217,12 @@ export class Printer implements Listener {
     this.log.startGroup(title, report && STYLES[report.status]);
     this.print(speaker);
     this.log.endGroup();
+  }
+
+  private printDormant(): void {
+    if (this.dormant.length === 0) return;
+    const ids = listSome(this.dormant, 5, String);
+    this.log.line(`- ${plural(this.dormant.length, 'on-demand task')} not needed: ${ids}`, 'dim');
   }
 
   /** What background processes wrote after their tasks had ended. */

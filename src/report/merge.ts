@@ -4,8 +4,10 @@ import { groupBy } from '../system/lists';
 import type { Leg, Report, Result, TaskReport } from './model';
 import { severity } from './outcome';
 
-interface PlannedLeg {
+export interface PlannedLeg {
   readonly shard: number;
+  /** As in `Origin`. */
+  readonly targets?: string;
   readonly tasks: readonly string[];
 }
 
@@ -89,17 +91,24 @@ function neverRan(id: string, cause: Cause, known: TaskReport | undefined): Task
   return { id, name, level, needs, ...outcome, family };
 }
 
-/** Finds which planned leg each run was, by the tasks that it dealt with, and puts the runs in that order. */
+/**
+ * Finds which planned leg each run was, and puts the runs in that order. A run's `origin` tells its targets.
+ * A report of 0.2 has none, and is matched by the tasks that it dealt with.
+ */
 function numbered(runs: readonly Leg[], planned: readonly PlannedLeg[]): Leg[] {
   const plannedCopies = groupBy(
     planned.flatMap(({ tasks }) => tasks),
     (id) => id,
   );
   const runsWith = groupBy(
-    runs.flatMap((run, index) => run.tasks.filter(dealtWith).map(({ id }) => ({ id, index }))),
+    runs.flatMap((run, index) =>
+      run.origin ? [] : run.tasks.filter(dealtWith).map(({ id }) => ({ id, index })),
+    ),
     ({ id }) => id,
   );
-  const matches = planned.flatMap(({ shard, tasks }) => {
+  const matches = planned.flatMap(({ shard, targets, tasks }) => {
+    const exact = runs.findIndex(({ origin }) => origin && origin.targets === targets);
+    if (exact >= 0) return { shard, index: exact, share: 1, size: 0, sure: 2 };
     // A prerequisite that several legs repeat does not tell them apart.
     const own = tasks.filter((id) => plannedCopies.get(id)?.length === 1);
     const telling = own.length > 0 ? own : tasks;

@@ -10,7 +10,7 @@ function expectWithinLimits(markdown) {
   expect(Buffer.byteLength(markdown)).toBeLessThan(1024 * 1024);
   for (const diagram of diagrams(markdown)) {
     expect(diagram.length).toBeLessThan(50_000);
-    expect(diagram.split('->').length).toBeLessThan(500);
+    expect(diagram.split(/->|~~~/).length).toBeLessThan(500);
   }
   return markdown;
 }
@@ -41,9 +41,9 @@ test('a chain of 50,000 tasks keeps the row of its one failure', () => {
 
 test('a task with 5,000 needs names a few', () => {
   const roots = many(5000, (i) => task(`t${i}`));
-  const tasks = scheduled([...roots, task('all', { needs: roots.map(({ id }) => id) })]);
+  const tasks = scheduled([...roots, task('all', { ...FAILED, needs: roots.map(({ id }) => id) })]);
   expect(expectWithinLimits(renderSummary(report(tasks), NO_TEXTS))).toContain(
-    ', `t8`, `t9` and 4,990 more |\n',
+    ', `t8`, `t9` and 4,990 more |',
   );
 });
 

@@ -1,10 +1,19 @@
 import { renderPlanMarkdown, renderPlanText } from '../../src/report/plan';
+import { Project } from '../support/project';
 
 const plan = {
   title: 'ci',
   notices: ['Everything is affected.'],
   tasks: [
-    { id: 'install', name: 'install', level: 1, needs: [], expectedMs: 8000, note: 'cached' },
+    {
+      id: 'install',
+      name: 'install',
+      level: 1,
+      needs: [],
+      expectedMs: 8000,
+      note: 'cached',
+      spared: 'cached',
+    },
     { id: 'list', name: 'list', level: 2, needs: ['install'] },
     { id: 'test', name: '测试', level: 2, needs: ['install'], expectedMs: 20_000 },
     { id: 'lint', name: 'lint', level: 3, needs: [], stdin: ['list'], expectedMs: 3000 },
@@ -31,4 +40,24 @@ test('a name cannot colour the terminal or start a line', () => {
   expect(renderPlanText({ title: 'ci', notices: [], tasks })).toBe(
     'Level 1\n  a  x y\n\n1 task in 1 level.\n',
   );
+});
+
+test('the on-demand tasks that will not run share one line', async () => {
+  const project = new Project(`
+    install: { run: 'true', on-demand: true }
+    test: { run: 'true', needs: install }
+    publish: { run: 'true', on-demand: true }
+    deploy: { run: 'true', on-demand: true, needs: publish }`);
+  const { stdout } = await project.start(['plan', '--summary', 'plan.md']).done;
+  expect(stdout).toContain(`Level 1
+  install
+Level 2
+  test     needs install
+
+On demand, and will not run: publish, deploy
+`);
+  expect(project.read('plan.md').match(/.*publish.*/g)).toEqual([
+    '💤 On demand, and will not run: `publish`, `deploy`',
+  ]);
+  expect((await project.start(['plan', 'publish']).done).stdout).not.toContain('On demand');
 });

@@ -92,32 +92,49 @@ test('the error log tells cancelled from skipped, and puts allowed failures last
 `);
 });
 
-test('package tasks fold into a row and a box for each family', () => {
-  const packages = Array.from({ length: 200 }, (_, i) => `p${i}`);
-  const miss = (i) => ({ cache: { miss: i < 199 ? 'lockfile changed' : 'a.ts changed' } });
+describe('a monorepo', () => {
+  const hit = { status: 'cached', durationMs: 10, cache: { savedMs: 900 } };
+  const build = (name, needs, fields) => task(`@acme/${name}#build`, { family: 'build', needs, ...fields });
+  const many = (count, name, needs, fields) =>
+    Array.from({ length: count }, (_, i) => build(`${name}${i}`, needs, fields));
   const summary = render(
     scheduled([
-      ...packages.map((p, i) => task(`${p}#build`, { family: 'build', ...miss(i), ...(i === 7 && FAILED) })),
-      ...packages.map((p) => task(`${p}#test`, { family: 'test', needs: [`${p}#build`] })),
+      task('install', { wokenBy: '@acme/acme-core#build' }),
+      build('acme-core', ['install'], { ...FAILED, cache: { miss: 'a.ts changed' } }),
+      ...many(31, 'lib', ['install'], hit),
+      ...many(12, 'app', ['@acme/acme-core#build']),
+      ...many(20, 'tool', ['@acme/lib0#build'], { durationMs: 100, cache: { miss: 'lockfile changed' } }),
     ]),
   );
-  expect(summary)
-    .toContain(`| 1 | \`build\` ×200 | ❌ 1 failed<br>✅ 199 passed | 3m 20s |  | ❌ \`p7#build\` |
-| 2 | \`test\` ×200 | ⏭️ 1 skipped<br>✅ 199 passed | 3m 19s | \`build\` ×200 |  |
+  const bands = diagrams(summary)[0]
+    .split('subgraph')
+    .slice(1)
+    .map((band) => [...band.matchAll(/\("(.*)"\)/g)].map(([, label]) => label.replaceAll('#35;', '#')));
 
-<details><summary>All 400 tasks</summary>`);
-  expect(summary).toContain('| lockfile changed | `build` ×199 |\n| a.ts changed | `p199#build` |');
-  expect(diagrams(summary)[0].match(/^ {2}t\d.*/gm)).toEqual([
-    '  t0("build ×200<br>❌ 1 failed<br>✅ 199 passed"):::failed',
-    '  t1("test ×200<br>⏭️ 1 skipped<br>✅ 199 passed"):::skipped',
-    '  t0 --> t1',
-  ]);
-});
+  test('has a band for each level, which names failures and all they blocked, and folds the rest', () => {
+    expect(bands.slice(0, 2)).toEqual([
+      ['✅ install<br>1s<br>needed by core#build'],
+      ['❌ core#build<br>1s<br>a.ts changed', '💾 +31 cached'],
+    ]);
+    expect(bands[2].filter((label) => /^⏭️ app\d+#build$/.test(label))).toHaveLength(12);
+    expect(bands[2].at(-1)).toMatch(/^✅ \+\d+ passed$/);
+    expect(summary).toContain('style t0x0 stroke-width:4px');
+  });
 
-test('many plain tasks fold into a row for each level', () => {
-  const tasks = Array.from({ length: 60 }, (_, i) => task(`t${i}`, { needs: i < 2 ? [] : ['t0'] }));
-  expect(render(scheduled(tasks))).toContain(`| 1 | \`t0\`, \`t1\` | ✅ 2 passed | 2s |  |
-| 2 | \`t2\`, \`t3\`, \`t4\`, \`t5\` and 54 more | ✅ 58 passed | 58s | \`t0\` |`);
+  test('has a row for each level, and says why tasks ran', () => {
+    expect(summary).toContain('| 2 | ❌ 1 failed: `core#build`<br>💾 31 cached | 1.3s |');
+    expect(summary).toMatch(/\| lockfile changed \| `tool0#build`, .* and 14 more \|/);
+    expect(summary).toContain('on demand, needed by `@acme/acme-core#build`');
+  });
+
+  test('has the same names and colours in its timeline', () => {
+    expect(diagrams(summary)[1]).toMatch(/❌ core#35;build · 1s :crit, failed\d+,[^]*rect\[id\*=failed\]/);
+  });
+
+  test('keeps the scopes of packages that would look alike', () => {
+    const tasks = ['@a/ui', '@b/ui', '@a/db'].map((name) => task(`${name}#test`, { family: 'test' }));
+    expect(diagrams(render(tasks))[0].match(/(?<=✅ )[^#]+/g)).toEqual(['@a/ui', '@b/ui', 'db']);
+  });
 });
 
 describe('output stays as the runner can mask it', () => {

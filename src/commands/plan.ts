@@ -3,12 +3,13 @@ import type { Loaded } from '../graph/load';
 import { cacheSetup, historyOf, load } from './load';
 import { MACHINE } from '../system/machine';
 import { ConfigError } from '../system/errors';
-import type { Plan, Result } from '../report/model';
+import type { Plan, PlannedTask, Result } from '../report/model';
 import { renderPlanMarkdown, renderPlanText } from '../report/plan';
 import { estimateRun } from '../schedule/forecast/estimate';
 import type { Session } from './session';
 import { dormantProblem } from './dormant';
 import { type CacheNotes, cacheNotes } from './cache-notes';
+import { dormantTasks, idleTasks } from '../shard/idle';
 import { type Matrix, matrixOf, matrixProblem } from '../shard/matrix';
 import { type Request, type Split, split } from '../shard/split';
 import { newRunFolder } from './state';
@@ -80,6 +81,11 @@ function describe(
     const absence = shards > 1 ? leftOut.get(id) : undefined;
     return absence === undefined ? notes.get(id) : `in no leg: ${absence}`;
   };
+  const dormant = new Set(
+    dormantTasks(graph, new Set([...idleTasks(graph, skipped).reasons.keys(), ...hits])),
+  );
+  const whySpared = (id: string): PlannedTask['spared'] =>
+    skipped.has(id) ? 'skip' : dormant.has(id) ? 'on-demand' : hits.has(id) ? 'cached' : undefined;
   const tasks = graph.ordered.map(({ id, name, needs, family, stdin }) => ({
     id,
     name,
@@ -89,6 +95,7 @@ function describe(
     stdin: stdin.length > 0 ? stdin : undefined,
     expectedMs: spared.has(id) ? undefined : timings.get(id)?.durationMs,
     note: noteOn(id),
+    spared: whySpared(id),
   }));
   if (shards === 1) return { tasks, estimate };
   return {

@@ -52,7 +52,7 @@ export class Excerpt {
     if (start > 0) this.count++;
     for (const line of output.slice(start).replace(/\n$/, '').split('\n')) {
       // As on a terminal, a progress bar shows only its last state.
-      const shown = stripVTControlCharacters(line.trimEnd().split('\r').at(-1) ?? '');
+      const shown = stripVTControlCharacters(line.split('\r').findLast(Boolean) ?? '');
       for (const [index, text] of withoutCommand(shown).entries())
         this.addLine(text, index === 0 ? shown : '');
     }
@@ -90,7 +90,7 @@ export class Excerpt {
         kind.linesAfter = LINES_AFTER;
       } else if (kind.linesAfter > 0) {
         kind.lines.add(line);
-        if (text !== '') kind.linesAfter--;
+        if (text.trim() !== '') kind.linesAfter--;
       }
     }
     if (this.recent.push(line) > WHOLE_LINES) this.recent.shift();

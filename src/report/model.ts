@@ -137,6 +137,8 @@ export interface PlannedTask extends Pick<
   readonly expectedMs?: number;
   /** What is known in advance, such as "cached" or why it would miss. */
   readonly note?: string;
+  /** Why it would not run: the cache has it, `skip` names it, or it is `on-demand` and nothing needs it. */
+  readonly spared?: 'cached' | 'skip' | 'on-demand';
 }
 
 /** What `plan` shows. */

@@ -1,5 +1,5 @@
 import { formatCount } from '../system/format';
-import { groupBy } from '../system/lists';
+import { groupBy, type Some } from '../system/lists';
 import type { TaskReport } from './model';
 
 /** How a task is shown: its status, refined. From worst to best. */
@@ -12,6 +12,7 @@ export const OUTCOMES = {
   passed: { icon: '✅', words: 'passed', fill: '#dafbe1', stroke: '#1a7f37' },
   cached: { icon: '💾', words: 'cached', fill: '#ddf4ff', stroke: '#0969da' },
   excused: { icon: '💤', words: 'not run', fill: '#f6f8fa', stroke: '#8c959f' },
+  planned: { icon: '', words: 'to run', fill: '#ffffff', stroke: '#57606a' },
 } as const;
 
 export type Outcome = keyof typeof OUTCOMES;
@@ -34,18 +35,20 @@ export function severity(task: TaskReport): number {
   return -WORST_FIRST.indexOf(outcomeOf(task));
 }
 
-export function worstFirst(tasks: readonly TaskReport[]): TaskReport[] {
-  const groups = groupBy(tasks, outcomeOf);
-  return WORST_FIRST.flatMap((outcome) => groups.get(outcome) ?? []);
+/** The outcomes that occur, worst first, each with its tasks. */
+export function byOutcome<T>(tasks: readonly T[], outcome: (task: T) => Outcome): [Outcome, Some<T>][] {
+  return [...groupBy(tasks, outcome)].sort(([a], [b]) => WORST_FIRST.indexOf(a) - WORST_FIRST.indexOf(b));
+}
+
+export function worstFirst<T extends TaskReport>(tasks: readonly T[]): T[] {
+  return byOutcome(tasks, outcomeOf).flatMap(([, alike]) => alike);
 }
 
 /** `1 failed`, `3 passed`, each with its icon. */
 export function countsOf(tasks: readonly TaskReport[]): { icon: string; text: string }[] {
-  const groups = groupBy(tasks, outcomeOf);
-  return WORST_FIRST.flatMap((outcome) => {
+  return byOutcome(tasks, outcomeOf).map(([outcome, { length }]) => {
     const { icon, words } = OUTCOMES[outcome];
-    const count = groups.get(outcome)?.length;
-    return count ? { icon, text: `${formatCount(count)} ${words}` } : [];
+    return { icon, text: `${formatCount(length)} ${words}` };
   });
 }
 

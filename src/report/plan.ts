@@ -1,8 +1,9 @@
 import { flowchart } from './summary/flowchart';
 import { formatDuration, joinParts, listSome, plural } from '../system/format';
 import { LevelTable, nameSome } from './summary/level-table';
+import { shortNames, type TaskView } from './summary/levels';
 import { byId, groupBy, sum } from '../system/lists';
-import { blocks, noticeList, prose, Room, fitting, table } from './markdown';
+import { blocks, noticeList, prose, Room, fitting, type Row, table } from './markdown';
 import type { Plan, PlannedTask } from './model';
 import { oneLine } from './text';
 import { titleOf } from './verdict';
@@ -10,10 +11,20 @@ import { titleOf } from './verdict';
 const MOST_IDS = 10;
 const WIDEST_COLUMN = 40;
 const BYTES_FOR_LEGS = 300_000;
+const DORMANT = 'On demand, and will not run';
 
 export function renderPlanMarkdown(plan: Plan): string {
   const shardsOf = shardsByTask(plan);
-  const levels = new LevelTable(plan.tasks, (group) => ({
+  const { listed, dormant } = partition(plan);
+  const shortName = shortNames(listed);
+  const views = listed.map((task): PlannedTask & TaskView => ({
+    ...task,
+    shortName: shortName(task),
+    outcome: task.spared === undefined ? 'planned' : task.spared === 'cached' ? 'cached' : 'excused',
+    caption: expected([task]),
+    ms: task.expectedMs ?? 0,
+  }));
+  const cells = (group: readonly PlannedTask[]): Row => ({
     Expected: expected(group),
     Legs: listSome(
       [...new Set(group.flatMap(({ id }) => shardsOf(id)))].sort((a, b) => a - b),
@@ -25,7 +36,8 @@ export function renderPlanMarkdown(plan: Plan): string {
       3,
       ([note = '', tasks]) => (group.length === 1 ? prose(note) : `${prose(note, 100)} (${tasks.length})`),
     ),
-  }));
+  });
+  const levels = new LevelTable(views, { ofTask: (task) => cells([task]), ofLevel: cells });
   const legRows = fitting(legsOf(plan), BYTES_FOR_LEGS, ({ shard, time, own, repeated }) => ({
     Leg: String(shard),
     Expected: time,
@@ -34,17 +46,25 @@ export function renderPlanMarkdown(plan: Plan): string {
   }));
 
   const room = new Room();
-  const top = room.take(blocks(`## 📋 ${titleOf(plan)}: plan`, outline(plan), noticeList(plan.notices)));
+  const top = room.take(
+    blocks(
+      `## 📋 ${titleOf(plan)}: plan`,
+      outline(plan),
+      dormant.length > 0 && `💤 ${DORMANT}: ${nameSome(dormant, MOST_IDS)}`,
+      noticeList(plan.notices),
+    ),
+  );
   const legs = room.take(legRows.length > 0 ? blocks('### Legs', table(legRows)) : '');
   const overview = room.take(levels.overview());
-  const graph = room.take(flowchart(plan.tasks, { box: (group) => ({ caption: expected(group) }) }));
-  const byLevel = blocks(graph, overview, levels.everyTask(plan.tasks, room.bytes));
+  const graph = room.take(flowchart(views));
+  const byLevel = blocks(graph, overview, levels.everyTask(views, room.bytes));
   return `${blocks(top, legs, byLevel && '### Tasks by level', byLevel)}\n`;
 }
 
 export function renderPlanText(plan: Plan): string {
   const ids = (list: readonly string[]): string => listSome(list, MOST_IDS, oneLine);
-  const widest = plan.tasks.reduce((most, { id }) => Math.max(most, id.length), 0);
+  const { listed, dormant } = partition(plan);
+  const widest = listed.reduce((most, { id }) => Math.max(most, id.length), 0);
   const taskLine = (task: PlannedTask): string => {
     const facts = joinParts([
       task.name !== task.id && oneLine(task.name),
@@ -55,7 +75,7 @@ export function renderPlanText(plan: Plan): string {
     ]);
     return `  ${oneLine(task.id).padEnd(Math.min(widest, WIDEST_COLUMN))}  ${facts}`.trimEnd();
   };
-  const levels = [...groupBy(plan.tasks, ({ level }) => level)].map(
+  const levels = [...groupBy(listed, ({ level }) => level)].map(
     ([level, tasks]) => `Level ${level}\n${tasks.map(taskLine).join('\n')}`,
   );
   const legs = legsOf(plan).map(({ shard, time, own, repeated }) =>
@@ -69,7 +89,14 @@ export function renderPlanText(plan: Plan): string {
     ),
   );
   const notices = plan.notices.map((notice) => `Note: ${oneLine(notice)}`);
-  return `${blocks(levels.join('\n'), legs.join('\n'), notices.join('\n'), outline(plan))}\n`;
+  const notRun = dormant.length > 0 && `${DORMANT}: ${ids(dormant.map(({ id }) => id))}`;
+  return `${blocks(levels.join('\n'), notRun, legs.join('\n'), notices.join('\n'), outline(plan))}\n`;
+}
+
+/** The on-demand tasks that will not run share one line, and are left out of the levels. */
+function partition({ tasks }: Plan): { listed: PlannedTask[]; dormant: PlannedTask[] } {
+  const parts = groupBy(tasks, ({ spared }) => spared === 'on-demand');
+  return { listed: parts.get(false) ?? [], dormant: parts.get(true) ?? [] };
 }
 
 function outline({ tasks, estimate, legs }: Plan): string {

@@ -1,6 +1,7 @@
-import { formatCount, formatDuration, joinParts, plural } from '../../system/format';
+import { formatCount, formatDuration, joinParts, listSome, plural } from '../../system/format';
 import { legOf } from '../legs';
 import { nameSome } from './level-table';
+import type { ShortName } from './levels';
 import { groupBy, type Some } from '../../system/lists';
 import {
   andMore,
@@ -28,7 +29,7 @@ const BYTES_FOR_EXCERPTS = 300_000;
 const BYTES_FOR_THE_REST = 150_000;
 
 /** Each failure with its cause, an excerpt of its output and what it blocked. */
-export function errorLog(report: Report, failures: TaskTexts['failures']): string {
+export function errorLog(report: Report, failures: TaskTexts['failures'], shortName: ShortName): string {
   const { tasks } = report;
   const failed = worstFirst(tasks.filter(({ status }) => status === 'failure'));
   if (failed.length === 0) return '';
@@ -52,7 +53,7 @@ export function errorLog(report: Report, failures: TaskTexts['failures']): strin
     return blocks(
       joinParts([cause(group, report), ...facts], LINE_BREAK),
       output && index >= MOST_UNFOLDED ? details('Its output', output) : output,
-      consequences(blocked.get(group[0].id) ?? []),
+      consequences(blocked.get(group[0].id) ?? [], shortName),
     );
   });
   return blocks('### Errors', ...entries, theRest(groups.slice(MOST_ENTRIES).flat()));
@@ -71,9 +72,12 @@ function cause(group: Some<TaskReport>, report: Report): string {
   return `#### ${iconOf(task)} ${who}\n\n**Why:** ${why}`;
 }
 
-function consequences(blocked: readonly TaskReport[]): string {
+function consequences(blocked: readonly TaskReport[], shortName: ShortName): string {
   return [...groupBy(blocked, ({ status }) => (status === 'cancelled' ? 'Cancelled' : 'Skipped'))]
-    .map(([what, tasks]) => `**${what} because of it:** ${nameSome(tasks, MOST_NAMES)}`)
+    .map(
+      ([what, tasks]) =>
+        `**${what} because of it:** ${listSome(tasks, MOST_NAMES, (task) => code(shortName(task)))}`,
+    )
     .join(LINE_BREAK);
 }
 

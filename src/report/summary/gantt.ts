@@ -3,7 +3,7 @@ import { groupBy } from '../../system/lists';
 import { blocks, fenced } from '../markdown';
 import { mermaidText } from './mermaid';
 import type { TaskReport } from '../model';
-import { hasStarted, iconOf, type Started, workMs } from '../outcome';
+import { hasStarted, iconOf, type Outcome, outcomeOf, OUTCOMES, type Started, workMs } from '../outcome';
 
 const MOST_TASKS = 20;
 const MOST_CRITICAL = 12;
@@ -11,15 +11,18 @@ const MOST_CRITICAL = 12;
 const MOST_WAITS = 12;
 /** A wait for less than this share of the run would be too thin to see. */
 const VISIBLE = 0.02;
+/** Whose grey a wait is drawn in. */
+const WAITING: Outcome = 'skipped';
 
 export function gantt(tasks: readonly TaskReport[], critical: ReadonlySet<string>): string {
   const started = tasks.filter((task) => task.durationMs > 0).filter(hasStarted);
-  if (started.length < 2) return '';
   const parts = groupBy(started, ({ id }) => critical.has(id));
   const onPath = longest(parts.get(true) ?? [], MOST_CRITICAL);
-  const others = longest(parts.get(false) ?? [], MOST_TASKS - onPath.length);
-  const endMs = Math.max(...[...onPath, ...others].map((task) => task.startMs + workMs(task)));
+  const ran = (parts.get(false) ?? []).filter(({ status }) => status !== 'cached');
+  const others = longest(ran, MOST_TASKS - onPath.length);
   const shown = onPath.length + others.length;
+  if (shown < 2) return '';
+  const endMs = Math.max(...[...onPath, ...others].map((task) => task.startMs + workMs(task)));
   const leastWaitMs = endMs * VISIBLE;
 
   const lines = [
@@ -29,14 +32,17 @@ export function gantt(tasks: readonly TaskReport[], critical: ReadonlySet<string
     `axisFormat ${axisFormat(endMs)}`,
     'todayMarker off',
     onPath.length > 0 && 'section Critical path',
-    ...onPath.flatMap((task) => bars(task, leastWaitMs)),
+    ...onPath.flatMap((task, index) => bars(task, index, leastWaitMs)),
     others.length > 0 && 'section Others',
-    ...others.flatMap((task) => bars(task, shown > MOST_WAITS ? Infinity : leastWaitMs)),
+    ...others.flatMap((task, index) =>
+      bars(task, onPath.length + index, shown > MOST_WAITS ? Infinity : leastWaitMs),
+    ),
+    colours([...onPath, ...others].map(outcomeOf)),
   ];
   return blocks(
     fenced('mermaid', joinParts(lines, '\n  ')),
-    shown < started.length &&
-      `This shows ${shown} of the ${plural(tasks.filter(hasStarted).length, 'task')} that ran, failed and long ones first. The trace has them all.`,
+    shown < (parts.get(true)?.length ?? 0) + ran.length &&
+      `This shows ${shown} of the ${plural(tasks.filter(hasStarted).length, 'task')} that started: failed and long ones first, and cached ones only on the critical path. The trace has them all.`,
   );
 }
 
@@ -54,22 +60,29 @@ function axisFormat(ms: number): string {
   return ms < 3_600_000 ? '%-Mm %Ss' : '%-Hh %Mm';
 }
 
-function bars(task: Started, leastWaitMs: number): string[] {
+/** A Gantt chart has no classes of our own, so each bar is coloured by the outcome in its id. */
+function colours(outcomes: readonly Outcome[]): string {
+  const rules = [...new Set([...outcomes, WAITING])].map((outcome) => {
+    const { fill, stroke } = OUTCOMES[outcome];
+    return `rect[id*=${outcome}]{fill:${fill};stroke:${stroke}}`;
+  });
+  return `%%{init: {"themeCSS": "${rules.join(' ')} .taskText{fill:#1f2328!important}"}}%%`;
+}
+
+function bars(task: Started, index: number, leastWaitMs: number): string[] {
   const { startMs, queuedMs = 0 } = task;
   const name = mermaidText(task.name);
   const time = `${task.readyAfterMs === undefined ? '' : 'ready in '}${formatDuration(workMs(task))}`;
-  // No `active` for a further colour: its labels cannot be read in the dark theme.
-  const tag = task.status === 'failure' ? 'crit, ' : '';
+  // `crit` keeps a failure red where our colours are ignored.
+  const tags = `${task.status === 'failure' ? 'crit, ' : ''}${outcomeOf(task)}${index}`;
   // The icon keeps a name such as "title" from being read as a keyword.
-  const running = bar(`${iconOf(task)} ${name} · ${time}`, tag, startMs, startMs + workMs(task));
+  const running = bar(`${iconOf(task)} ${name} · ${time}`, tags, startMs, startMs + workMs(task));
   if (queuedMs <= leastWaitMs) return [running];
-  return [
-    bar(`⏳ ${name} waits ${formatDuration(queuedMs)}`, 'done, ', startMs - queuedMs, startMs),
-    running,
-  ];
+  const waiting = `⏳ ${name} waits ${formatDuration(queuedMs)}`;
+  return [bar(waiting, `${WAITING}${index}`, startMs - queuedMs, startMs), running];
 }
 
-function bar(label: string, tag: string, fromMs: number, toMs: number): string {
+function bar(label: string, tags: string, fromMs: number, toMs: number): string {
   const clock = (ms: number): string => new Date(Math.max(0, ms)).toISOString().slice(0, -1);
-  return `${label} :${tag}${clock(fromMs)}, ${clock(toMs)}`;
+  return `${label} :${tags}, ${clock(fromMs)}, ${clock(toMs)}`;
 }

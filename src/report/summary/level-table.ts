@@ -1,57 +1,61 @@
-import { familyOf, foldings, levelsOf, type Placed } from './fold';
-import { formatCount, joinParts, plural } from '../../system/format';
+// The graph by level, as tables.
+import { formatCount, joinParts, listSome, plural } from '../../system/format';
 import { byId, groupBy, type Some } from '../../system/lists';
 import { code, details, fitting, type Row, table, taskLabel } from '../markdown';
+import { byOutcome, OUTCOMES } from '../outcome';
+import { byLevel, type GraphTask, MOST_UNFOLDED, type TaskView } from './levels';
 
-const MOST_LEVEL_ROWS = 25;
 const MOST_LISTED = 2000;
 const MOST_NAMES = 4;
 const MOST_NEEDS = 10;
 
 /** Names a few of the tasks. Where there are more, a family's members count as one: `build` ×54. */
-export function nameSome(tasks: readonly Placed[], most = MOST_NAMES): string {
-  return tasks.length <= most ? tasks.map(({ id }) => code(id)).join(', ') : nameFamilies(tasks, most);
-}
-
-function nameFamilies(tasks: readonly Placed[], most: number): string {
-  const families = [...groupBy(tasks, familyOf)];
-  const named = families.slice(0, most);
-  const names = named.map(([family, members]) =>
+export function nameSome(tasks: readonly GraphTask[], most = MOST_NAMES): string {
+  const groups = [...groupBy(tasks, ({ id, family = id }) => (tasks.length > most ? family : id))];
+  return listSome(groups, most, ([family, members]) =>
     members.length === 1 ? code(members[0].id) : `${code(family)}\u00a0×${formatCount(members.length)}`,
   );
-  const rest = named.reduce((left, [, members]) => left - members.length, tasks.length);
-  return joinParts([names.join(', '), rest > 0 && `${formatCount(rest)} more`], ' and ');
 }
 
-/** The graph by level, as tables. */
-export class LevelTable<T extends Placed> {
-  private readonly tasksById: ReadonlyMap<string, T>;
-  private readonly groups: readonly Some<T>[];
+/** The cells that a run or a plan adds to a row. */
+interface Cells<T> {
+  ofTask(task: T): Row;
+  ofLevel(tasks: Some<T>): Row;
+}
 
-  /** @param cellsOf what to say of one task, or of several that share a row */
+export class LevelTable<T extends TaskView> {
+  private readonly tasksById: ReadonlyMap<string, T>;
+
   constructor(
     private readonly tasks: readonly T[],
-    private readonly cellsOf: (group: Some<T>) => Row,
+    private readonly cells: Cells<T>,
   ) {
     this.tasksById = byId(tasks);
-    [this.groups = []] = foldings(tasks, MOST_LEVEL_ROWS);
   }
 
   get isFolded(): boolean {
-    return this.groups.length < this.tasks.length;
+    return this.tasks.length > MOST_UNFOLDED;
   }
 
+  /** A row for each task, or in a large graph for each level. */
   overview(): string {
-    return table(this.groups.map((group) => this.row(group)));
+    if (!this.isFolded) return table(this.tasks.map((task) => this.row(task)));
+    return table(
+      byLevel(this.tasks).map(({ levels, tasks }) => ({
+        Level: levels,
+        Tasks: namesByOutcome(tasks),
+        ...this.cells.ofLevel(tasks),
+      })),
+    );
   }
 
   /**
    * A row for each task, if the overview has none.
-   * @param ranked the tasks, with the last to leave out first
+   * @param ranked the tasks, most important first
    */
   everyTask(ranked: readonly T[], bytes: number): string {
     if (!this.isFolded) return '';
-    const rows = fitting(ranked.slice(0, MOST_LISTED), bytes, (task) => this.row([task]));
+    const rows = fitting(ranked.slice(0, MOST_LISTED), bytes, (task) => this.row(task));
     if (rows.length === 0) return '';
     const rowOf = new Map(rows.map((row, index) => [ranked[index], row]));
     const all = plural(this.tasks.length, 'task');
@@ -61,23 +65,31 @@ export class LevelTable<T extends Placed> {
     );
   }
 
-  private row(group: Some<T>): Row {
-    const { Notes = '', ...cells } = this.cellsOf(group);
-    const needs = this.parents(group, (task) => task.needs);
-    const producers = this.parents(group, (task) => task.stdin ?? []);
+  private row(task: T): Row {
+    const { Notes = '', ...cells } = this.cells.ofTask(task);
+    const names = (ids: readonly string[] = []): string =>
+      nameSome(
+        ids.flatMap((id) => this.tasksById.get(id) ?? []),
+        MOST_NEEDS,
+      );
+    const producers = names(task.stdin);
     return {
-      Level: levelsOf(group),
-      Task: group.length === 1 ? taskLabel(group[0]) : nameFamilies(group, MOST_NAMES),
+      Level: formatCount(task.level),
+      Task: taskLabel(task),
       ...cells,
-      Needs: joinParts([needs, producers && `⇢ stream from ${producers}`], ', '),
+      Needs: joinParts([names(task.needs), producers && `⇢ stream from ${producers}`], ', '),
       Notes,
     };
   }
+}
 
-  private parents(group: Some<T>, idsOf: (task: T) => readonly string[]): string {
-    const ids = new Set(group.flatMap(idsOf));
-    for (const { id } of group) ids.delete(id);
-    const parents = [...ids].flatMap((id) => this.tasksById.get(id) ?? []);
-    return nameSome(parents, group.length === 1 ? MOST_NEEDS : MOST_NAMES);
-  }
+/** A line for each outcome. Cached tasks are only counted, so that those that ran stand out. */
+function namesByOutcome(tasks: readonly TaskView[]): string {
+  return byOutcome(tasks, ({ outcome }) => outcome)
+    .map(([outcome, alike]) => {
+      const { icon, words } = OUTCOMES[outcome];
+      const names = outcome !== 'cached' && listSome(alike, MOST_NAMES, ({ shortName }) => code(shortName));
+      return joinParts([`${icon} ${formatCount(alike.length)} ${words}`.trim(), names], ': ');
+    })
+    .join('<br>');
 }

@@ -1,19 +1,21 @@
 import { type Analysis, analyse } from '../critical-path';
 import { errorLog } from './error-log';
-import { flowchart, type Look } from './flowchart';
+import { flowchart } from './flowchart';
 import { formatCount, formatDuration, joinParts, listSome, plural } from '../../system/format';
 import { legName, legOf, runsOf, slowestOf } from '../legs';
-import { LevelTable, nameSome } from './level-table';
-import { groupBy, maxBy, type Some, sum } from '../../system/lists';
-import { blocks, code, noticeList, prose, Room, type Row, table } from '../markdown';
+import { LevelTable } from './level-table';
+import { type ShortName, shortNames, type TaskView } from './levels';
+import { groupBy, sum } from '../../system/lists';
+import { andMore, blocks, code, noticeList, prose, Room, type Row, table } from '../markdown';
 import type { Report, TaskReport, TaskTexts } from '../model';
-import { hasStarted, iconOf, outcomeOf, OUTCOMES, severity, tally, workMs, worstFirst } from '../outcome';
+import { hasStarted, outcomeOf, OUTCOMES, workMs, worstFirst } from '../outcome';
 import { ownSummaries } from './own-summaries';
 import { raceList } from '../races';
 import { timeline } from './timeline';
 import { RESULTS, taskMs, verdict } from '../verdict';
 
 const MOST_CAUSES = 15;
+const MOST_NAMES = 6;
 
 export function renderSummary(report: Report, texts: TaskTexts): string {
   // Of a planned task that no leg reported, not even the level is known, so it shows only as an error.
@@ -23,45 +25,66 @@ export function renderSummary(report: Report, texts: TaskTexts): string {
   const analysis = analyse(slowest.tasks);
   // Slack is measured against one machine's critical path, so it means nothing across legs.
   const slackMs = runs.length === 1 && tasks.length > 1 ? analysis.slackMs : new Map<string, number>();
-  const levels = new LevelTable(tasks, (group) => cellsOf(group, slackMs, report));
+  const shortName = shortNames(tasks);
+  const views = viewsOf(tasks, shortName, analysis.path);
+  const levels = new LevelTable(views, {
+    ofTask: (task) => cellsOf(task, slackMs, report),
+    ofLevel: (level) => ({ Time: unbroken(timeOf(level)) }),
+  });
 
   // The parts take their room in order of importance.
   const room = new Room();
   const top = room.take(blocks(verdict(report, '##'), noticeList(report.notices)));
-  const errors = room.take(errorLog(report, texts.failures));
+  const errors = room.take(errorLog(report, texts.failures, shortName));
   const races = room.take(raceList(report.races ?? []));
   const overview = room.take(levels.overview());
-  const graph = room.take(flowchart(tasks, { box: lookOf, stream: linesOut }));
+  const graph = room.take(flowchart(views));
   const legs = room.take(legTable(report));
-  const time = room.take(timeline(slowest, analysis, runs));
-  const misses = room.take(levels.isFolded ? cacheMisses(tasks) : '');
+  const time = room.take(timeline(slowest, analysis, runs, shortName));
+  const causes = room.take(levels.isFolded ? whyTasksRan(views) : '');
   const own = ownSummaries(tasks, texts.summaries, room);
-  const everyTask = levels.everyTask(worstFirst(tasks), room.bytes);
+  const everyTask = levels.everyTask(worstFirst(views), room.bytes);
 
   const byLevel = blocks(graph, overview, everyTask);
-  return `${blocks(top, errors, races, legs, byLevel && '### Tasks by level', byLevel, misses, time, own)}\n`;
+  return `${blocks(top, errors, races, legs, byLevel && '### Tasks by level', byLevel, causes, time, own)}\n`;
 }
 
 function timeOf(group: readonly TaskReport[]): string {
   return group.some(hasStarted) ? formatDuration(sum(group, workMs)) : '';
 }
 
-function cellsOf(group: Some<TaskReport>, slacks: Analysis['slackMs'], report: Report): Row {
-  const Time = unbroken(timeOf(group));
-  if (group.length > 1) {
-    return { Status: tally(group).map(unbroken).join('<br>'), Time, Slack: '', Notes: troubleIn(group) };
-  }
-  const [task] = group;
+function viewsOf(
+  tasks: readonly TaskReport[],
+  shortName: ShortName,
+  criticalPath: readonly TaskReport[],
+): (TaskReport & TaskView)[] {
+  const critical = new Set(criticalPath.map(({ id }) => id));
+  const names = new Map(tasks.map((task) => [task.id, shortName(task)]));
+  return tasks.map((task) => {
+    const { id, status, stream, wokenBy } = task;
+    return {
+      ...task,
+      shortName: shortName(task),
+      outcome: outcomeOf(task),
+      caption: joinParts([
+        status !== 'cached' && timeOf([task]),
+        stream?.batches !== undefined && plural(stream.batches, 'batch'),
+      ]),
+      ms: workMs(task),
+      why: wokenBy === undefined ? task.cache?.miss : `needed by ${names.get(wokenBy) ?? wokenBy}`,
+      critical: critical.has(id),
+      streamed: linesOut(task) || undefined,
+    };
+  });
+}
+
+function cellsOf(task: TaskReport, slacks: Analysis['slackMs'], report: Report): Row {
+  const Time = unbroken(timeOf([task]));
   const { icon, words } = OUTCOMES[outcomeOf(task)];
   const slackMs = slacks.get(task.id);
   const Slack =
     slackMs === undefined ? '' : slackMs < 0.5 ? '**critical**' : unbroken(formatDuration(slackMs));
   return { Status: unbroken(`${icon} ${words}`), Time, Slack, Notes: notesOn(task, report) };
-}
-
-function troubleIn(group: readonly TaskReport[]): string {
-  const troubled = worstFirst(group.filter(({ status, flaky }) => status === 'failure' || flaky));
-  return listSome(troubled, 2, (task) => unbroken(`${iconOf(task)} `) + code(task.id));
 }
 
 function unbroken(words: string): string {
@@ -72,6 +95,7 @@ function notesOn(task: TaskReport, report: Report): string {
   const { cache, stream, queuedMs = 0 } = task;
   return joinParts([
     shortReason(task),
+    task.wokenBy !== undefined && `on demand, needed by ${code(task.wokenBy)}`,
     task.attempts > 1 && plural(task.attempts, 'attempt'),
     task.readyAfterMs !== undefined && `service, up for ${formatDuration(task.durationMs)}`,
     cache?.savedMs !== undefined && `saved ${formatDuration(cache.savedMs)}`,
@@ -95,33 +119,17 @@ function linesOut({ stream }: TaskReport): string {
   return stream?.linesOut === undefined ? '' : plural(stream.linesOut, 'line');
 }
 
-function lookOf(group: Some<TaskReport>): Look {
-  const name = outcomeOf(maxBy(group, severity) ?? group[0]);
-  const { icon, fill, stroke } = OUTCOMES[name];
-  const style = { name, fill, stroke };
-  if (group.length > 1) return { caption: tally(group).join('<br>'), style };
-  const batches = group[0].stream?.batches;
-  return {
-    icon,
-    caption: joinParts([timeOf(group), batches !== undefined && plural(batches, 'batch')]),
-    style,
-  };
-}
-
-function cacheMisses(tasks: readonly TaskReport[]): string {
-  const causes = [...groupBy(tasks, ({ cache }) => cache?.miss)]
-    .flatMap(([cause, missed]) => (cause === undefined ? [] : { cause, missed }))
-    .sort((a, b) => b.missed.length - a.missed.length);
+/** Why tasks were not restored or left out: the cause of each cache miss, and what needed each on-demand task. */
+function whyTasksRan(tasks: readonly TaskView[]): string {
+  const causes = [...groupBy(tasks, ({ why }) => why)]
+    .flatMap(([cause, alike]) => (cause === undefined ? [] : { cause, alike }))
+    .sort((a, b) => b.alike.length - a.alike.length);
   if (causes.length === 0) return '';
-  const rows = causes
-    .slice(0, MOST_CAUSES)
-    .map(({ cause, missed }) => ({ Cause: prose(cause), Tasks: nameSome(missed) }));
-  const more = causes.length - rows.length;
-  return blocks(
-    '### Cache misses',
-    table(rows),
-    more > 0 && `The list of tasks has ${plural(more, 'more cause')}.`,
-  );
+  const rows = causes.slice(0, MOST_CAUSES).map(({ cause, alike }) => ({
+    Cause: prose(cause),
+    Tasks: listSome(alike, MOST_NAMES, ({ shortName }) => code(shortName)),
+  }));
+  return blocks('### Why tasks ran', table(rows), andMore(causes.length - rows.length));
 }
 
 function legTable({ legs = [] }: Report): string {

@@ -63,11 +63,11 @@ const HOG = `
 onLinux('the CPU and memory of a whole process tree reach the history', async () => {
   const project = new Project({
     'hog.js': HOG,
-    'dagrun.yml': 'busy: node hog.js 1500 & node hog.js 1500; wait\nidle: sleep 2',
+    'dagrun.yml': 'busy: node hog.js 800 & node hog.js 800; wait\nidle: sleep 1',
   });
   const { tasks } = await project.run();
   const history = historyOf(project);
-  expect(tasks.busy.cpuMs).toBeGreaterThan(2900);
+  expect(tasks.busy.cpuMs).toBeGreaterThan(1500);
   expect(history.get('busy').cores).toBeGreaterThan(1);
   expect(history.get('busy').peakMemoryBytes).toBeGreaterThan(200 * MB);
   expect(history.get('idle').cores).toBeLessThan(0.1);

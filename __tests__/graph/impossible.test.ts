@@ -264,11 +264,11 @@ describe('files', () => {
     ["a: { run: x, inputs: '*/../x' }", '1:22 "*/../x" has "." or ".." after a wildcard.'],
     [
       'a: { run: x, outputs: dist/**, cache: true }\nb: { run: x, outputs: dist/types }',
-      '2:23 The outputs of "a" (dist/**) and "b" (dist/types) overlap, and the two can run at once, so the cache cannot tell whose files are whose. Add "a" to the "needs" of "b", or \'!dist/types\' to the "outputs" of "a".',
+      '2:23 The outputs of "a" (dist/**) and "b" (dist/types) overlap, and neither task waits for the other, so the cache cannot tell whose files are whose. Add "a" to the "needs" of "b", or \'!dist/types\' to the "outputs" of "a".',
     ],
     [
       'a: { run: x, matrix: { n: [1, 2] }, outputs: dist, cache: true }',
-      '1:46 The outputs of "a/1" (dist) and "a/2" (dist) overlap, and the two can run at once, so the cache cannot tell whose files are whose. Give each its own files, as in dist/$MATRIX_<KEY>.',
+      '1:46 The outputs of "a/1" (dist) and "a/2" (dist) overlap, and neither task waits for the other, so the cache cannot tell whose files are whose. Give each its own files, as in dist/$MATRIX_<KEY>.',
     ],
     [
       'a: { run: x, matrix: { os: [a, b] }, outputs: dist/$MATRIX_SO }',
@@ -290,7 +290,7 @@ describe('files', () => {
     ]),
     [
       "build: { packages: '*', outputs: dist/**, cache: true }\na: { run: x, outputs: 'packages/*/dist/x.js' }",
-      '2:23 The outputs of "lib#build" (packages/lib/dist/**) and "a" (packages/*/dist/x.js) overlap, and the two can run at once, so the cache cannot tell whose files are whose. Add "lib#build" to the "needs" of "a", or \'!/packages/*/dist/x.js\' to the "outputs" of "lib#build".',
+      '2:23 The outputs of "lib#build" (packages/lib/dist/**) and "a" (packages/*/dist/x.js) overlap, and neither task waits for the other, so the cache cannot tell whose files are whose. Add "lib#build" to the "needs" of "a", or \'!/packages/*/dist/x.js\' to the "outputs" of "lib#build".',
     ],
   ]);
 });

@@ -49,6 +49,7 @@ const promises = {
     expect(stdout).toContain('Version 1.4.0 (beta). Fixes "quotes" and $(brackets)'),
   'conditions.yml': (run) =>
     expect(statuses(run)).toMatchObject({ docs: 'skipped', diagnose: 'skipped', 'clean-up': 'success' }),
+  'for-each.yml': ({ tasks }) => expect(Object.keys(tasks)).toContain('check/examples/workflows/service.yml'),
   'retry.yml': ({ tasks }) => expect(tasks.download).toMatchObject({ attempts: 3, flaky: true }),
   'watchdog.yml': ({ tasks }) => expect(tasks.watchdog).toMatchObject({ status: 'cancelled', startMs: null }),
   'service.yml': ({ stdout }) =>

@@ -97,8 +97,12 @@ function areDisjoint(a: Pattern, b: Pattern): boolean {
 /** Two tasks that may run at the same time must not write the same files if either is cached: its result would hold a mixture. */
 export function checkOverlaps(outputs: readonly Output[], graph: Graph, source: Source): void {
   const descendsFrom = ancestryTest();
-  const areOrdered = (a: TaskNode, b: TaskNode): boolean =>
-    a === b || (graph.level(a.id) > graph.level(b.id) ? descendsFrom(a, b) : descendsFrom(b, a));
+  const areOrdered = ({ node: a }: Output, { node: b }: Output): boolean =>
+    graph.level(a.id) > graph.level(b.id) ? descendsFrom(a, b) : descendsFrom(b, a);
+  // Both tests are slow in a large graph. Equal globs nearly always overlap, so for them the order is what decides.
+  const conflict = (a: Output, b: Output): boolean =>
+    a.node !== b.node &&
+    (a.glob === b.glob ? !areOrdered(a, b) && overlap(a, b) : overlap(a, b) && !areOrdered(a, b));
   const [all, cached] = [new Map<string, Output[]>(), new Map<string, Output[]>()];
   for (const output of outputs) {
     append(all, output.prefix, output);
@@ -109,18 +113,13 @@ export function checkOverlaps(outputs: readonly Output[], graph: Graph, source: 
   for (const inner of cached.size > 0 ? outputs : []) {
     const candidates = inner.node.definition.spec.cache ? all : cached;
     for (let length = inner.prefix.length; length > 0 && !reported.has(inner.written.start); length--) {
-      const outer = candidates
-        .get(inner.prefix.slice(0, length))
-        ?.find(
-          (other) =>
-            other.node !== inner.node && overlap(inner, other) && !areOrdered(inner.node, other.node),
-        );
+      const outer = candidates.get(inner.prefix.slice(0, length))?.find((other) => conflict(inner, other));
       if (!outer) continue;
       reported.add(inner.written.start).add(outer.written.start);
       const [first, second] = inner.written.start <= outer.written.start ? [inner, outer] : [outer, inner];
       source.report(
         second.written,
-        `The outputs of ${shown(first)} and ${shown(second)} overlap, and the two can run at once, so the cache cannot tell whose files are whose. ${overlapAdvice(first, second)}`,
+        `The outputs of ${shown(first)} and ${shown(second)} overlap, and neither task waits for the other, so the cache cannot tell whose files are whose. ${overlapAdvice(first, second)}`,
       );
     }
   }

@@ -141,7 +141,7 @@ export class Members {
 /** Unlike in `inputs`, matching a folder does not match what is in it. As in git, a folder without files does not exist. */
 function matches({ base, glob, written }: Pattern, files: SourceFiles): string[] {
   let candidates = files.list(base);
-  if (written.text.endsWith('/')) {
+  if (slashed(written.text).endsWith('/')) {
     const folders = new Set(candidates.filter((file) => file !== base).map(parentOf));
     for (const folder of folders) if (folder !== base) folders.add(parentOf(folder));
     candidates = [...folders];

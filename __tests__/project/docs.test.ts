@@ -39,10 +39,14 @@ describe('YAML', () => {
   const workflows = samples.filter(({ text }) => asWorkflow(text)).map(({ where, text }) => [where, text]);
   const graphs = samples.filter(({ text }) => !asWorkflow(text)).map(({ where, text }) => [where, text]);
 
-  // The packages that the docs may name.
-  const scripts = Object.fromEntries(['build', 'test', 'lint', 'typecheck'].map((name) => [name, 'true']));
+  // The packages and files that the docs may name.
+  const scripts = Object.fromEntries(
+    ['build', 'test', 'lint', 'typecheck', 'test:unit'].map((name) => [name, 'true']),
+  );
   const workspace = new Project({
     'package.json': { private: true, workspaces: ['apps/*', 'packages/*'] },
+    'tests/test_api.py': '',
+    'services/api/go.mod': '',
     'package-lock.json': { lockfileVersion: 3 },
     'apps/web/package.json': { name: 'web', scripts, dependencies: { ui: '*' } },
     'packages/ui/package.json': { name: 'ui', version: '1.0.0', scripts },

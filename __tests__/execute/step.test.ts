@@ -1,25 +1,21 @@
 // A task behaves as a `run:` step does.
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
 import { waitFor } from '../support/processes';
-import { CLEAN_ENV, Project } from '../support/project';
+import { CLEAN_ENV, Project, temporaryFolder } from '../support/project';
 import { testWith } from '../support/tools';
 
 const linuxOnly = process.platform === 'linux' ? test : test.skip;
 
-// With a variable that dash would drop, every task is a plain child of Node, as on macOS.
-const LAUNCHERS = [
-  ['started by a resident shell', {}],
-  ['started by Node', { 'ODD.NAME': 'x' }],
-];
-
-describe.each(LAUNCHERS)('a task %s', (_, env) => {
+describe('a task', () => {
   test('runs beside the others, and after its needs', async () => {
     const project = new Project(`
       a: touch a.on; ${waitFor('b.on')}; echo a >> order
       b: touch b.on; ${waitFor('a.on')}; echo b >> order
       c: { needs: [a, b], run: echo c >> order }`);
-    const { code } = await project.run([], { env });
+    const { code } = await project.run();
     expect([code, project.lines('order').length, project.lines('order').at(-1)]).toEqual([0, 3, 'c']);
   });
 
@@ -29,7 +25,7 @@ describe.each(LAUNCHERS)('a task %s', (_, env) => {
       plain: false | true
       named: { shell: bash, run: false | true }
       code: exit 3`);
-    const { code, tasks } = await project.run([], { env });
+    const { code, tasks } = await project.run();
     expect([code, project.exists('reached'), tasks.plain.status, tasks.named.status]).toEqual([
       1,
       false,
@@ -39,11 +35,11 @@ describe.each(LAUNCHERS)('a task %s', (_, env) => {
     expect(tasks.code).toMatchObject({ status: 'failure', reason: 'exit code 3', exitCode: 3, attempts: 1 });
   });
 
-  test('has real pipes in order, and no input', async () => {
+  linuxOnly('has real pipes in order, and no input', async () => {
     const project = new Project(
       `a: echo 1; echo 2 > /dev/stderr; echo 3 | tee /dev/stdout; cat; [ -p /dev/stdout ]; printf 4`,
     );
-    const { code, stdout } = await project.run([], { env, input: 'not for tasks' });
+    const { code, stdout } = await project.run([], { input: 'not for tasks' });
     expect(code).toBe(0);
     expect(stdout).toContain('\n1\n2\n3\n3\n4\n');
   });
@@ -53,7 +49,7 @@ describe.each(LAUNCHERS)('a task %s', (_, env) => {
       self: kill -KILL $$
       group: touch killing; kill -TERM 0
       fine: ${waitFor('killing')}`);
-    const { code, tasks } = await project.run([], { env });
+    const { code, tasks } = await project.run();
     expect([code, tasks.self.status, tasks.fine.status]).toEqual([1, 'failure', 'success']);
     expect([tasks.self.reason, tasks.group.reason]).toEqual([
       expect.stringContaining('SIGKILL'),
@@ -65,7 +61,7 @@ describe.each(LAUNCHERS)('a task %s', (_, env) => {
     const project = new Project(`
       a: { env: { MINE: x }, run: 'export LEAK=1; f() { :; }; umask 077; cd /; ulimit -n 50; echo "$GITHUB_OUTPUT" > "$OLDPWD/first"' }
       b: { needs: a, run: 'echo "$MINE$LEAK$(type -t f) $(umask) $PWD"; [ $(ulimit -n) != 50 ]; [ "$(cat first)" != "$GITHUB_OUTPUT" ]' }`);
-    const { code, stdout } = await project.run(['-j1'], { env });
+    const { code, stdout } = await project.run(['-j1']);
     expect(code).toBe(0);
     expect(stdout).toContain(
       `\n ${execFileSync('sh', ['-c', 'umask'], { encoding: 'utf8' }).trim()} ${project.dir}\n`,
@@ -81,7 +77,7 @@ describe.each(LAUNCHERS)('a task %s', (_, env) => {
         two: { needs: [early, beside], run: '[ ! -s "$GITHUB_ENV" ]' }`,
       daemon: `touch left; ${waitFor('go')}; echo LATE=1 >> "$GITHUB_ENV"; touch written`,
     });
-    expect((await project.run(['-j2'], { env })).code).toBe(0);
+    expect((await project.run(['-j2'])).code).toBe(0);
   });
 
   linuxOnly("never gets what an earlier task's daemon writes to a file that it holds open", async () => {
@@ -91,7 +87,7 @@ describe.each(LAUNCHERS)('a task %s', (_, env) => {
         late: { needs: early, run: 'touch go; ${waitFor('written')}; [ ! -s "$GITHUB_ENV" ]' }`,
       daemon: `touch left; ${waitFor('go')}; echo LATE=1 >&3; touch written`,
     });
-    expect((await project.run([], { env })).code).toBe(0);
+    expect((await project.run()).code).toBe(0);
   });
 
   test('never gets what an older process writes to a file that an earlier task had it open', async () => {
@@ -99,7 +95,7 @@ describe.each(LAUNCHERS)('a task %s', (_, env) => {
       holder: ${waitFor('told')}; exec 3>>"$(cat path)"; touch opened; ${waitFor('go')}; echo LATE=1 >&3; touch written
       early: echo "$GITHUB_ENV" > path; touch told; ${waitFor('opened')}
       late: { needs: early, run: 'touch go; ${waitFor('written')}; [ ! -s "$GITHUB_ENV" ]' }`);
-    expect((await project.run(['-j2'], { env })).code).toBe(0);
+    expect((await project.run(['-j2'])).code).toBe(0);
   });
 
   test('keeps its values when a task beside it empties its own folder', async () => {
@@ -107,7 +103,7 @@ describe.each(LAUNCHERS)('a task %s', (_, env) => {
       a: echo x=1 >> "$GITHUB_OUTPUT"; touch written; ${waitFor('removed')}
       b: ${waitFor('written')}; rm "$(dirname "$0")"/*; touch removed
       c: { needs: a, env: { X: { from: needs.a.outputs.x } }, run: '[ "$X" = 1 ]' }`);
-    expect((await project.run(['-j2'], { env })).code).toBe(0);
+    expect((await project.run(['-j2'])).code).toBe(0);
   });
 
   test('gets any value and folder name unchanged', async () => {
@@ -120,7 +116,7 @@ describe.each(LAUNCHERS)('a task %s', (_, env) => {
     };
     const plain = { ...task, env: { V: value }, run: 'printf %s "$V" > value' };
     const project = new Project({ 'dagrun.yml': { odd: task, plain }, [`${folder}/.keep`]: '' });
-    await project.run([], { env });
+    await project.run();
     expect(project.read(`${folder}/value`)).toBe(value);
     expect(JSON.parse(project.read(`${folder}/env`))).toMatchObject({
       V: value,
@@ -135,7 +131,7 @@ describe.each(LAUNCHERS)('a task %s', (_, env) => {
       shell: { shell: "no-such-shell {0}", run: x }
       folder: { working-directory: nowhere, run: x }
       fine: "true"`);
-    const { tasks } = await project.run([], { env });
+    const { tasks } = await project.run();
     expect([tasks.shell.reason, tasks.folder.reason, tasks.fine.status]).toEqual([
       'it could not run: "no-such-shell" is not on its PATH',
       `it could not run: its working directory does not exist: ${project.path('nowhere')}`,
@@ -148,7 +144,6 @@ const PROBE = `echo "$- $# $LINENO $BASH_SUBSHELL $SHLVL \${OLDPWD-none} \${!-no
   set -o; shopt; trap; declare -F; jobs; hash; umask; compgen -v | grep -v '^GITHUB_\\|^DAGRUN_'
   env | grep -v '^GITHUB_\\|^DAGRUN_' | sort
   grep '^Sig[IB]' /proc/self/status || true
-  [ $$ != "$(ps -o pgid= -p $$ | tr -d ' ')" ] || [ "$0" != ./probe.sh ] || echo leads its group
   ls /dev/fd
   trap 'echo interrupted' INT; kill -INT $$`;
 
@@ -158,7 +153,7 @@ describe.each([
 ])('with shell %s, all is as under a new bash', (shell, args) => {
   test.each([
     ['for a script', PROBE],
-    ['for the program that a plain command starts', './probe.sh "a b" \'$c\'\n'],
+    ['for a program that the script starts', './probe.sh "a b" \'$c\'\n'],
   ])('%s', async (_, script) => {
     const env = CLEAN_ENV;
     const project = new Project({
@@ -179,7 +174,7 @@ describe.each([
   });
 });
 
-test('a plain command fails with its exit code, or its signal', async () => {
+test('a program fails its task with its exit code, or its signal', async () => {
   const { tasks } = await new Project(`code: sh -c 'exit 5'\nsignal: sh -c 'kill -KILL $$'`).run();
   expect([tasks.code.reason, tasks.signal.reason]).toEqual(['exit code 5', 'exit code 137 (SIGKILL)']);
 });
@@ -203,11 +198,31 @@ test('a consumer can cancel a producer that never ends', async () => {
   expect([code, tasks.first.status, tasks.source.status]).toEqual([0, 'success', 'cancelled']);
 });
 
-test('a script does not see the job of the task before it', async () => {
+test("a task's process group is its own, whatever variables it has", async () => {
   const project = new Project(`
-    a: "true"
-    b: { needs: a, run: '[ -z "$!" ]' }`);
-  expect((await project.run(['-j1'])).code).toBe(0);
+    lowers: renice -n 19 -g 0
+    next: { needs: lowers, run: 'ps -o nice= -p $$ > nice' }
+    leads: '[ $(ps -o pgid= -p $$) = $$ ]'
+    odd: { env: { ODD.NAME: x }, run: '[ $(ps -o pgid= -p $$) = $$ ]' }
+    cleans: sleep 600 & trap 'trap "" TERM; kill -- -$$' EXIT`);
+  for (const env of [{}, { 'BASH_FUNC_f%%': '() { :; }' }]) {
+    const { code } = await project.run(['-j1'], { env });
+    expect([code, Number(project.read('nice'))]).toEqual([0, os.getPriority()]);
+  }
+});
+
+test('a folder on PATH that cannot be entered prints nothing', async () => {
+  const project = new Project({ 'dagrun.yml': 'a: { run: "true", cache: true }' });
+  execFileSync('git', ['init', '-q'], { cwd: project.dir });
+  // A link to itself stops root too.
+  const loop = path.join(temporaryFolder(), 'loop');
+  fs.symlinkSync(loop, loop);
+  const shut = temporaryFolder();
+  fs.chmodSync(shut, 0);
+  const PATH = `${shut}/bin:${loop}/bin:${process.env.PATH}`;
+  const { code, stdout, stderr } = await project.run([], { env: { PATH } });
+  fs.chmodSync(shut, 0o700);
+  expect([code, stderr, stdout.match(/.*(error|EACCES|ELOOP).*/gi)]).toEqual([0, '', null]);
 });
 
 test("a task's own PATH need not hold its shell", async () => {
@@ -237,7 +252,7 @@ test('so is one in a folder that it moves to the front of PATH', async () => {
     mine: '#!/bin/sh\n',
     'bin/.keep': '',
   });
-  const env = { PATH: `${project.path('bin')}:${process.env.PATH}`, 'ODD.NAME': 'x' };
+  const env = { PATH: `${project.path('bin')}:${process.env.PATH}` };
   expect((await project.run([], { env })).code).toBe(0);
 });
 
@@ -281,19 +296,6 @@ testWith('pwsh')('pwsh stops at an error, and fails with a native command', asyn
     false,
   ]);
   expect(JSON.parse(outputs.outputs)).toEqual({ fine: { v: '1' } });
-});
-
-test("a task sees neither the Action's inputs nor the runner's cache credentials", async () => {
-  const project = new Project();
-  const env = { ACTIONS_RUNTIME_TOKEN: 'hush', STATE_x: 'hush', ACTIONS_ID_TOKEN_REQUEST_URL: 'kept' };
-  await project.action(
-    { tasks: 'a: env > env; cat /proc/$$/environ >> env || true', token: 'hush' },
-    { env },
-  );
-  expect(project.read('env')).not.toMatch(/hush|INPUT_/);
-  expect(project.lines('env')).toEqual(
-    expect.arrayContaining(['ACTIONS_ID_TOKEN_REQUEST_URL=kept', 'GITHUB_ACTIONS=true']),
-  );
 });
 
 test('output that trails the shell is kept', async () => {

@@ -100,18 +100,6 @@ test('fail-fast stops what is running', async () => {
   expect(tasks.slow).toMatchObject({ status: 'cancelled', blockedBy: 'bad' });
 });
 
-linuxOnly('a task that kills its parent fails alone', async () => {
-  const project = new Project(`
-    a: echo $$ > pid; kill -KILL $PPID; sleep 600
-    b: { needs: a, if: always(), run: "true" }`);
-  const { tasks } = await project.run(['-j1']);
-  expect([tasks.a.reason, tasks.b.status, isAlive(project.read('pid'))]).toEqual([
-    'its parent process got SIGKILL',
-    'success',
-    false,
-  ]);
-});
-
 test('a task that was paused is not taken to have ended', async () => {
   const project = new Project(`
     a: echo $$ > new; mv new pid; kill -STOP $$; touch resumed

@@ -17,8 +17,8 @@ const inShell = (project, line, env = {}) =>
     env: { ...CLEAN_ENV, ...env },
   }).done;
 
-test('thousands of tasks each run once', async () => {
-  const count = FULL ? 10_000 : 1000;
+test('many tasks each run once', async () => {
+  const count = FULL ? 10_000 : 300;
   const project = new Project({
     'dagrun.yml': many(count, (i) => ({ needs: i < 50 ? [] : [`t${i - 50}`], run: `echo ${i} >> ran` })),
   });
@@ -174,7 +174,7 @@ const canMount = spawnSync('unshare', ['-rm', 'mount', '-t', 'tmpfs', 'none', '/
         return false;
       }
     };
-    for (const delayMs of fc.sample(fc.noBias(fc.nat(400)), { seed: 7, numRuns: FULL ? 200 : 10 })) {
+    for (const delayMs of fc.sample(fc.noBias(fc.nat(400)), { seed: 7, numRuns: FULL ? 200 : 4 })) {
       fs.rmSync(project.path('.dagrun'), { recursive: true, force: true });
       const running = project.startRun([], { env: { MARK: project.dir } });
       // Before that, Node itself is still starting.

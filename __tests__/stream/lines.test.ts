@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { LineCounter } from '../../src/stream/lines';
-import { Pace } from '../../src/stream/pace';
+import { RateLimiter } from '../../src/stream/rate-limit';
 
 test('lines are counted exactly, in any bytes', () => {
   const bytes = fc.array(fc.constantFrom(0x0a, 0x0a, 0x00, 0x0b, 0x8a, 0xff), {
@@ -20,6 +20,6 @@ test('lines are counted exactly, in any bytes', () => {
 });
 
 test('a rate spreads turns evenly, and an idle spell earns no burst', () => {
-  const pace = new Pace({ count: 5, perMs: 1000 });
-  expect([0, 0, 200, 10_000, 10_000].map((nowMs) => pace.book(nowMs))).toEqual([0, 200, 200, 0, 195]);
+  const limiter = new RateLimiter({ count: 5, perMs: 1000 });
+  expect([0, 0, 200, 10_000, 10_000].map((nowMs) => limiter.reserve(nowMs))).toEqual([0, 200, 200, 0, 195]);
 });

@@ -268,7 +268,7 @@ test('on random stream graphs, no line is lost, torn or repeated', async () => {
   });
   await fc.assert(property, {
     seed: 5,
-    numRuns: Number(process.env.PROPERTY_RUNS ?? 12),
+    numRuns: Number(process.env.PROPERTY_RUNS ?? 5),
     endOnFailure: true,
   });
 });

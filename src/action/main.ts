@@ -2,23 +2,21 @@
 import os from 'node:os';
 import path from 'node:path';
 import { getInput, setOutput } from '@actions/core';
-import { withoutVariables } from '../execute/environment';
 import type { Variables } from '../system/variables';
 import type { Log } from '../log/log';
 import { MACHINE } from '../system/machine';
 import { main, dispatch } from '../commands/dispatch';
 import { openRemote } from '../github/cache/actions-cache';
-import { REMOTE_ARGUMENT, serveRemote } from '../github/cache/serve';
+import { REMOTE_ARGUMENT } from '../github/cache/protocol';
 import type { FrontEnd } from '../commands/session';
 import { Options, readSettings, storesNothing } from '../commands/settings';
 import { publish } from './outputs';
-
-/** What the runner gives an action, but not a `run:` step. */
-const ACTION_ONLY = /^(INPUT_|STATE_|ACTIONS_(RUNTIME_(TOKEN|URL)|RESULTS_URL|CACHE_(URL|SERVICE_V2|MODE))$)/;
+import { taskVariables } from './variables';
 
 // The cache library runs in a second process, which starts from this same file.
-if (process.argv[2] === REMOTE_ARGUMENT) void serveRemote();
-else main((log, env) => dispatch(frontEnd(log, env), log));
+if (process.argv[2] === REMOTE_ARGUMENT) {
+  void import('../github/cache/transfers').then(({ serveTransfers }) => serveTransfers());
+} else main((log, env) => dispatch(frontEnd(log, env), log));
 
 function frontEnd(log: Log, env: Variables): FrontEnd {
   const options = new Options(
@@ -37,7 +35,8 @@ function frontEnd(log: Log, env: Variables): FrontEnd {
   });
   const { title, cache } = settings;
   const temporaryFolder = env.RUNNER_TEMP || os.tmpdir();
-  const hidden = Object.keys(env).filter((name) => ACTION_ONLY.test(name));
+  // The runner masks it in the log. This also keeps it out of the report and the cache, should a task ask for it.
+  if (env.ACTIONS_RUNTIME_TOKEN) log.masks.add(env.ACTIONS_RUNTIME_TOKEN);
   const job = {
     env,
     title,
@@ -55,7 +54,7 @@ function frontEnd(log: Log, env: Variables): FrontEnd {
   };
   return {
     settings,
-    env: withoutVariables(env, hidden),
+    ...taskVariables(env),
     workspace,
     stateDirectory: path.resolve(env.DAGRUN_DIR || path.join(temporaryFolder, 'dagrun')),
     temporaryFolder,

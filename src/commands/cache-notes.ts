@@ -13,13 +13,13 @@ export interface CacheNotes {
 }
 
 export async function cacheNotes(
-  { env, settings, stateDirectory }: Session,
+  { env, withheld, settings, stateDirectory }: Session,
   setup: CacheSetup,
   skipped: ReadonlySet<string>,
 ): Promise<CacheNotes> {
   const { graph } = setup;
   const events = journalFile(newRunFolder(stateDirectory));
-  const environments = new Environments(graph, { ...env, DAGRUN_EVENTS: events }, settings.secrets);
+  const environments = new Environments(graph, { ...env, DAGRUN_EVENTS: events }, settings.secrets, withheld);
   const recorded = new Set<string>();
 
   const notes = await previewCache(setup, (task, valuesOf) => {

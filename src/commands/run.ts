@@ -46,7 +46,7 @@ export async function run(session: Session): Promise<Result> {
     values: results.values,
     folder,
     history: await history,
-    finish: () => Promise.all([context.executor.close(), cache?.close(session.abandon)]),
+    finish: async () => cache?.close(session.abandon),
   });
 }
 
@@ -63,9 +63,19 @@ async function policiesFor(
 }
 
 function contextFor(session: Session, { graph, workspace }: Loaded, folder: string): RunContext {
-  const { env, log, temporaryFolder, settings } = session;
+  const { env, withheld, log, temporaryFolder, settings } = session;
   const logRoot = session.workspace;
-  return new RunContext({ ...settings, graph, workspace, folder, env, log, logRoot, temporaryFolder });
+  return new RunContext({
+    ...settings,
+    graph,
+    workspace,
+    folder,
+    env,
+    withheld,
+    log,
+    logRoot,
+    temporaryFolder,
+  });
 }
 
 /** Settles the run's result, tells the listeners, and makes the report. */

@@ -26,6 +26,8 @@ export interface FrontEnd {
   readonly settings: Settings;
   /** What tasks may see. */
   readonly env: Variables;
+  /** What a task sees only if its `env` asks for it. */
+  readonly withheld?: Variables;
   /** What paths in the log are relative to. */
   readonly workspace: string;
   readonly stateDirectory: string;

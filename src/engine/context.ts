@@ -21,6 +21,7 @@ export interface RunSetup {
   readonly folder: string;
   readonly temporaryFolder: string;
   readonly env: Variables;
+  readonly withheld?: Variables;
   readonly secrets: readonly string[];
   readonly shell?: string;
   readonly log: Log;
@@ -43,7 +44,7 @@ export class RunContext {
     this.graph = graph;
     this.log = log;
     const env = { ...setup.env, DAGRUN_EVENTS: journalFile(folder) };
-    this.environments = new Environments(graph, env, setup.secrets);
+    this.environments = new Environments(graph, env, setup.secrets, setup.withheld);
     this.executor = new Executor({ root, shell, workspace, temporaryFolder, env: this.environments.base });
     this.spool = new Spool(folder);
     this.printer = new Printer(log, setup.logs, this.spool, (task) => ({

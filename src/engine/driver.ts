@@ -61,7 +61,7 @@ export class ProcessDriver implements Driver {
       this.settle = { resolve, reject };
       cancel.addEventListener('abort', () => this.step(() => this.scheduler.cancel(false)));
       abandon.addEventListener('abort', () => {
-        this.context.executor.reaper.hurry();
+        this.context.executor.endGracePeriods();
         this.step(() => this.scheduler.cancel(true));
       });
       this.step(() => this.scheduler.begin(cancel.aborted));

@@ -42,7 +42,7 @@ export async function runTasks(context: RunContext, options: RunOptions): Promis
     await driver.run(options.cancellation);
     cancelled = options.cancellation.cancel.aborted;
   } finally {
-    await executor.stop();
+    await executor.close();
     clearInterval(ticker);
   }
 

@@ -4,7 +4,7 @@ import { ServiceAttempt } from '../execute/service';
 import type { Values } from '../execute/values';
 import type { Service, Task } from '../graph/model';
 import { isStreamed, StreamGroup } from '../stream/group';
-import { Seats, type SlotLender } from '../stream/seats';
+import { BatchSlots, type SlotLender } from '../stream/batch-slots';
 import type { RunContext } from './context';
 
 export type TaskKind =
@@ -19,7 +19,7 @@ export interface RunnerHost extends SlotLender {
 
 export class Runners {
   /** For each running task with a `chunk`: the slots in which its batches run. */
-  private readonly batchSlots = new Map<string, Seats>();
+  private readonly batchSlots = new Map<string, BatchSlots>();
 
   constructor(
     private readonly context: RunContext,
@@ -34,10 +34,10 @@ export class Runners {
       const service = tasks[0]?.service;
       return service ? { type: 'service', service } : { type: 'script' };
     }
-    const seats = new Seats(this.host);
-    for (const { id, chunk } of tasks) if (chunk) this.batchSlots.set(id, seats);
+    const slots = new BatchSlots(this.host);
+    for (const { id, chunk } of tasks) if (chunk) this.batchSlots.set(id, slots);
     const emit = context.emit.bind(context);
-    const group = new StreamGroup(tasks, graph, { executor, spool, masks: log.masks, seats, emit });
+    const group = new StreamGroup(tasks, graph, { executor, spool, masks: log.masks, slots, emit });
     return { type: 'stream', group };
   }
 
@@ -61,6 +61,6 @@ export class Runners {
 
   /** Lets waiting batches take slots that have become free. */
   offerSlots(): void {
-    for (const seats of this.batchSlots.values()) seats.offer();
+    for (const slots of this.batchSlots.values()) slots.offer();
   }
 }

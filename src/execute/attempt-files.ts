@@ -1,5 +1,5 @@
-// The files that one attempt has to itself: its script and its file commands. They never serve twice, since some
-// process may still hold them open.
+// The files that one attempt has to itself: its script, GITHUB_OUTPUT and the like. No file is ever reused, since a
+// background process may still hold it open.
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Variables } from '../system/variables';
@@ -13,6 +13,7 @@ const MAX_FILE_MIB = 16;
 export interface Written {
   readonly values: Values;
   readonly summary: string;
+  /** What is wrong with one of the files. It fails the task. */
   readonly mistake?: string;
   /** One of the files has been removed, so something may be missing. */
   readonly incomplete?: boolean;
@@ -31,11 +32,10 @@ export class AttemptFiles {
     this.env = Object.fromEntries(FILES.map((name) => [name, this.write(name, '')]));
   }
 
-  /** Gives the file's path. */
+  /** Returns the file's path. */
   write(name: string, content: string | Buffer, mode = 0o666): string {
     const file = this.file(name);
     this.files.push(file);
-    // Naming the encoding lets Node do it in one call.
     fs.writeFileSync(file, content, { mode, encoding: 'utf8' });
     return file;
   }
@@ -77,33 +77,33 @@ export class AttemptFiles {
       try {
         fs.unlinkSync(file);
       } catch {
-        // It is gone, or goes with the scratch folder.
+        // The task removed it, or it will go with the scratch folder.
       }
     }
   }
 
-  file(name: string): string {
+  private file(name: string): string {
     return `${this.folder}${path.sep}${this.number}-${name}`;
   }
 }
 
-/** No two attempts share a folder at once. A folder serves again, since a new one costs more than its files do. */
+/** Gives each running attempt a folder of its own. Folders are reused, because making one is slow. */
 export class AttemptFolders {
-  private readonly spare: string[] = [];
+  private readonly unused: string[] = [];
   private count = 0;
 
   constructor(private readonly scratch: string) {}
 
   take(): AttemptFiles {
     this.count++;
-    const folder = this.spare.pop() ?? path.join(this.scratch, String(this.count));
+    const folder = this.unused.pop() ?? path.join(this.scratch, String(this.count));
     // A task may have emptied the temporary folder.
     if (!fs.existsSync(folder)) fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
     return new AttemptFiles(folder, this.count);
   }
 
-  clear(desk: AttemptFiles): void {
-    desk.remove();
-    this.spare.push(desk.folder);
+  release(files: AttemptFiles): void {
+    files.remove();
+    this.unused.push(files.folder);
   }
 }

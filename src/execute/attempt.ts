@@ -1,50 +1,54 @@
-// One run of a task's script, from its start to the end of its shell.
+// One run of a task's script, from its start until its shell exits.
 import { constants } from 'node:os';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ProcessTable } from './process-table';
-import { after, comesWithin } from '../system/clock';
 import type { Task } from '../graph/model';
-import type { Variables } from '../system/variables';
+import type { ScriptCommand } from '../graph/workspace';
+import type { TaskReport } from '../report/model';
+import { deliverSignals } from '../system/cancellation';
+import { after, uptimeMs } from '../system/clock';
 import { messageOf } from '../system/errors';
 import { formatDuration } from '../system/format';
-import type { TaskReport } from '../report/model';
+import type { Variables } from '../system/variables';
+import { WINDOWS } from '../system/windows';
 import { type AttemptFiles, NOTHING_WRITTEN, type Written } from './attempt-files';
-import type { Executor } from './executor';
-import type { Exit, Launched, Wiring } from './launcher';
-import type { OnData } from './pipes';
-import type { Command } from './shell';
-import { addUsage, type Usage } from './usage-sampler';
-import { HAS_PROCESS_GROUPS } from '../system/windows';
+import type { Executor, Wrap } from './executor';
+import type { OnData, PipeReader } from './pipes';
+import { isGroupAlive } from './process-table';
+import type { Exit, Spawned, Stdio } from './spawn';
+import { addUsage, type Usage } from './usage';
 
-/** How long output may trail the shell's exit, as that of `exec > >(tee log)` does. */
-const TRAILING_OUTPUT_MS = 100;
+/** How long helpers, such as the `tee` of `exec > >(tee log)`, get to finish after the shell has exited. */
+const HELPER_GRACE_MS = 100;
+/** The same under a wrapper: a tracer is always the last to exit, and has its trace to write first. */
+const WRAPPER_GRACE_MS = 500;
+const GROUP_POLL_MS = 20;
 /** A stream may go on after the shell's exit, unless it stays open and silent for this long. */
 const SILENT_STREAM_MS = 1000;
 
 export interface AttemptSetup {
   readonly task: Task;
-  /** The whole environment, given the attempt's own variables, such as its file commands. May throw. */
+  /** The whole environment, given the attempt's own variables, such as GITHUB_OUTPUT. May throw. */
   env(own: Variables): Variables;
   readonly onOutput: (bytes: Buffer) => void;
-  /** Takes standard output away from the log. */
+  /** Gets standard output, which then does not go to `onOutput`. */
   readonly onStdout?: OnData;
   readonly stdin?: Buffer | Readable;
   /** Its number, if it is one of a task's batches. */
   readonly batch?: number;
-  /** Given each command's resolved program and its arguments, returns what to start instead, such as a tracer. */
-  readonly wrap?: (argv: readonly string[]) => readonly string[];
+  /** Called for each of the attempt's commands. */
+  readonly wrap?: Wrap;
 }
 
-export interface AttemptResult extends Written, Readonly<Usage> {
+export interface AttemptResult extends Written, Usage {
   /** Why it failed, if it did. */
   readonly failure?: string;
   /** The failure is that the task's `timeout` ran out. */
   readonly timedOut?: boolean;
   readonly exitCode: number | null;
-  /** A part of it passed on a retry. */
+  /** One of its batches passed only on a retry. */
   readonly flaky?: boolean;
-  /** Some process of the task was still alive a moment after its shell had ended. */
+  /** Some process of the task was still alive a moment after its shell had exited. */
   readonly leftRunning?: boolean;
   readonly stream?: TaskReport['stream'];
 }
@@ -52,35 +56,29 @@ export interface AttemptResult extends Written, Readonly<Usage> {
 export interface Running {
   /** Never rejects. */
   readonly result: Promise<AttemptResult>;
-  /** Ends its whole process tree. It fails for that reason, even if it exits with 0. */
+  /** Stops its whole process tree. It then fails for the given reason, even if it exits with 0. */
   stop(failure: string): Promise<void>;
 }
 
 export class Attempt implements Running {
   readonly result: Promise<AttemptResult>;
-  private desk?: AttemptFiles;
-  private current?: Launched;
-  private readonly groups: number[] = [];
-  private stopped?: { readonly failure: string; readonly gone: Promise<void> };
-  private readonly usage: Usage = {};
-  private leftSomething = false;
+  private files?: AttemptFiles;
+  /** The process groups that may still have members. On Windows, the pid of the running command. */
+  private readonly groups = new Set<number>();
+  private stopped?: { readonly failure: string; readonly done: Promise<void> };
+  private usage: Usage = {};
   private leftRunning = false;
   private timedOut = false;
+  private hasExited = false;
 
   constructor(
     private readonly executor: Executor,
     private readonly setup: AttemptSetup,
   ) {
     const { timeoutMs } = setup.task;
-    const timer =
-      timeoutMs === undefined
-        ? undefined
-        : after(timeoutMs, () => {
-            this.timedOut = !this.stopped;
-            void this.stop(`timed out after ${formatDuration(timeoutMs)}`);
-          });
+    const timer = timeoutMs === undefined ? undefined : after(timeoutMs, () => void this.timeOut(timeoutMs));
     this.result = this.run()
-      .catch((error: unknown) => ({ ...NOTHING_WRITTEN, exitCode: null, failure: explain(error) }))
+      .catch((error: unknown) => ({ ...NOTHING_WRITTEN, exitCode: null, failure: couldNotRun(error) }))
       .finally(() => clearTimeout(timer));
   }
 
@@ -89,103 +87,100 @@ export class Attempt implements Running {
   }
 
   stop(failure: string): Promise<void> {
-    this.stopped ??= { failure, gone: this.reap() };
-    return this.stopped.gone;
+    const { task, batch } = this.setup;
+    const marks = [`DAGRUN_TASK=${task.id}`, ...(batch === undefined ? [] : [`DAGRUN_BATCH=${batch}`])];
+    this.stopped ??= { failure, done: this.executor.terminate([...this.groups], marks) };
+    return this.stopped.done;
   }
 
-  /** What it has written to its file commands so far. */
+  /** What it has written to GITHUB_OUTPUT and the like so far. */
   written(): Written {
-    return this.desk?.read() ?? NOTHING_WRITTEN;
+    return this.files?.read() ?? NOTHING_WRITTEN;
+  }
+
+  private async timeOut(timeoutMs: number): Promise<void> {
+    // If dagrun was busy, the task may have exited in time without our having heard of it.
+    await deliverSignals();
+    if (this.hasExited || this.stopped) return;
+    this.timedOut = true;
+    await this.stop(`timed out after ${formatDuration(timeoutMs)}`);
   }
 
   private async run(): Promise<AttemptResult> {
     const { executor, setup } = this;
-    const desk = (this.desk = executor.desks.take());
-    let exit: Exit = { code: 0 };
-    const own = setup.batch === undefined ? desk.env : { ...desk.env, DAGRUN_BATCH: String(setup.batch) };
-    const stdin = Buffer.isBuffer(setup.stdin) ? desk.write('input', setup.stdin) : setup.stdin;
-    const commands = executor.commandsOf(setup.task, desk, setup.env(own));
+    const files = (this.files = executor.folders.take());
+    const own = setup.batch === undefined ? files.env : { ...files.env, DAGRUN_BATCH: String(setup.batch) };
+    const stdin = Buffer.isBuffer(setup.stdin) ? files.write('input', setup.stdin) : setup.stdin;
+    const commands = executor.commandsOf(setup.task, files, setup.env(own));
     // A package script's hooks must not use up its input.
-    const reader =
-      commands.find(({ env }) => env.npm_lifecycle_event === setup.task.script) ?? commands.at(-1);
+    const main = commands.find(({ env }) => env.npm_lifecycle_event === setup.task.script) ?? commands.at(-1);
+    let exit: Exit = { code: 0 };
     for (const command of commands) {
-      exit = await this.runCommand(command, command === reader ? stdin : undefined);
+      const spawned = this.spawn(command, command === main ? stdin : undefined);
+      exit = await this.waitForExit(spawned);
+      // The wait for helpers is dagrun's own, and does not count against the timeout.
+      this.hasExited = exit.code !== 0 || command === commands.at(-1);
+      await this.waitForHelpers(spawned);
       if (exit.code !== 0 || this.stopped) break;
     }
-    const written = desk.read();
-    // What lives on may still need the script.
-    if (!this.leftSomething) executor.desks.clear(desk);
-    this.desk = undefined;
-    const failure = this.stopped?.failure ?? describe(exit) ?? written.mistake;
-    // The next attempt must not meet this one's server on its port.
+    const written = files.read();
+    this.files = undefined;
+    // A background process may still need the script. On Windows there is no telling whether there is one.
+    if (!this.leftRunning && !WINDOWS) executor.folders.release(files);
+    const failure = this.stopped?.failure ?? describeFailure(exit) ?? written.mistake;
+    // The next attempt must not find this one's server on its port.
     if (failure !== undefined && setup.task.retry) await this.stop(failure);
-    return {
-      ...written,
-      ...this.usage,
-      failure,
-      timedOut: this.timedOut,
-      exitCode: exit.code ?? null,
-      leftRunning: this.leftRunning,
-    };
+    const { usage, timedOut, leftRunning } = this;
+    return { ...written, ...usage, failure, timedOut, leftRunning, exitCode: exit.code ?? null };
   }
 
-  private async runCommand(command: Command, stdin: Wiring['stdin']): Promise<Exit> {
-    const { executor, setup, usage } = this;
-    const launched = executor.launcher.start(command, executor.directoryOf(setup.task), {
-      stdin,
-      wrap: setup.wrap,
-      onOutput: setup.onOutput,
-      // What it writes after its end can no longer reach a consumer.
-      onStdout: setup.onStdout && ((bytes) => (this.desk ? setup.onStdout : setup.onOutput)?.(bytes)),
-    });
-    this.current = launched;
-    const { group, host } = launched;
-    if (group !== undefined) this.groups.push(group);
-    const sampled = group === undefined ? {} : executor.watcher.watch(group, host !== undefined);
+  private spawn(command: ScriptCommand, stdin: Stdio['stdin']): Spawned {
+    const { task, onOutput, onStdout, wrap } = this.setup;
+    return this.executor.spawn(task, command, { stdin, onOutput, onStdout }, wrap);
+  }
 
-    const exit = await launched.exit;
-    if (exit.error !== undefined) void this.stop(exit.error);
-    await this.stopped?.gone;
-    this.current = undefined;
-    const vacated = !this.stopped && host?.reclaim() === true;
-    if (vacated || !HAS_PROCESS_GROUPS) this.groups.pop();
-    if (group !== undefined && executor.watcher.leave(group, vacated)) this.leftSomething = true;
-    await this.readTheRest(launched);
-    if (group !== undefined && executor.watcher.leftovers.has(group)) {
-      await sleep(TRAILING_OUTPUT_MS);
-      if (new ProcessTable().members({ groups: [group] }).length > 0) this.leftRunning = true;
+  /** Waits for the process, and for the end of its standard output if that feeds a stream. */
+  private async waitForExit({ pid, exit, stdout }: Spawned): Promise<Exit> {
+    if (pid !== undefined) {
+      this.groups.add(pid);
+      this.usage = addUsage(this.usage, await this.executor.sampler.measure(pid, exit));
+      if (WINDOWS) this.groups.delete(pid);
     }
-
-    addUsage(usage, sampled, exit.cpuMs);
+    await this.stopped?.done;
+    if (stdout) await this.finishStream(stdout);
     return exit;
   }
 
-  private async readTheRest({ log, stdout }: Launched): Promise<void> {
-    if (stdout && !stdout.drain()) {
-      this.leftSomething = true;
-      while (!this.stopped && !(await comesWithin(SILENT_STREAM_MS, stdout.closed))) {
-        // Ending the stream here could cut it short, and waiting could take for ever.
-        if (!stdout.stirred())
-          await this.stop('a background process still holds its output: wait for it, or redirect it');
-      }
+  private async finishStream(stdout: PipeReader): Promise<void> {
+    stdout.drain();
+    while (!stdout.ended && !this.stopped) {
+      // Ending the stream here could cut it short, and waiting could take for ever.
+      if (await stdout.isSilentFor(SILENT_STREAM_MS))
+        await this.stop('a background process still holds its output: wait for it, or redirect it');
     }
-    for (const output of log.filter((open) => !open.drain())) {
-      this.leftSomething = true;
-      await comesWithin(TRAILING_OUTPUT_MS, output.closed);
-      if (!output.drain()) this.leftRunning = true;
-    }
+    await stdout.endsWithin(HELPER_GRACE_MS);
+    stdout.close();
   }
 
-  private async reap(): Promise<void> {
-    const { reaper, mark } = this.executor;
-    this.current?.host?.dismiss();
-    const { task, batch } = this.setup;
-    const marks = [mark, `DAGRUN_TASK=${task.id}`, ...(batch === undefined ? [] : [`DAGRUN_BATCH=${batch}`])];
-    await reaper.stop({ groups: this.groups, marks });
+  /** Gives the command's other processes a moment to end, and notes whether any stay. */
+  private async waitForHelpers({ pid, log }: Spawned): Promise<void> {
+    const deadlineMs = uptimeMs() + (this.setup.wrap ? WRAPPER_GRACE_MS : HELPER_GRACE_MS);
+    for (const pipe of log) if (!(await pipe.endsWithin(deadlineMs - uptimeMs()))) this.leftRunning = true;
+    if (pid === undefined || WINDOWS) return;
+    while (isGroupAlive(pid)) {
+      if (uptimeMs() >= deadlineMs) {
+        this.leftRunning = true;
+        this.executor.backgroundGroups.add(pid);
+        return;
+      }
+      await sleep(GROUP_POLL_MS);
+    }
+    this.groups.delete(pid);
   }
 }
 
-function describe({ code, signal }: Exit): string | undefined {
+function describeFailure({ code, signal, error }: Exit): string | undefined {
+  if (error) return couldNotRun(error);
   if (signal) return `killed by ${signal}`;
   if (code === 0) return undefined;
   // A shell reports a death by signal as 128 more than the signal's number.
@@ -193,6 +188,6 @@ function describe({ code, signal }: Exit): string | undefined {
   return `exit code ${code ?? 'unknown'}${name ? ` (${name})` : ''}`;
 }
 
-function explain(error: unknown): string {
+function couldNotRun(error: unknown): string {
   return `it could not run: ${messageOf(error)}`;
 }

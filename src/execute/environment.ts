@@ -10,7 +10,7 @@ import { variableName } from '../system/windows';
 const MAX_VARIABLE_BYTES = 131_071;
 const BUILT_IN = /^(GITHUB_(?!TOKEN$)|RUNNER_|DAGRUN_EVENTS$)/;
 
-export function withVariables(env: Variables, more: Variables): Record<string, string> {
+function withVariables(env: Variables, more: Variables): Record<string, string> {
   const merged = { ...env };
   for (const [name, value] of Object.entries(more)) merged[variableName(merged, name)] = value;
   return merged;
@@ -27,7 +27,7 @@ export function isBlockedExport(name: string): boolean {
 }
 
 /**
- * What several tasks export between them. The later task wins, and a repeated folder moves to its last place.
+ * Merges what several tasks export. The later task wins, and a repeated folder moves to its last place.
  * @param base as on the runner, its built-in variables cannot be overwritten
  */
 export function mergeExports(all: readonly Values[], base: Variables): Pick<Values, 'env' | 'path'> {
@@ -41,7 +41,8 @@ export function mergeExports(all: readonly Values[], base: Variables): Pick<Valu
 export class Environments {
   /** What every task sees. */
   readonly base: Variables;
-  private readonly secrets: Variables;
+  /** What a task sees only if its `env` asks for it. */
+  private readonly hidden: Variables;
   private readonly values = new Map<string, Values>();
   /** By task, those of its ancestors that export something. */
   private readonly exporters = new Map<string, Set<Task>>();
@@ -51,9 +52,10 @@ export class Environments {
     private readonly graph: Graph,
     env: Variables,
     secrets: readonly string[],
+    withheld: Variables = {},
   ) {
     this.base = withoutVariables(env, secrets);
-    this.secrets = withoutVariables(env, Object.keys(this.base));
+    this.hidden = { ...withheld, ...withoutVariables(env, Object.keys(this.base)) };
     this.order = new Map(graph.ordered.map((task, index) => [task, index]));
   }
 
@@ -69,14 +71,14 @@ export class Environments {
     }
   }
 
-  /** The `env` of the task's expressions. It has the secrets, since that is how a task asks for one. */
+  /** The `env` of the task's expressions. It has the hidden variables too, since this is how a task asks for one. */
   context(task: Task): Variables {
     const literal = Object.entries(task.env).filter(
       (entry): entry is [string, string] => typeof entry[1] === 'string',
     );
     return {
       ...this.base,
-      ...this.secrets,
+      ...this.hidden,
       ...this.inherited(task, () => true).env,
       ...Object.fromEntries(literal),
     };

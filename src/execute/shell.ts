@@ -1,16 +1,9 @@
-// A script as a `run:` step would start it.
+// The command line with which a `run:` step would start a script.
 import { scriptWithArguments } from '../system/arguments';
 import type { Variables } from '../system/variables';
 import type { ScriptCommand } from '../graph/workspace';
 import type { AttemptFiles } from './attempt-files';
 import { defaultShells, scriptPath, scriptText } from '../system/windows';
-
-export interface Command extends ScriptCommand {
-  /** `argv` works once this has been called. */
-  writeScript?(): void;
-  /** The script, if it is for bash with the usual options. */
-  readonly bashScript?: string;
-}
 
 interface Shell {
   readonly args: readonly string[];
@@ -39,36 +32,33 @@ const SHELLS = new Map<string, Shell>([
 ]);
 
 /**
- * The command that runs a script from the desk.
- * @param has whether a program can be found
+ * Writes the script to a file, and returns the command that runs it.
+ * @param line the task's `shell`, if it has one
  */
 export function scriptCommand(
   written: string,
   line: string | undefined,
-  desk: AttemptFiles,
+  files: AttemptFiles,
   env: Variables,
-  has: (program: string) => boolean,
+  isInstalled: (program: string) => boolean,
   taskArgs: readonly string[] = [],
-): Command {
+): ScriptCommand {
   const [preferred, fallback] = defaultShells();
-  const [program = has(preferred) ? preferred : fallback, ...custom] = words(line ?? '');
+  const [program = isInstalled(preferred) ? preferred : fallback, ...custom] = words(line ?? '');
   const name = program.toLowerCase();
   const shell = SHELLS.get(name);
   const { script, argv } = scriptWithArguments(written, name, taskArgs);
-  const plainBash = name === 'bash' && custom.length === 0;
-  const args =
-    custom.length > 0 ? custom : plainBash && line === undefined ? ['-e', '{0}'] : (shell?.args ?? []);
+  // As on the runner, bash gets `pipefail` only where it is asked for by name.
+  const usual = name === 'bash' && line === undefined ? ['-e', '{0}'] : (shell?.args ?? []);
+  const args = custom.length > 0 ? custom : usual;
 
   const text = scriptText(`${shell?.before ?? ''}${script}${shell?.after ?? ''}`);
-  const fileName = `script${shell?.extension ?? ''}`;
-  const shown = scriptPath(desk.file(fileName), name);
-  const quoted = shell === POWERSHELL && custom.length === 0 ? shown.replaceAll("'", "''") : shown;
+  const file = scriptPath(files.write(`script${shell?.extension ?? ''}`, text, 0o700), name);
+  const quoted = shell === POWERSHELL && custom.length === 0 ? file.replaceAll("'", "''") : file;
   return {
     argv: [program, ...args.map((arg) => arg.replaceAll('{0}', () => quoted)), ...argv],
     env,
     verbatim: name === 'cmd' && custom.length === 0,
-    writeScript: () => void desk.write(fileName, text, 0o700),
-    bashScript: plainBash ? script : undefined,
   };
 }
 

@@ -1,4 +1,4 @@
-// One batch: its attempts, and what they wrote, held until the batches before it have had their turn.
+// One batch and its attempts. Its output is buffered until that of the batches before it has been passed on.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RunEvent } from '../report/events';
 import { Attempt, type AttemptResult, type AttemptSetup } from '../execute/attempt';
@@ -9,19 +9,20 @@ import type { Piece, Spool } from '../log/spool';
 import { retryDelayMs } from '../schedule/outcomes';
 import type { Batch } from './chunks';
 import { endsMidLine, LineBuffer } from './lines';
-import type { Seats } from './seats';
+import type { BatchSlots } from './batch-slots';
 
-export interface BatchHost {
+export interface BatchContext {
   readonly executor: Executor;
   readonly spool: Spool;
   readonly masks: Masks;
-  readonly seats: Seats;
+  readonly slots: BatchSlots;
   emit(event: RunEvent): void;
 }
 
-/** Bytes in the spool, which holds text: as Latin-1, each byte is one character. */
-class Held {
+/** Buffers bytes in the spool. That holds text, so they are stored as Latin-1, with one character for each byte. */
+class SpooledBytes {
   private pieces: Piece[] = [];
+  /** The disk had no room for some of them. */
   lost = false;
 
   constructor(private readonly spool: Spool) {}
@@ -42,30 +43,29 @@ class Held {
 }
 
 export class BatchRun {
-  readonly stdout: Held;
-
+  readonly stdout: SpooledBytes;
   readonly result: Promise<AttemptResult>;
-  private readonly log: Held;
-  private readonly heldLines = new LineBuffer();
-  private first = false;
+  private readonly log: SpooledBytes;
+  private readonly bufferedLines = new LineBuffer();
+  private logShown = false;
   private midLine = false;
   private attempt?: Attempt;
 
-  /** It comes with a seat, and gives that up whenever no process of it runs. */
+  /** The caller has acquired a slot for it. It releases that whenever none of its processes is running. */
   constructor(
     readonly batch: Batch,
     private readonly setup: AttemptSetup,
-    private readonly host: BatchHost,
+    private readonly context: BatchContext,
     private readonly signal: AbortSignal,
   ) {
-    this.stdout = new Held(host.spool);
-    this.log = new Held(host.spool);
+    this.stdout = new SpooledBytes(context.spool);
+    this.log = new SpooledBytes(context.spool);
     this.result = this.run();
   }
 
   /** The batches before it are done, so its log can show as it is written. */
-  takeTurn(): void {
-    this.first = true;
+  showLog(): void {
+    this.logShown = true;
     for (const bytes of this.log.take()) this.setup.onOutput(bytes);
   }
 
@@ -79,19 +79,19 @@ export class BatchRun {
 
   private write(bytes: Buffer): void {
     this.midLine = endsMidLine(bytes);
-    if (this.first) return this.setup.onOutput(bytes);
+    if (this.logShown) return this.setup.onOutput(bytes);
     this.log.add(bytes);
-    // Its turn may come late, or never.
-    const lines = this.heldLines.tooLong ? undefined : this.heldLines.push(bytes);
-    if (lines) learnSecrets(lines.toString(), this.host.masks);
+    // A secret that it masks must be known at once, although its log may be shown late or never.
+    const lines = this.bufferedLines.tooLong ? undefined : this.bufferedLines.push(bytes);
+    if (lines) learnSecrets(lines.toString(), this.context.masks);
   }
 
   private async run(): Promise<AttemptResult> {
-    const { host, signal } = this;
+    const { context, signal } = this;
     const { retry } = this.setup.task;
     for (let attempt = 1; ; attempt++) {
       const result = await this.runAttempt(attempt);
-      host.seats.leave();
+      context.slots.release();
       if (result.failure === undefined) return { ...result, flaky: attempt > 1 };
       if (!retry || attempt > retry.count || signal.aborted) return result;
       this.note(
@@ -99,16 +99,16 @@ export class BatchRun {
       );
       this.stdout.discard();
       await sleep(retryDelayMs(retry, attempt), undefined, { signal }).catch(() => undefined);
-      if (!(await host.seats.take(signal))) return result;
+      if (!(await context.slots.acquire(signal))) return result;
     }
   }
 
   private async runAttempt(attempt: number): Promise<AttemptResult> {
-    const { setup, host, stdout } = this;
+    const { setup, context, stdout } = this;
     const { number: batch, firstLine, lastLine, bytes: stdin } = this.batch;
     const about = { id: setup.task.id, batch, attempt, firstLine, lastLine };
-    host.emit({ type: 'batch-started', ...about });
-    this.attempt = new Attempt(host.executor, {
+    context.emit({ type: 'batch-started', ...about });
+    this.attempt = new Attempt(context.executor, {
       task: setup.task,
       env: (own) => setup.env(own),
       wrap: setup.wrap,
@@ -121,7 +121,7 @@ export class BatchRun {
     this.attempt = undefined;
     if (this.midLine) this.note('');
     const failure = result.failure ?? (stdout.lost ? 'the disk has no room for its output' : undefined);
-    host.emit({ type: 'batch-finished', ...about, status: failure === undefined ? 'success' : 'failure' });
+    context.emit({ type: 'batch-finished', ...about, status: failure === undefined ? 'success' : 'failure' });
     return { ...result, failure };
   }
 }

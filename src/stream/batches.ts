@@ -1,4 +1,4 @@
-// A task with `chunk`: its batches run side by side, and their output goes on in batch order.
+// A task with `chunk`: its batches run side by side, and their output is passed on in batch order.
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { uptimeMs } from '../system/clock';
@@ -6,25 +6,25 @@ import type { AttemptResult, AttemptSetup, Running } from '../execute/attempt';
 import { outputsOf } from '../execute/file-commands';
 import type { Chunk } from '../graph/model';
 import { disarm } from '../log/commands';
-import { type BatchHost, BatchRun } from './batch';
+import { type BatchContext, BatchRun } from './batch';
 import { type Batch, batchesOf } from './chunks';
-import type { Inflow } from './outlet';
-import { Pace } from './pace';
+import type { ConsumerInput } from './fan-out';
+import { RateLimiter } from './rate-limit';
 
-/** How far the batches may run ahead of the first one whose output has yet to go on. */
-const MAX_AHEAD = 256;
-const MAX_AHEAD_BYTES = 64 * 2 ** 20;
+/** Limits on the batches that have started but whose output has not been passed on yet. */
+const MAX_PENDING = 256;
+const MAX_PENDING_BYTES = 64 * 2 ** 20;
 const MAX_QUOTED_LINES = 20;
 const MAX_QUOTED_BYTES = 8192;
 
 export class Batches implements Running {
   readonly result: Promise<AttemptResult>;
-  /** No more batches start after this. */
+  /** Once this is aborted, no new batch starts. */
   private readonly closing = new AbortController();
-  /** Nor any retries. Until then, those ahead of a failed batch get theirs, or a flaky one would take the blame. */
+  /** Once this is aborted, no retry starts. Batches before a failed one get theirs, or a flaky one would be blamed. */
   private readonly stopping = new AbortController();
-  private readonly ahead = new Set<BatchRun>();
-  private aheadBytes = 0;
+  private readonly pending = new Set<BatchRun>();
+  private pendingBytes = 0;
   private unfinished = 0;
   private wakeUp?: () => void;
   private readonly results: AttemptResult[] = [];
@@ -34,8 +34,8 @@ export class Batches implements Running {
   constructor(
     private readonly setup: AttemptSetup,
     private readonly chunk: Chunk,
-    private readonly input: Inflow,
-    private readonly host: BatchHost,
+    private readonly input: ConsumerInput,
+    private readonly context: BatchContext,
   ) {
     setMaxListeners(0, this.stopping.signal);
     this.result = this.run();
@@ -45,7 +45,7 @@ export class Batches implements Running {
     this.failure ??= failure;
     this.stopping.abort();
     this.close();
-    await Promise.all([...this.ahead].map((run) => run.stop(failure)));
+    await Promise.all([...this.pending].map((run) => run.stop(failure)));
   }
 
   private close(): void {
@@ -57,38 +57,40 @@ export class Batches implements Running {
   private async run(): Promise<AttemptResult> {
     const { signal } = this.closing;
     const { rate } = this.setup.task;
-    const pace = rate && new Pace(rate);
+    const limiter = rate && new RateLimiter(rate);
     let delivered = Promise.resolve();
     try {
       for await (const batch of batchesOf(this.input, this.chunk)) {
-        while (this.isCrowded() && !signal.aborted)
+        while (this.isAtLimit() && !signal.aborted)
           await new Promise<void>((resolve) => (this.wakeUp = resolve));
-        const waitMs = pace?.book(uptimeMs()) ?? 0;
+        const waitMs = limiter?.reserve(uptimeMs()) ?? 0;
         if (waitMs > 0) await sleep(waitMs, undefined, { signal });
-        if (!(await this.host.seats.take(signal))) break;
+        if (!(await this.context.slots.acquire(signal))) break;
         const run = this.start(batch);
         delivered = delivered.then(() => this.deliver(run));
       }
     } catch (error) {
-      // Closing interrupts the reading and the pause.
+      // `close` makes the read or the sleep above throw.
       if (!signal.aborted) throw error;
     }
     await delivered;
     return this.total();
   }
 
-  private isCrowded(): boolean {
+  private isAtLimit(): boolean {
     const { parallel = Infinity } = this.chunk;
-    return this.unfinished >= parallel || this.ahead.size >= MAX_AHEAD || this.aheadBytes > MAX_AHEAD_BYTES;
+    return (
+      this.unfinished >= parallel || this.pending.size >= MAX_PENDING || this.pendingBytes > MAX_PENDING_BYTES
+    );
   }
 
   private start(batch: Batch): BatchRun {
-    const run = new BatchRun(batch, this.setup, this.host, this.stopping.signal);
-    this.ahead.add(run);
-    this.aheadBytes += batch.bytes.length;
+    const run = new BatchRun(batch, this.setup, this.context, this.stopping.signal);
+    this.pending.add(run);
+    this.pendingBytes += batch.bytes.length;
     this.linesIn = batch.lastLine;
     this.unfinished++;
-    // The signal may have come between the seat and the start.
+    // The task may have been stopped just after this batch got its slot.
     if (this.failure !== undefined) void run.stop(this.failure);
     void run.result.then(({ failure }) => {
       this.unfinished--;
@@ -101,7 +103,7 @@ export class Batches implements Running {
   private async deliver(run: BatchRun): Promise<void> {
     // The log ends with the batch that failed.
     const shown = this.results.at(-1)?.failure === undefined;
-    if (shown) run.takeTurn();
+    if (shown) run.showLog();
     const result = await run.result;
     if (shown) this.results.push(result);
     if (this.failure === undefined && result.failure !== undefined) {
@@ -111,8 +113,8 @@ export class Batches implements Running {
       void this.stop(`batch ${number} (${lines}): ${result.failure}`);
     }
     for (const bytes of run.stdout.take()) if (this.failure === undefined) await this.setup.onStdout?.(bytes);
-    this.ahead.delete(run);
-    this.aheadBytes -= run.batch.bytes.length;
+    this.pending.delete(run);
+    this.pendingBytes -= run.batch.bytes.length;
     this.wakeUp?.();
   }
 

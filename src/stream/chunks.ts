@@ -19,8 +19,8 @@ export async function* batchesOf(input: AsyncIterable<Buffer>, chunk: Chunk): As
   let lines: Buffer[] = [];
   let number = 0;
   let lastLine = 0;
-  /** Of the lines that no batch has had yet. */
-  let freshBytes = 0;
+  /** The size of the lines that are not an overlap with the batch before. */
+  let newBytes = 0;
   let dueMs = Infinity;
   const cut = (): Batch => {
     const batch = {
@@ -30,7 +30,7 @@ export async function* batchesOf(input: AsyncIterable<Buffer>, chunk: Chunk): As
       bytes: Buffer.concat(lines),
     };
     lines = lines.slice(Math.max(0, lines.length - chunk.overlap));
-    freshBytes = 0;
+    newBytes = 0;
     dueMs = Infinity;
     return batch;
   };
@@ -42,13 +42,13 @@ export async function* batchesOf(input: AsyncIterable<Buffer>, chunk: Chunk): As
     const read = await next;
     if (read.done) break;
     for (const line of splitLines(read.value)) {
-      if (freshBytes === 0) dueMs = uptimeMs() + (chunk.timeMs ?? Infinity);
+      if (newBytes === 0) dueMs = uptimeMs() + (chunk.timeMs ?? Infinity);
       lines.push(line);
       lastLine++;
-      freshBytes += line.length;
-      if (lines.length >= (chunk.lines ?? MAX_BATCH_LINES) || freshBytes >= MAX_BATCH_BYTES) yield cut();
+      newBytes += line.length;
+      if (lines.length >= (chunk.lines ?? MAX_BATCH_LINES) || newBytes >= MAX_BATCH_BYTES) yield cut();
     }
     if (uptimeMs() >= dueMs) yield cut();
   }
-  if (freshBytes > 0) yield cut();
+  if (newBytes > 0) yield cut();
 }

@@ -1,12 +1,12 @@
-// Tasks that `stdin` connects, as they run.
+// Starts the tasks that `stdin` connects, and wires them together.
 import { Readable } from 'node:stream';
 import { Attempt, type AttemptResult, type AttemptSetup, type Running } from '../execute/attempt';
 import type { Graph } from '../graph/graph';
 import type { Task } from '../graph/model';
-import type { BatchHost } from './batch';
+import type { BatchContext } from './batch';
 import { Batches } from './batches';
-import { Inflow, Outlet } from './outlet';
-import { Pace, paced } from './pace';
+import { ConsumerInput, FanOut } from './fan-out';
+import { RateLimiter, rateLimited } from './rate-limit';
 
 export function isStreamed(task: Task, graph: Graph): boolean {
   return task.stdin.length > 0 || consumersOf(task, graph).length > 0;
@@ -17,42 +17,42 @@ function consumersOf({ id }: Task, graph: Graph): Task[] {
 }
 
 export class StreamGroup {
-  private readonly inflows = new Map<string, Inflow>();
+  private readonly inputs = new Map<string, ConsumerInput>();
 
   /** @param members those that run: a consumer may have been skipped */
   constructor(
     members: readonly Task[],
     private readonly graph: Graph,
-    private readonly host: BatchHost,
+    private readonly context: BatchContext,
   ) {
     for (const { id, stdin, chunk } of members) {
       if (stdin.length > 0)
-        this.inflows.set(id, new Inflow(stdin.length, stdin.length > 1 || chunk !== undefined));
+        this.inputs.set(id, new ConsumerInput(stdin.length, stdin.length > 1 || chunk !== undefined));
     }
   }
 
   start(setup: AttemptSetup): Running {
     const { task } = setup;
-    const inflow = this.inflows.get(task.id);
+    const input = this.inputs.get(task.id);
     const consumers = consumersOf(task, this.graph);
-    const reached = consumers.flatMap(({ id }) => this.inflows.get(id) ?? []);
-    const outlet = consumers.length > 0 ? new Outlet(reached, (why) => void running.stop(why)) : undefined;
-    const wired = { ...setup, onStdout: outlet && ((bytes: Buffer) => outlet.write(bytes)) };
+    const targets = consumers.flatMap(({ id }) => this.inputs.get(id) ?? []);
+    const output = consumers.length > 0 ? new FanOut(targets, (why) => void running.stop(why)) : undefined;
+    const wired = { ...setup, onStdout: output && ((bytes: Buffer) => output.write(bytes)) };
     const running: Running =
-      inflow && task.chunk
-        ? new Batches(wired, task.chunk, inflow, this.host)
-        : new Attempt(this.host.executor, { ...wired, stdin: inflow && throttled(inflow, task) });
+      input && task.chunk
+        ? new Batches(wired, task.chunk, input, this.context)
+        : new Attempt(this.context.executor, { ...wired, stdin: input && throttled(input, task) });
 
     const finish = (result: AttemptResult): AttemptResult => {
       // Its producers go on without it.
-      inflow?.destroy();
-      if (result.failure === undefined) outlet?.end();
-      return outlet ? { ...result, stream: { ...result.stream, linesOut: outlet.counter.lines } } : result;
+      input?.destroy();
+      if (result.failure === undefined) output?.end();
+      return output ? { ...result, stream: { ...result.stream, linesOut: output.counter.lines } } : result;
     };
     return { result: running.result.then(finish), stop: (failure) => running.stop(failure) };
   }
 }
 
-function throttled(inflow: Inflow, { rate }: Task): Readable {
-  return rate ? Readable.from(paced(inflow, new Pace(rate))).on('error', () => undefined) : inflow;
+function throttled(input: ConsumerInput, { rate }: Task): Readable {
+  return rate ? Readable.from(rateLimited(input, new RateLimiter(rate))).on('error', () => undefined) : input;
 }

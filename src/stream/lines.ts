@@ -28,7 +28,7 @@ export class LineBuffer {
     return whole;
   }
 
-  /** A last line with no end gets one, or it would be glued to another producer's. */
+  /** A last line without a newline gets one, or it would be glued to another producer's. */
   end(): Buffer | undefined {
     return this.length > 0 ? this.takeWith(LINE_END) : undefined;
   }
@@ -41,7 +41,7 @@ export class LineBuffer {
   }
 }
 
-/** Each with its end, if it has one. */
+/** Each line includes its newline, if it has one. */
 export function* splitLines(bytes: Buffer): Generator<Buffer> {
   for (let start = 0; start < bytes.length;) {
     const end = bytes.indexOf(NEWLINE, start) + 1 || bytes.length;
@@ -60,32 +60,7 @@ export class LineCounter {
 
   add(bytes: Buffer): void {
     if (bytes.length === 0) return;
-    this.ends += countLineEnds(bytes);
+    for (let at = bytes.indexOf(NEWLINE); at !== -1; at = bytes.indexOf(NEWLINE, at + 1)) this.ends++;
     this.open = endsMidLine(bytes);
   }
-}
-
-/** With lines shorter than this, a call to `indexOf` for each costs more than looking at every word. */
-const SHORT_LINE = 128;
-
-function countLineEnds(bytes: Buffer): number {
-  let count = 0;
-  for (let at = bytes.indexOf(NEWLINE); at !== -1; at = bytes.indexOf(NEWLINE, at + 1)) {
-    if (++count > 16 && at < count * SHORT_LINE) return count + countByWord(bytes.subarray(at + 1));
-  }
-  return count;
-}
-
-function countByWord(bytes: Buffer): number {
-  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-  let count = 0;
-  let at = 0;
-  for (const end = bytes.length - 3; at < end; at += 4) {
-    const word = view.getInt32(at, true) ^ 0x0a0a0a0a;
-    // One bit for each byte that is now zero, and then their sum in the top byte.
-    const zeros = (~(((word & 0x7f7f7f7f) + 0x7f7f7f7f) | word) >>> 7) & 0x01010101;
-    count += Math.imul(zeros, 0x01010101) >>> 24;
-  }
-  for (; at < bytes.length; at++) if (bytes[at] === NEWLINE) count++;
-  return count;
 }

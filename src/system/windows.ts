@@ -4,9 +4,6 @@ import type { Variables } from './variables';
 
 export const WINDOWS = process.platform === 'win32';
 
-/** Without them, nothing tells what an ended process left behind, and its id soon goes to a stranger. */
-export const HAS_PROCESS_GROUPS = !WINDOWS;
-
 /** The name under which `env` holds a variable. Windows ignores case, so `Path` and `PATH` are one. */
 export function variableName(env: Variables, name: string, windows = WINDOWS): string {
   if (!windows) return name;
@@ -15,9 +12,27 @@ export function variableName(env: Variables, name: string, windows = WINDOWS): s
 
 /** The files that a program's name may stand for. */
 export function programFiles(name: string, env: Variables, windows = WINDOWS): string[] {
-  if (!windows || /\.\w+$/.test(name)) return [name];
-  const extensions = env[variableName(env, 'PATHEXT', windows)] ?? '.COM;.EXE;.BAT;.CMD';
-  return extensions.split(';').map((extension) => name + extension.toLowerCase());
+  if (!windows) return [name];
+  const listed = env[variableName(env, 'PATHEXT', windows)] ?? '.COM;.EXE;.BAT;.CMD';
+  const extensions = listed.toLowerCase().split(';').filter(Boolean);
+  // Not just any dot ends the name: `python3.12` stands for `python3.12.exe`.
+  if (extensions.some((extension) => name.toLowerCase().endsWith(extension))) return [name];
+  return extensions.map((extension) => name + extension);
+}
+
+/** Node refuses to start a batch file, such as the `tsx.cmd` that npm installs. Undefined for any other program. */
+export function throughCmd(
+  program: string,
+  args: readonly string[],
+  windows = WINDOWS,
+): { argv: [string, ...string[]]; verbatim: true } | undefined {
+  if (!windows || !/\.(cmd|bat)$/i.test(program)) return undefined;
+  // Inside quotes cmd.exe takes `&` and the like as text. Final backslashes are doubled, or they would escape the quote.
+  const words = [program, ...args].map((word) => `"${word.replaceAll('"', '""').replace(/\\+$/, '$&$&')}"`);
+  return {
+    argv: [process.env.ComSpec ?? 'cmd.exe', '/d', '/s', '/c', `"${words.join(' ')}"`],
+    verbatim: true,
+  };
 }
 
 /** The shells that a `run:` step tries when none is named. */
@@ -35,7 +50,7 @@ export function scriptPath(file: string, shell: string, windows = WINDOWS): stri
   return windows && shell !== 'cmd' ? file.replaceAll('\\', '/') : file;
 }
 
-/** The lines of a file command's file. CR ends a line only on Windows, where PowerShell 5 writes UTF-16. */
+/** The text of GITHUB_OUTPUT or the like. CR ends a line only on Windows, where PowerShell 5 writes UTF-16. */
 export function commandFileText(bytes: Buffer, windows = WINDOWS): string {
   const text = new TextDecoder(windows && bytes[0] === 0xff ? 'utf-16le' : 'utf-8').decode(bytes);
   return windows ? text.replaceAll('\r\n', '\n') : text;
@@ -44,6 +59,34 @@ export function commandFileText(bytes: Buffer, windows = WINDOWS): string {
 /** Windows has neither process groups nor a signal that asks a process to stop. */
 export function killTree(pid: number): Promise<void> {
   return new Promise((resolve) => execFile('taskkill', ['/PID', String(pid), '/T', '/F'], () => resolve()));
+}
+
+const LIST_MARKED_GROUPS = `
+for process in "$PROC"/[0-9]*; do
+  while IFS= read -r mark; do grep -qszxF -- "$mark" "$process/environ" || continue 2; done <<< "$MARKS"
+  groups+=" $(< "$process/pgid") "
+done
+for process in "$PROC"/[0-9]*; do
+  if [[ $groups = *" $(< "$process/pgid") "* ]]; then echo "$(< "$process/winpid")"; fi
+done`;
+
+/**
+ * When Git Bash runs a shell script such as `npx`, Windows loses track of the parent, and `taskkill /T` misses the
+ * server behind it. Git Bash keeps process groups of its own, so it is asked instead.
+ * @returns the Windows pids of every group in which some process has all the `NAME=value` variables
+ */
+export function findGitBashProcesses(
+  bash: string,
+  marks: readonly string[],
+  proc = '/proc',
+): Promise<number[]> {
+  const env = { SystemRoot: process.env.SystemRoot, PROC: proc, MARKS: marks.join('\n') };
+  return new Promise((resolve) => {
+    const child = execFile(bash, ['-s'], { env, timeout: 2000 }, (_, stdout) =>
+      resolve((stdout.match(/^\d+$/gm) ?? []).map(Number)),
+    );
+    child.stdin?.on('error', () => undefined).end(`PATH=/usr/bin:/bin${LIST_MARKED_GROUPS}\n`);
+  });
 }
 
 /** What the runner sends after Ctrl+C on Windows, and what Ctrl+\ sends elsewhere. */

@@ -16,7 +16,7 @@ export interface RemoteOptions {
   /** The JSON of the job's matrix context. */
   readonly matrix: string;
   readonly readOnly: boolean;
-  /** The file that calls `serveRemote`. By default, the one that this process started from. */
+  /** The file that calls `serveTransfers`. By default, the one that this process started from. */
   readonly entry?: string;
   warn(message: string): void;
 }

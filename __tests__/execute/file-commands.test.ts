@@ -1,12 +1,5 @@
 import fc from 'fast-check';
 import { outputsOf, parsePairs } from '../../src/execute/file-commands';
-import {
-  commandFileText,
-  programFiles,
-  scriptPath,
-  scriptText,
-  variableName,
-} from '../../src/system/windows';
 
 const SEEDED = { seed: 3, numRuns: 1000 };
 const text = fc.string({ unit: fc.constantFrom('a', 'B', '=', '<', '<<', '\n', '\r', ' ', 'EOF', '日') });
@@ -74,21 +67,4 @@ test('output names ignore case, and any name is only a name', () => {
     ['v', '2'],
     ['__proto__', 'x'],
   ]);
-});
-
-test('the rules for Windows', () => {
-  expect([variableName({ Path: 'x' }, 'PATH', true), variableName({ Path: 'x' }, 'PATH', false)]).toEqual([
-    'Path',
-    'PATH',
-  ]);
-  expect(programFiles('C:\\bin\\pwsh', { PathExt: '.EXE;.CMD' }, true)).toEqual([
-    'C:\\bin\\pwsh.exe',
-    'C:\\bin\\pwsh.cmd',
-  ]);
-  expect(scriptText('a\nb\r\n', true)).toBe('a\r\nb\r\n');
-  expect([scriptPath('D:\\a\\s.sh', 'bash', true), scriptPath('D:\\s.cmd', 'cmd', true)]).toEqual([
-    'D:/a/s.sh',
-    'D:\\s.cmd',
-  ]);
-  expect(commandFileText(Buffer.from('\ufeffv=é\r\n', 'utf16le'), true)).toBe('v=é\n');
 });

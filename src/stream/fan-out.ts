@@ -1,10 +1,10 @@
-// A producer's standard output, on its way to every consumer.
+// Copies a producer's standard output to each of its consumers.
 import { PassThrough } from 'node:stream';
 import { LineBuffer, LineCounter, MAX_LINE_MIB } from './lines';
 
 /** A consumer's standard input. Once it is destroyed, the consumer has stopped reading. */
-export class Inflow extends PassThrough {
-  private room?: Promise<void>;
+export class ConsumerInput extends PassThrough {
+  private drained?: Promise<void>;
 
   /** @param wholeLines whether it merges producers or cuts batches, and so takes nothing but whole lines */
   constructor(
@@ -15,13 +15,13 @@ export class Inflow extends PassThrough {
     this.on('error', () => undefined);
   }
 
-  /** Gives a promise when the consumer is behind. */
+  /** Returns a promise if the consumer is behind. It settles when there is room again. */
   send(bytes: Buffer): Promise<void> | undefined {
     if (this.destroyed || this.write(bytes)) return undefined;
-    return (this.room ??= new Promise((resolve) => {
+    return (this.drained ??= new Promise((resolve) => {
       const done = (): void => {
         this.off('drain', done).off('close', done);
-        this.room = undefined;
+        this.drained = undefined;
         resolve();
       };
       this.on('drain', done).on('close', done);
@@ -33,22 +33,22 @@ export class Inflow extends PassThrough {
   }
 }
 
-export class Outlet {
+export class FanOut {
   readonly counter = new LineCounter();
   private readonly lines = new LineBuffer();
   private broken = false;
 
   constructor(
-    private readonly consumers: readonly Inflow[],
+    private readonly consumers: readonly ConsumerInput[],
     private readonly fail: (why: string) => void,
   ) {}
 
-  /** Keeps the bytes. Gives a promise when the producer has to wait for a consumer. */
+  /** Returns a promise if the producer has to wait for a consumer. */
   write(bytes: Buffer): Promise<void> | undefined {
     if (this.broken) return undefined;
     this.counter.add(bytes);
-    const cutting = this.consumers.some(({ wholeLines, destroyed }) => wholeLines && !destroyed);
-    const whole = cutting ? this.lines.push(bytes) : undefined;
+    const needsLines = this.consumers.some(({ wholeLines, destroyed }) => wholeLines && !destroyed);
+    const whole = needsLines ? this.lines.push(bytes) : undefined;
     if (this.lines.tooLong) {
       this.broken = true;
       this.fail(`it wrote a line of over ${MAX_LINE_MIB} MiB to a stream that is merged or cut into batches`);
@@ -60,7 +60,7 @@ export class Outlet {
     return waits.length > 0 ? Promise.all(waits).then(() => undefined) : undefined;
   }
 
-  /** Only when the producer has passed, so that no consumer ever takes half its input for the whole. */
+  /** Called only if the producer has passed, so that no consumer mistakes part of its input for all of it. */
   end(): void {
     const rest = this.lines.end();
     for (const consumer of this.consumers) {

@@ -30,7 +30,7 @@ main(async (log, env) => {
   const settings = { ...readSettings(options, defaults), args };
   const stateDirectory = path.resolve(env.DAGRUN_DIR || path.join(settings.root, '.dagrun'));
   if (command === 'init') {
-    init(log, settings.root, env);
+    await init(log, settings.root, env);
     return 0;
   }
   if (command === 'status') {

@@ -1,6 +1,6 @@
 // A task may call dagrun, but a run that would start that very task again would never end.
 import { createHash } from 'node:crypto';
-import type { Selection } from '../graph/select';
+import { type Selection, tasksThatMayRun } from '../graph/select';
 import { ConfigError } from '../system/errors';
 import { realPathOf } from '../system/files';
 import type { Variables } from '../system/variables';
@@ -9,12 +9,8 @@ import type { Variables } from '../system/variables';
  * Throws if this run includes a task that it was itself started by. Otherwise gives the variable that lets a nested
  * run make the same check: one line for each run above it, with that run's graph and the task that started the next.
  */
-export function checkRecursion(
-  root: string,
-  { graph, whole, skipped }: Selection,
-  env: Variables,
-): Variables {
-  const scripts = whole.tasks.map(({ id, run }) => [id, run]);
+export function checkRecursion(root: string, selection: Selection, env: Variables): Variables {
+  const scripts = selection.whole.tasks.map(({ id, run }) => [id, run]);
   const graphId = createHash('sha256')
     .update(JSON.stringify([realPathOf(root), scripts]))
     .digest('hex')
@@ -22,10 +18,8 @@ export function checkRecursion(
   const lines = env.DAGRUN_CALLERS ? `${env.DAGRUN_CALLERS} ${env.DAGRUN_TASK ?? ''}`.split('\n') : [];
   const callers = lines.map((line) => line.slice(graphId.length + 1));
 
-  const running = graph.withAncestors(graph.tasks.filter(({ onDemand }) => !onDemand).map(({ id }) => id));
-  const first = callers.findIndex(
-    (id, index) => lines[index]?.startsWith(graphId) && running.has(id) && !skipped.has(id),
-  );
+  const running = tasksThatMayRun(selection);
+  const first = callers.findIndex((id, index) => lines[index]?.startsWith(graphId) && running.has(id));
   if (first >= 0) {
     const loop = [...callers.slice(first), callers[first]].join(' → dagrun → ');
     throw new ConfigError(

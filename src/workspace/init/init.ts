@@ -1,125 +1,195 @@
-// `dagrun init`: a starting graph from the project's scripts and its turbo.json.
+// `dagrun init`: writes a starting graph for each language that the project's root is set up for.
 import fs from 'node:fs';
 import path from 'node:path';
-import { Document, isMap, isScalar } from 'yaml';
+import { Document, isMap } from 'yaml';
+import { ConfigError, messageOf } from '../../system/errors';
 import type { Variables } from '../../system/variables';
-import { messageOf, ConfigError } from '../../system/errors';
 import { linkWorkspace } from '../discover';
-import { variablesOf, type Fields } from '../files';
 import { findMembers } from '../members';
-import type { Workspace } from '../../graph/workspace';
-import { CONFIG_FILES, LOCKFILES, programOf, readProject, type Manager, type Project } from '../project';
-import { INSTALL, ROOT_PREFIX, splitId, Starter, type Entry } from './starter';
-import { readTurbo, type Definitions } from './turbo';
+import { readProject } from '../project';
+import { javascriptStarter } from './javascript';
+import { goStarter, pythonStarter, rustStarter } from './languages';
+import { INSTALL, type Starter, type StarterTask } from './starter';
 
 const FILE = 'dagrun.yml';
+const HEADER = '# `dagrun` runs these tasks, `dagrun plan` shows their order, and `dagrun ID` runs one.\n';
+const LINE_WIDTH = 120;
 
-/** The scripts that are safe to run on every change, unlike `clean`, `format` or `deploy`. */
-const USUAL_SCRIPTS = ['build', 'lint', 'typecheck', 'type-check', 'check-types', 'format:check', 'test'];
+type Tasks = Starter['tasks'];
 
-const FROZEN_INSTALLS: Readonly<Record<Manager, string>> = {
-  npm: 'npm ci',
-  pnpm: 'pnpm install --frozen-lockfile',
-  yarn: 'yarn install --frozen-lockfile',
-  berry: 'yarn install --immutable',
-  bun: 'bun install --frozen-lockfile',
-};
+/** Rejects with a `ConfigError` if the graph is not valid. */
+type Load = (text: string) => Promise<unknown>;
 
-export function initGraphFile(root: string, env: Variables): { file: string; notes: string[] } {
-  const taken = [FILE, 'dagrun.yaml'].find((file) => fs.existsSync(path.join(root, file)));
+export async function initGraphFile(
+  root: string,
+  env: Variables,
+  load: Load,
+): Promise<{ file: string; notes: string[] }> {
+  const exists = (file: string): boolean => fs.existsSync(path.join(root, file));
+  const taken = [FILE, 'dagrun.yaml'].find(exists);
   if (taken !== undefined)
     throw new ConfigError(`${taken} already exists, and init never overwrites a file.`);
 
-  const project = readProject(root);
-  const workspace = linkWorkspace(project, findMembers(project), env);
-  const scripts = variablesOf(project.manifest.scripts);
-  const turbo = readTurbo(root, workspace.packages.values());
-  const definitions = turbo ? ownedByRoot(turbo.tasks, workspace) : usualDefinitions(workspace, scripts);
-  const command = (script: string): string => `${programOf(project.manager)} run ${script}`;
-  const { entries, dropped } = new Starter(definitions, workspace, { scripts, command });
+  const project = exists('package.json') || exists('pnpm-workspace.yaml') ? readProject(root) : undefined;
+  const workspace = project && linkWorkspace(project, findMembers(project), env);
+  const { tasks, notes } = combine(root, {
+    js: project && workspace && javascriptStarter(project, workspace),
+    go: goStarter(root),
+    rust: rustStarter(root),
+    python: pythonStarter(root),
+  });
+  notes.push(...settleOnDemand(tasks));
+  // The project's own format check would otherwise fail on this very file.
+  const usesPrettier = /prettier|oxfmt/.test(JSON.stringify(project?.manifest ?? {}));
+  const header = `${HEADER}${usesPrettier ? '# prettier-ignore\n---\n' : ''}`;
 
-  const notes = [...(turbo?.dropped ?? []), ...dropped].map((what) => `Not carried over: ${what}.`);
-  const unusual = markUnusual(entries);
-  if (unusual.length > 0)
-    notes.push(`These run only when named, as they are "on-demand": ${unusual.join(', ')}.`);
-  if (entries.size === 0)
-    notes.push(`No script is named ${USUAL_SCRIPTS.join(', ')}. Add your tasks to the file.`);
+  // `outputs` only help runs that cannot be observed, so a graph without them is better than one that is refused.
+  const bare = render(new Map([...tasks].map(([id, task]) => [id, { ...task, outputs: [] }])));
+  const ordered = separateOutputs(tasks);
+  const full = render(tasks);
+  const [problem, remaining] = await Promise.all([problemOf(load(full)), problemOf(load(bare))]);
+  if (problem === undefined) notes.push(...ordered);
   else
     notes.push(
-      'Nothing is cached yet. Give a task "cache: true" once its "outputs" list all that it writes.',
+      remaining === undefined
+        ? `No "outputs" were carried over. ${problem}`
+        : `The graph needs an edit before it can run. ${remaining}`,
     );
 
   const file = path.join(root, FILE);
   try {
-    fs.writeFileSync(file, render([[INSTALL, installEntry(project, entries.size > 0)], ...entries]), {
-      flag: 'wx',
-    });
+    fs.writeFileSync(file, header + (problem === undefined ? full : bare), { flag: 'wx' });
   } catch (error) {
     throw new ConfigError(`${FILE} cannot be written: ${messageOf(error)}`);
   }
   return { file, notes };
 }
 
-/** Without packages, Turborepo's plain ids name the root's scripts. */
-function ownedByRoot(definitions: Definitions, workspace: Workspace): Definitions {
-  if (workspace.packages.size > 0) return definitions;
-  return new Map([...definitions].map(([id, task]) => [ROOT_PREFIX + splitId(id).script, task]));
-}
-
-/** A root script counts only where no package has it, since it would otherwise do their work again. */
-function usualDefinitions(workspace: Workspace, rootScripts: Variables): Definitions {
-  const isReal = (text: string | undefined): boolean => !!text && !/no test specified|\bdagrun\b/.test(text);
-  const packages = [...workspace.packages.values()];
-  const ids = new Map<string, string>();
-  for (const script of USUAL_SCRIPTS) {
-    if (packages.some((pkg) => isReal(pkg.scripts[script]))) ids.set(script, script);
-    else if (isReal(rootScripts[script])) ids.set(script, ROOT_PREFIX + script);
+/** The first language keeps the plain ids. The others get their name in front, as in `go-test`. */
+function combine(root: string, starters: Record<string, Starter | undefined>): Starter {
+  if (!Object.values(starters).some(Boolean))
+    throw new ConfigError(
+      `There is no package.json, go.mod, go.work, Cargo.toml or pyproject.toml in ${root}.`,
+    );
+  const all: Starter = { tasks: new Map(), notes: [] };
+  for (const [language, starter] of Object.entries(starters)) {
+    const prefix = all.tasks.size === 0 ? '' : `${language}-`;
+    for (const [id, task] of starter?.tasks ?? []) {
+      const needs = task.needs && { needs: task.needs.map((need) => prefix + need) };
+      all.tasks.set(prefix + id, { ...task, ...needs, ...(id === INSTALL && { 'on-demand': true }) });
+    }
+    all.notes.push(...(starter?.notes ?? []));
   }
-  const build = ids.get('build');
-  const dependsOn = (script: string): string[] => {
-    if (build === undefined) return [];
-    if (build === 'build') return [script === 'test' ? 'build' : '^build'];
-    // In a workspace, even a linter may read what the other packages build.
-    return script === 'test' || (script !== 'build' && packages.length > 0) ? [build] : [];
-  };
-  return new Map([...ids].map(([script, id]): [string, Fields] => [id, { dependsOn: dependsOn(script) }]));
+  return all;
 }
 
-/** Marks each task that is neither a usual one nor needed by one, and gives their ids. */
-function markUnusual(entries: ReadonlyMap<string, Entry>): string[] {
-  const familyOf = (id: string): string => splitId(id.replace(/^\^/, '')).script;
-  const usual = new Set(USUAL_SCRIPTS.flatMap((script) => [script, `root-${script}`]));
-  for (const family of usual) {
-    for (const [id, { needs = [] }] of entries) {
-      if (familyOf(id) === family) needs.forEach((need) => usual.add(familyOf(need)));
+/** `^build` and `web#build` both belong to `build`. */
+function familyOf(id: string): string {
+  return id.replace(/^\^|.*#/, '');
+}
+
+/** The given families, and all that they need. */
+function withNeeds(tasks: Tasks, families: readonly string[]): Set<string> {
+  const reached = new Set(families);
+  for (const family of reached) {
+    for (const [id, { needs = [] }] of tasks)
+      if (familyOf(id) === family) needs.forEach((need) => reached.add(familyOf(need)));
+  }
+  return reached;
+}
+
+/** Leaves `on-demand` only on the installs, and on the tasks that a plain `dagrun` does not reach. */
+function settleOnDemand(tasks: Tasks): string[] {
+  const families = [...tasks].filter(([id]) => id === familyOf(id));
+  const reached = withNeeds(
+    tasks,
+    families.filter(([, task]) => !task['on-demand']).map(([id]) => id),
+  );
+  // Only an install has `inputs`.
+  const others = families.filter(([, task]) => !task.inputs);
+  for (const [id, task] of others) task['on-demand'] = !reached.has(id);
+  const waiting = others.filter(([id]) => !reached.has(id)).map(([id]) => id);
+  return [
+    ...(waiting.length > 0
+      ? [`These are "on-demand", so they run only when named: ${waiting.join(', ')}.`]
+      : []),
+    ...(reached.size === 0 ? ['No build or check was found. Add your tasks to the file.'] : []),
+  ];
+}
+
+/**
+ * The cache cannot tell whose files are whose when two tasks write into one folder at once. So the one with the
+ * narrower glob waits for the other, or loses its `outputs` if it does not run by default. Gives notes on that.
+ */
+function separateOutputs(tasks: Tasks): string[] {
+  const claims = [...tasks].flatMap(([id, task]) => {
+    const { packages, needs = [], 'on-demand': onDemand } = tasks.get(familyOf(id)) ?? task;
+    return (task.outputs ?? [])
+      .filter((glob) => !glob.startsWith('!'))
+      .map((glob) => {
+        const folder = path.posix
+          .join(packages ? 'package' : 'root', glob, '/')
+          .replace(/[^/]*[*?{[(].*/, '');
+        return { id, family: familyOf(id), task, needs, onDemand, glob, folder };
+      });
+  });
+  claims.sort((a, b) => Number(a.onDemand) - Number(b.onDemand) || a.glob.length - b.glob.length);
+  const notes = new Set<string>();
+  for (const [index, { id, family, task, needs, onDemand, folder }] of claims.entries()) {
+    for (const first of claims.slice(0, index)) {
+      if (first.family === family || !(folder.startsWith(first.folder) || first.folder.startsWith(folder)))
+        continue;
+      const own = task.needs ?? needs;
+      if (own.includes(first.family) || first.needs.includes(family)) continue;
+      if (onDemand) task.outputs = [];
+      else task.needs = [...own.filter((need) => need !== INSTALL), first.family];
+      notes.add(
+        `The outputs of ${first.id} and ${id} overlap, so ${id} ${onDemand ? 'lists none' : 'comes second'}.`,
+      );
     }
   }
-  const unusual = [...entries].filter(([id]) => id === familyOf(id) && !usual.has(id));
-  for (const [, entry] of unusual) entry['on-demand'] = true;
-  return unusual.map(([id]) => id);
+  return [...notes];
 }
 
-function installEntry({ root, manager }: Project, needed: boolean): Entry {
-  const exists = (file: string): boolean => fs.existsSync(path.join(root, file));
-  const lockfiles = LOCKFILES[manager].filter(exists);
-  const run = lockfiles.length > 0 ? FROZEN_INSTALLS[manager] : `${programOf(manager)} install`;
-  const settings = [CONFIG_FILES[manager] ?? [], manager === 'yarn' ? '.yarnrc' : [], '.npmrc'].flat();
-  const inputs = [
-    ...lockfiles,
-    ...settings,
-    ...['patches', '.yarn/patches'].filter(exists).map((folder) => `${folder}/**`),
-  ];
-  return { run, inputs: [...inputs, '**/package.json'], ...(needed && { 'on-demand': true }) };
-}
-
-function render(entries: readonly [string, Entry][]): string {
-  const document = new Document(new Map(entries), { aliasDuplicateObjects: false });
-  document.commentBefore =
-    ' `dagrun` runs these tasks, `dagrun plan` shows their order, and `dagrun ID` runs one.';
-  const pairs = isMap(document.contents) ? document.contents.items : [];
-  for (const [index, { key, value }] of pairs.entries()) {
-    if (isScalar(key)) key.spaceBefore = index > 0;
-    for (const field of isMap(value) ? value.items : []) Object.assign(field.value as object, { flow: true });
+async function problemOf(loading: Promise<unknown>): Promise<string | undefined> {
+  try {
+    await loading;
+    return undefined;
+  } catch (error) {
+    if (error instanceof ConfigError) return error.problems[0]?.message;
+    throw error;
   }
-  return document.toString({ flowCollectionPadding: false, singleQuote: true, lineWidth: 110 });
+}
+
+/** One line for each task that fits on one. Those that run only when named come last. */
+function render(tasks: Tasks): string {
+  const rank = (id: string): number =>
+    Number(tasks.get(familyOf(id))?.['on-demand'] === true && !tasks.get(id)?.inputs);
+  const options = { singleQuote: true, lineWidth: 0, flowCollectionPadding: false };
+  const sorted = [...tasks].sort(([a], [b]) => rank(a) - rank(b));
+  const texts = sorted.map(([id, task]) => {
+    const document = new Document(
+      { [id]: writtenKeys(task, tasks.get(familyOf(id))) },
+      { aliasDuplicateObjects: false },
+    );
+    const keys = document.get(id);
+    if (!isMap(keys) || keys.items.length === 0) return '';
+    for (const { value } of keys.items) Object.assign(value as object, { flow: true });
+    const block = document.toString(options);
+    keys.flow = true;
+    const line = document.toString(options).replace(/: \{(.*)\}$/m, ': { $1 }');
+    return line.length <= LINE_WIDTH ? line : block;
+  });
+  return texts.join('');
+}
+
+/** Leaves out each key that is empty or false, unless it overrides what the task's family has. */
+function writtenKeys(task: StarterTask, family: StarterTask = task): Record<string, unknown> {
+  const isSet = (value: unknown): boolean => (Array.isArray(value) ? value.length > 0 : Boolean(value));
+  const keys = Object.entries(task).filter(
+    ([key, value]) => isSet(value) || isSet(family[key as keyof StarterTask]),
+  );
+  return Object.fromEntries(
+    keys.map(([key, value]) => [key, key === 'needs' && task.needs?.length === 1 ? task.needs[0] : value]),
+  );
 }

@@ -30,7 +30,7 @@ export interface TaskResults {
 }
 
 export async function runTasks(context: RunContext, options: RunOptions): Promise<TaskResults> {
-  const { graph, executor, environments, printer, log, startedAt } = context;
+  const { graph, executor, environments, log, startedAt } = context;
   const driver = new ProcessDriver(context, options.policy, options.rules, options.cache);
   if (options.latePolicy) driver.awaitPolicy(options.latePolicy);
 

@@ -9,92 +9,64 @@ const { values } = parseArgs({ options: { check: { type: 'boolean' } } });
 
 // Module ids are made from paths relative to the current folder.
 process.chdir(path.join(import.meta.dirname, '..'));
-// Selects yaml's ES build. Its Node build loads slower, asks process.env about every token, and prints them all if
-// LOG_STREAM is set. This cannot be in tsconfig.json, because only the Node build has types.
-// It also selects fdir's CommonJS build, since the other loads whichever picomatch is installed above dist/.
-process.env.TS_NODE_PROJECT = path.resolve('scripts/bundle-paths.json');
+// This file picks other builds of two libraries. It cannot be part of tsconfig.json, because they have no types.
+// - yaml's Node build prints every token if the variable LOG_STREAM is set, so we take its ES build.
+// - fdir's ES build loads whichever picomatch is installed above dist/, so we take its CommonJS build.
+const PATHS = path.resolve('scripts/bundle-paths.json');
+process.env.TS_NODE_PROJECT = PATHS;
+for (const file of Object.values(JSON.parse(fs.readFileSync(PATHS, 'utf8')).compilerOptions.paths).flat()) {
+  if (!fs.existsSync(path.join('scripts', file))) throw new Error(`${PATHS} names ${file}, which is gone.`);
+}
 
 /**
- * What @actions/core imports but most runs never call: where each is found, by the name that it is imported by.
- * Each gets a file that is loaded on first use.
+ * ncc writes `import.meta.url` with `require` and `__filename`. A module of the Azure SDK, which @actions/cache uses,
+ * declares those two names itself. ncc then uses that module's variables, which are not set yet, and it throws on load.
  */
-const LOADED_ON_USE = {
-  '@actions/exec': '@actions/exec/lib/exec.js',
-  '@actions/http-client': '@actions/http-client/lib/index.js',
-  './summary.js': '@actions/core/lib/summary.js',
-  undici: 'undici/index.js',
-};
-const fileOf = (request) => `./${path.basename(request, '.js')}.js`;
-const EXTERNALS = Object.fromEntries(Object.keys(LOADED_ON_USE).map((request) => [request, fileOf(request)]));
+const CAPTURED_NAMES = /\w+_require\("url"\)\.pathToFileURL\(\w+_filename\)/g;
+const AZURE_PACKAGE = '@azure/storage-common';
 
-function mend(source) {
-  // ncc spells import.meta.url with `require` and `__filename`. A module that declares those names itself
-  // captures them and throws on load, as one in the Azure SDK under @actions/cache does.
-  let text = source.replace(
-    /\w+_require\("url"\)\.pathToFileURL\(\w+_filename\)/g,
-    'require("url").pathToFileURL(__filename)',
-  );
-  for (const file of Object.values(EXTERNALS)) {
-    text = text.replaceAll(
-      `require("${file}")`,
-      (call) => `new Proxy({}, { get: (_, name) => ${call}[name] })`,
+function mendAzure(files) {
+  const affected = [...files].filter(([, text]) => text.search(CAPTURED_NAMES) !== -1);
+  if (affected.length === 0 && files.get('licenses.txt')?.includes(AZURE_PACKAGE)) {
+    throw new Error(
+      `The patch for ${AZURE_PACKAGE} no longer matches. Update it, or delete it if the tests pass without.`,
     );
   }
-  return text;
+  for (const [file, text] of affected) {
+    files.set(file, text.replace(CAPTURED_NAMES, 'require("url").pathToFileURL(__filename)'));
+  }
 }
 
-/**
- * V8 skims a function that is not in brackets, and reads it again when it is called. Those that wrap the bundle and
- * its modules all run at once, so they get brackets, behind a name that keeps the minifier from dropping them.
- */
-const EAGER = '__eager__';
-const markWrappers = (source) =>
-  source.replace(/^(\/\*+\/ )\((\([\w, ]*\)) => \{/gm, `$1${EAGER}(function $2 {`);
-
-/** Reading the source is a large part of a short run, and V8 reads short ASCII fastest. Names stay, for stack traces. */
+/** Names are kept, for stack traces. */
 function minify(source) {
   const names = { keep_classnames: true, keep_fnames: true };
-  const options = { compress: names, mangle: names, format: { asciiOnly: true } };
-  return minifySync(markWrappers(source), options).code.replaceAll(EAGER, '');
+  return minifySync(source, { compress: names, mangle: names }).code;
 }
 
-/** One entry's files, as text by path. */
-async function bundle(entry, main, license, externals) {
-  const { code, assets } = await ncc(entry, {
+/** The files of dist/NAME, as pairs of path and text. */
+async function bundle(name) {
+  const { code, assets } = await ncc(path.resolve('src', name, 'main.ts'), {
     cache: false,
     esm: false,
-    externals,
     // ncc would take a path such as `path.resolve('package.json')` for an asset of ours, and copy it.
     filterAssetBase: path.resolve('no-assets'),
-    license,
+    license: 'licenses.txt',
     quiet: true,
     target: 'es2022',
     transpileOnly: true,
   });
-  return Object.entries({ ...assets, [main]: { source: code } }).map(([file, { source }]) => {
-    // Git would change a library's CRLF on commit, and a clone would then differ from the build.
-    const text = source.toString().replaceAll('\r\n', '\n');
-    return [file, file.endsWith('.js') ? minify(mend(text)) : text];
-  });
-}
-
-async function build() {
-  const files = new Map();
-  const add = (name, bundled) =>
-    bundled.forEach(([file, text]) => files.set(path.join('dist', name, file), text));
-  add('cli', await bundle(path.resolve('src/cli/main.ts'), 'index.js', 'licenses.txt', {}));
-  add('action', await bundle(path.resolve('src/action/main.ts'), 'index.js', 'licenses.txt', EXTERNALS));
+  const sources = Object.entries({ ...assets, 'index.js': { source: code } });
+  // Git would change a library's CRLF on commit, and a clone would then differ from the build.
+  const files = new Map(
+    sources.map(([file, { source }]) => [file, source.toString().replaceAll('\r\n', '\n')]),
+  );
   // ncc finds no licence beside yaml's ES build.
-  for (const name of ['cli', 'action'])
-    add(name, [['yaml.licenses.txt', fs.readFileSync('node_modules/yaml/LICENSE', 'utf8')]]);
-  for (const [request, entry] of Object.entries(LOADED_ON_USE)) {
-    const file = fileOf(request);
-    add(
-      'action',
-      await bundle(path.resolve('node_modules', entry), file, file.replace(/js$/, 'licenses.txt'), EXTERNALS),
-    );
-  }
-  return files;
+  files.set('yaml.licenses.txt', fs.readFileSync('node_modules/yaml/LICENSE', 'utf8'));
+  mendAzure(files);
+  return [...files].map(([file, text]) => [
+    path.join('dist', name, file),
+    file.endsWith('.js') ? minify(text) : text,
+  ]);
 }
 
 const isProgram = (text) => text.startsWith('#!');
@@ -128,6 +100,6 @@ function check(files) {
   if (process.exitCode) console.error('Run `npm run bundle` and commit dist/.');
 }
 
-const files = await build();
+const files = new Map([...(await bundle('cli')), ...(await bundle('action'))]);
 if (values.check) check(files);
 else write(files);

@@ -13,7 +13,12 @@ function sourceTree() {
       compilerOptions: { module: 'ESNext', moduleResolution: 'Bundler', target: 'ES2023', rootDir: '.' },
     },
     'scripts/bundle.mjs': fs.readFileSync(path.join(ROOT, 'scripts/bundle.mjs')),
-    'src/action/main.ts': "console.log('action');",
+    'scripts/bundle-paths.json': fs.readFileSync(path.join(ROOT, 'scripts/bundle-paths.json')),
+    'src/action/main.ts': `
+      import { isMainThread, Worker } from 'node:worker_threads';
+      if (isMainThread) new Worker(process.argv[1]);
+      else void import('./worker');`,
+    'src/action/worker.ts': "console.log('in a worker');\nexport {};",
     'src/cli/main.ts':
       "#!/usr/bin/env node\nvoid import('./lazy').then((lazy) => console.log(lazy.manifest));",
     'src/cli/lazy.ts':
@@ -36,6 +41,17 @@ test("the command line is executable, loads its chunks, and resolves paths in th
   const user = new Project();
   const { stdout } = await start([built.path('dist/cli/index.js')], { cwd: user.dir }).done;
   expect(stdout).toBe(`${user.path('package.json')}\n`);
+});
+
+test('an entry file can start itself as a worker thread, which loads a chunk', async () => {
+  const { stdout } = await start([process.execPath, built.path('dist/action/index.js')]).done;
+  expect(stdout).toBe('in a worker\n');
+});
+
+test('the build fails once a library no longer has the file that is picked for it', async () => {
+  const project = sourceTree();
+  project.write({ 'scripts/bundle-paths.json': { compilerOptions: { paths: { yaml: ['../gone.js'] } } } });
+  expect(await bundle(project)).toMatchObject({ code: 1, stderr: expect.stringContaining('which is gone') });
 });
 
 test('--check passes on a bundle that was built in another folder', async () => {

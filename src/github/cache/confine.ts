@@ -1,11 +1,12 @@
 // @actions/cache has no options for its folder, its output or its tar command, and reports no progress.
-// The transfer process runs nothing else, so there the library's view of Node can be changed instead.
+// The transfer process runs nothing else, so it patches Node for the library. If a new version of the library gets
+// around one of the four patches, actions-cache.test.ts fails: it checks the effect of each on the real bundle.
 import { AsyncLocalStorage } from 'node:async_hooks';
 import childProcess, { type ChildProcess, type SpawnOptions } from 'node:child_process';
 import net from 'node:net';
 
 export interface Confinement {
-  /** What the library takes for the workspace. */
+  /** The library takes this for the workspace. */
   readonly folder: string;
   printed(line: string): void;
 }

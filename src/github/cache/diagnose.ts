@@ -1,8 +1,8 @@
 // @actions/cache reports a failure as a miss, and tells what really happened only in what it prints.
 import { outage, type Direction, type Trouble } from './protocol';
 
-/** A refused reservation has its cause only in a debug line, and a failed save is at times a plain one. */
-const COMPLAINT =
+/** Besides warnings and errors: a refused reservation gives its cause in a debug line, and a failed save in a plain one. */
+const ERROR_LINE =
   /^(?:::(?:warning|error)::|::debug::(?=Failed to reserve cache: )|(?=Failed to save: ))(.*)/;
 const SECOND_FAILURE = /\bAttempt 2 of \d+ failed with error: (.*?)(?:\. Retrying.*)?$/;
 const TAKEN = /already exist|\(409\)|Response was not ok/i;
@@ -11,8 +11,8 @@ const DAMAGED = /^Failed to restore: .* failed with error: The process /;
 const PREAMBLE =
   /^(?:(?:Failed to [\w ]+|Error|Received non-retryable error|Unable to reserve .* details): )+/;
 
-export function complaintIn(line: string): string | undefined {
-  return COMPLAINT.exec(line)?.[1];
+export function errorIn(line: string): string | undefined {
+  return ERROR_LINE.exec(line)?.[1];
 }
 
 /** The library would go on retrying for half a minute. One retry gets over a blip, and is enough. */
@@ -21,18 +21,18 @@ export function outageIn(line: string): Trouble | undefined {
   return cause === undefined ? undefined : outage(causeIn(cause));
 }
 
-/** What a call's first complaint means. The later ones only repeat it, less exactly. */
-export function diagnose(direction: Direction, complaint: string): Trouble | 'taken' {
-  if (direction === 'upload' && TAKEN.test(complaint)) return 'taken';
+/** What a call's first error message means. The later ones only repeat it, less exactly. */
+export function diagnose(direction: Direction, message: string): Trouble | 'taken' {
+  if (direction === 'upload' && TAKEN.test(message)) return 'taken';
   // Uploads have to go on, or nothing would ever supersede the bad entry.
-  if (DAMAGED.test(complaint)) return { cause: 'an entry could not be unpacked', stops: [] };
-  const cause = causeIn(complaint);
-  return REFUSED.test(complaint) ? { cause, stops: [direction] } : outage(cause);
+  if (DAMAGED.test(message)) return { cause: 'an entry could not be unpacked', stops: [] };
+  const cause = causeIn(message);
+  return REFUSED.test(message) ? { cause, stops: [direction] } : outage(cause);
 }
 
 /** Its first line, without the query of any address: that of a signed one is a credential. */
-function causeIn(complaint: string): string {
-  return complaint
+function causeIn(message: string): string {
+  return message
     .replace(PREAMBLE, '')
     .replace(/%0[AD].*|\?\S+/g, '')
     .slice(0, 300);

@@ -1,4 +1,4 @@
-// What the Action and its transfer process say to each other.
+// The messages between the Action and its transfer process.
 
 /** The Action's entry file, started with this argument, is the transfer process. */
 export const REMOTE_ARGUMENT = '--serve-actions-cache';
@@ -15,13 +15,13 @@ export interface Call {
 
 export interface Trouble {
   readonly cause: string;
-  /** What is not worth trying again in this run. */
+  /** The directions that are not worth trying again in this run. */
   readonly stops: readonly Direction[];
 }
 
 export interface Answer {
   readonly id: number;
-  /** The key that was found or is now taken. */
+  /** The key that a download found, or that exists after an upload. */
   readonly key?: string;
   readonly trouble?: Trouble;
 }

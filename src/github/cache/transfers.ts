@@ -4,7 +4,7 @@ import fs from 'node:fs/promises';
 import path from 'node:path';
 import { messageOf } from '../../system/errors';
 import { confineLibrary, type Library } from './confine';
-import { complaintIn, diagnose, outageIn } from './diagnose';
+import { errorIn, diagnose, outageIn } from './diagnose';
 import { outage, type Answer, type Call } from './protocol';
 
 /** The library hashes this into an entry's version, so it is the same on every machine and in every release. */
@@ -57,9 +57,9 @@ function watchForHang(library: Library, hung: () => void): () => void {
 async function transfer(library: Library, call: Call, giveUp: (answer: Answer) => void): Promise<Answer> {
   const { id, direction } = call;
   const folder = path.resolve(`call-${id}`);
-  let complaint: string | undefined;
+  let firstError: string | undefined;
   function printed(line: string): void {
-    complaint ??= complaintIn(line);
+    firstError ??= errorIn(line);
     const trouble = outageIn(line);
     if (trouble) giveUp({ id, trouble });
   }
@@ -68,8 +68,8 @@ async function transfer(library: Library, call: Call, giveUp: (answer: Answer) =
   try {
     const move = direction === 'download' ? download : upload;
     const key = await library.within({ folder, printed }, () => move(call, path.join(folder, ENTRY)));
-    if (complaint === undefined) return { id, key };
-    const trouble = diagnose(direction, complaint);
+    if (firstError === undefined) return { id, key };
+    const trouble = diagnose(direction, firstError);
     return trouble === 'taken' ? { id, key: call.key } : { id, trouble };
   } finally {
     await fs.rm(folder, { recursive: true, force: true });

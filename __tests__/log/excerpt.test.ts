@@ -58,10 +58,10 @@ test('an annotation comes before any number of other errors', () => {
 test('no part of a secret is left where a long line is cut', () => {
   const masks = new Masks(() => {});
   masks.add('correct horse battery');
-  const output = new TaskOutput({ masks, spool: { hold: (text) => text }, arrived() {} });
-  const { write } = output.inlet();
+  const output = new TaskOutput({ masks, spool: { hold: (text) => text }, onOutput() {} });
+  const { write } = output.writer();
   write(Buffer.from(`${'x'.repeat(985)} correct horse battery ${'y'.repeat(50)}\n`));
-  // Only the runner knows this one. The line is too long to arrive in one piece.
+  // Only the runner knows this one. The line is too long to arrive in one chunk.
   write(Buffer.from('s3cr3t-t0ken '.repeat(30_000)));
   write(Buffer.from('\nlast\n'));
   expect(output.takeExcerpt()).toMatch(/^x+ \*\*\* …\n(s3cr3t-t0ken )+…\nlast$/);

@@ -26,7 +26,7 @@ test('the line of a task that hangs, and who is running, show while it runs', as
   expect(groupsOf((await running.done).stdout).groups[0].title).toBe('▶ talker');
 });
 
-test('a failure shows at once and unfolded, even while a slow task has the floor', async () => {
+test('a failure shows at once and unfolded, even while a slow task is printed live', async () => {
   const project = new Project(`
     slow: echo before; ${waitFor('end')}; echo after
     bad: ${waitFor('fail')}; echo the cause; exit 1`);

@@ -5,7 +5,7 @@ import { Log } from '../../src/log/log';
 import { Masks } from '../../src/log/masks';
 import { TaskOutput } from '../../src/log/output';
 import { Spool } from '../../src/log/spool';
-import { Translator } from '../../src/log/translator';
+import { OutputFormatter } from '../../src/log/formatter';
 
 const SEEDED = { seed: 11, numRuns: 2000 };
 const BITS = [
@@ -33,18 +33,18 @@ const WORDS = ['error', 'group', 'endgroup', 'set-env', 'add-path', 'stop-comman
 const text = fc.string({ unit: fc.constantFrom(...BITS, ...WORDS), maxLength: 30, size: 'max' });
 const commandsIn = (log) => log.split(/[\r\n]/).flatMap((line) => parseCommand(line) ?? []);
 
-function translate(bytes, cuts, prefix) {
+function format(bytes, cuts, prefix) {
   const log = new Log(new PassThrough(), { GITHUB_ACTIONS: 'true' });
   const spool = new Spool('');
-  const output = new TaskOutput({ masks: log.masks, spool, arrived() {}, setOutput() {} });
-  const inlet = output.inlet();
+  const output = new TaskOutput({ masks: log.masks, spool, onOutput() {}, setOutput() {} });
+  const writer = output.writer();
   const ends = [...cuts.map((cut) => cut % (bytes.length + 1)).sort((a, b) => a - b), bytes.length];
-  ends.forEach((end, index) => inlet.write(bytes.subarray(ends[index - 1] ?? 0, end)));
-  inlet.flush();
-  const translator = Object.assign(new Translator(log, { directory: '/', workspace: '/' }), { prefix });
+  ends.forEach((end, index) => writer.write(bytes.subarray(ends[index - 1] ?? 0, end)));
+  writer.flush();
+  const formatter = Object.assign(new OutputFormatter(log, { directory: '/', workspace: '/' }), { prefix });
   return output
     .take()
-    .map((piece) => translator.translate(spool.take(piece)))
+    .map((chunk) => formatter.format(spool.take(chunk)))
     .join('');
 }
 
@@ -82,9 +82,9 @@ test('whatever a task prints, and however reads cut it, only annotations reach t
     fc.constantFrom('', '[a] '),
     (printed, cuts, prefix) => {
       const bytes = Buffer.from(printed);
-      const translated = translate(bytes, cuts, prefix);
-      expect(translated).toBe(translate(bytes, [], prefix));
-      expect(commandsIn(translated).filter(({ name }) => name !== 'error')).toEqual([]);
+      const formatted = format(bytes, cuts, prefix);
+      expect(formatted).toBe(format(bytes, [], prefix));
+      expect(commandsIn(formatted).filter(({ name }) => name !== 'error')).toEqual([]);
     },
   );
   fc.assert(property, SEEDED);

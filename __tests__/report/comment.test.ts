@@ -10,7 +10,10 @@ test('the whole comment', () => {
     task('test', { flaky: true, attempts: 2, durationMs: 9000 }),
   ];
   const usual = { durationMs: 10_000, spreadMs: 200, runs: 9 };
-  const baseline = new Map(tasks.map(({ id }) => [id, usual]));
+  const baseline = new Map(tasks.map(({ id }) => [id, usual])).set('whole run', {
+    ...usual,
+    durationMs: 42_000,
+  });
   expect(
     renderComment(report(tasks), { baseline, runUrl: 'https://github.com/o/r/actions/runs/7' }),
   ).toMatchSnapshot();

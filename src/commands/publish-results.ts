@@ -4,6 +4,7 @@ import type { History } from '../history/history';
 import type { Timings } from '../report/timings';
 import { recap } from '../log/recap';
 import { messageOf } from '../system/errors';
+import { wholeRun } from '../report/comment';
 import type { Report, Result, TaskTexts } from '../report/model';
 import { renderSummary } from '../report/summary/summary';
 import type { Session } from './session';
@@ -37,7 +38,7 @@ export async function publishResults(session: Session, results: Results): Promis
     const baseline = async (): Promise<Timings> => (await history?.baseline()) ?? new Map();
     await Promise.all([
       results.finish?.(),
-      history?.record(report.tasks),
+      history?.record(session.comment ? [...report.tasks, wholeRun(report)] : report.tasks),
       session.comment?.(report, baseline, abandon),
     ]);
   } finally {

@@ -164,7 +164,7 @@ export class ProcessDriver implements Driver {
     await deliverSignals();
     const env = this.prepare(task, stop);
 
-    const inlet = context.printer.inlet(task);
+    const writer = context.printer.writerFor(task);
     if (!stop.aborted) {
       record.startMs ??= this.now();
       context.emit({ type: 'task-started', id: task.id, attempt: ++record.attempts });
@@ -172,7 +172,7 @@ export class ProcessDriver implements Driver {
     // An attempt that cannot start still goes to its runner, which ends the task's streams. It starts no process.
     const running = this.runners.start(kind, {
       task,
-      onOutput: inlet.write,
+      onOutput: writer.write,
       env(own) {
         if (stop.aborted) throw new Error(STOPPED);
         if (env instanceof Error) throw env;
@@ -183,7 +183,7 @@ export class ProcessDriver implements Driver {
     else stop.addEventListener('abort', () => void running.stop(STOPPED));
 
     const result = await running.result;
-    inlet.flush();
+    writer.flush();
     record.endMs = this.now();
     record.lastAttempt = result;
     this.records.setValues(task, result.values);

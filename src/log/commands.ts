@@ -6,20 +6,10 @@ export interface WorkflowCommand {
   readonly data: string;
 }
 
-const NAMES: ReadonlySet<string> = new Set([
-  ...[
-    'add-mask',
-    'add-matcher',
-    'remove-matcher',
-    'debug',
-    'notice',
-    'warning',
-    'error',
-    'group',
-    'endgroup',
-  ],
-  ...['echo', 'stop-commands', 'set-output', 'save-state', 'set-env', 'add-path', 'internal-set-repo-path'],
-]);
+const NAMES: ReadonlySet<string> = new Set(
+  `add-mask add-matcher remove-matcher debug notice warning error group endgroup echo
+   stop-commands set-output save-state set-env add-path internal-set-repo-path`.split(/\s+/),
+);
 
 /** A whole line that may be a command, and only that line's text, is captured. To the runner, CR ends a line too. */
 export const CANDIDATE_LINE = /(?<![^\r\n])((?:(?:[^\S\r\n]|\x85)*::|[^\r\n]*##\[)[^\r\n]*)/;

@@ -1,4 +1,4 @@
-// Our own lines, in the dialect of whoever reads them: the runner, a terminal or a file.
+// Writes dagrun's own lines, formatted for the runner, a terminal or a file.
 import { styleText } from 'node:util';
 import type { Variables } from '../system/variables';
 import { disarm, formatCommand, type WorkflowCommand } from './commands';

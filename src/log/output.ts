@@ -1,48 +1,48 @@
-// One task's output on its way in: cut into whole lines, searched for new secrets, and spooled.
+// Receives one task's output: cuts it into whole lines, searches it for new secrets, and spools it.
 import { StringDecoder } from 'node:string_decoder';
 import { CANDIDATE_LINE, disarm, formatCommand, mayHoldCommand, parseCommand } from './commands';
 import { Excerpt } from './excerpt';
 import type { Masks } from './masks';
-import type { Piece, Spool } from './spool';
+import type { SpooledText, Spool } from './spool';
 
-/** A longer line moves on in parts, so that memory stays flat. */
+/** A longer line is passed on in parts, so that memory stays flat. */
 const MAX_OPEN_LINE = 256 * 1024;
 /** Standard output and error share a pipe, so an unfinished line on one can precede a command on the other. */
 const MASK_IN_MID_LINE = /::add-mask::[^\r\n]{6,}/gi;
 const LOST = '\n[some output was lost here, because the disk is full]\n';
 
-export interface Intake {
+export interface OutputOptions {
   readonly masks: Masks;
   readonly spool: Spool;
-  /** New pieces can be taken. */
-  arrived(): void;
+  /** Called when there is new output to take. */
+  onOutput(): void;
   /** The deprecated `::set-output`. */
   setOutput(name: string, value: string): void;
 }
 
-/** One source of a task's output. Each has its own, so that the lines of concurrent batches stay whole. */
-export interface Inlet {
+/** Each of a task's processes has its own writer, so that the lines of concurrent batches stay whole. */
+export interface OutputWriter {
   readonly write: (bytes: Buffer) => void;
   /** Finishes the open line. A background process may still write afterwards. */
   flush(): void;
 }
 
 export class TaskOutput {
-  private pieces: Piece[] = [];
+  private chunks: SpooledText[] = [];
   private excerpt: Excerpt;
   private losing = false;
 
-  constructor(private readonly intake: Intake) {
-    this.excerpt = new Excerpt(intake.masks);
+  constructor(private readonly options: OutputOptions) {
+    this.excerpt = new Excerpt(options.masks);
   }
 
   get pending(): boolean {
-    return this.pieces.length > 0;
+    return this.chunks.length > 0;
   }
 
-  inlet(): Inlet {
+  writer(): OutputWriter {
     const decoder = new StringDecoder();
-    const obey = this.obeyer();
+    const runCommands = this.commandRunner();
     let open = '';
     let cut = false;
     const write = (bytes: Buffer): void => {
@@ -50,20 +50,20 @@ export class TaskOutput {
       // A CR at the very end may be half of a CRLF.
       const end = Math.max(text.lastIndexOf('\n'), text.slice(0, -1).lastIndexOf('\r')) + 1;
       if (end > 0) {
-        this.accept(obey(open + text.slice(0, end)), cut);
+        this.accept(runCommands(open + text.slice(0, end)), cut);
         open = '';
         cut = false;
       }
       open += text.slice(end);
-      if (open.length < MAX_OPEN_LINE + this.intake.masks.longest) return;
-      const [part, rest] = cutLongLine(open, this.intake.masks);
-      this.accept(obey(part), cut);
+      if (open.length < MAX_OPEN_LINE + this.options.masks.longest) return;
+      const [part, rest] = cutLongLine(open, this.options.masks);
+      this.accept(runCommands(part), cut);
       open = rest;
       cut = true;
     };
     const flush = (): void => {
       const rest = open + decoder.end();
-      if (rest !== '' || cut) this.accept(obey(`${rest}\n`), cut);
+      if (rest !== '' || cut) this.accept(runCommands(`${rest}\n`), cut);
       open = '';
       cut = false;
     };
@@ -75,16 +75,16 @@ export class TaskOutput {
     this.hold(`${line}\n`);
   }
 
-  take(): Piece[] {
-    const { pieces } = this;
-    this.pieces = [];
-    return pieces;
+  take(): SpooledText[] {
+    const { chunks } = this;
+    this.chunks = [];
+    return chunks;
   }
 
   /** The lines that would explain a failure, not yet masked. The next excerpt starts from here. */
   takeExcerpt(): string {
     const text = this.excerpt.toString();
-    this.excerpt = new Excerpt(this.intake.masks);
+    this.excerpt = new Excerpt(this.options.masks);
     return text;
   }
 
@@ -99,9 +99,9 @@ export class TaskOutput {
    * Carries out the commands that cannot wait until the lines are printed, and gives the lines back. Those that
    * `::stop-commands::` covers come back disarmed, so that nothing further on has to know of it.
    */
-  private obeyer(): (lines: string) => string {
+  private commandRunner(): (lines: string) => string {
     let resume: string | undefined;
-    const obeyLine = (line: string): string => {
+    const runLine = (line: string): string => {
       if (resume !== undefined) {
         if (!line.trimStart().toLowerCase().startsWith(resume)) return disarm(line);
         resume = undefined;
@@ -111,28 +111,28 @@ export class TaskOutput {
       const name = command?.properties.name;
       if (command?.name === 'stop-commands') resume = `::${command.data.toLowerCase()}::`;
       else if (command?.name === 'set-output' && name !== undefined)
-        this.intake.setOutput(name, command.data);
+        this.options.setOutput(name, command.data);
       return line;
     };
     return (lines) => {
       if (!mayHoldCommand(lines)) return lines;
-      learnSecrets(lines, this.intake.masks);
+      learnSecrets(lines, this.options.masks);
       if (resume === undefined && !/stop-commands|set-output/i.test(lines)) return lines;
       const parts = lines.split(CANDIDATE_LINE);
-      return parts.map((part, index) => (index % 2 === 1 ? obeyLine(part) : part)).join('');
+      return parts.map((part, index) => (index % 2 === 1 ? runLine(part) : part)).join('');
     };
   }
 
   private hold(text: string): void {
-    const piece = this.intake.spool.hold(text);
-    if (piece !== undefined) this.pieces.push(piece);
-    else if (!this.losing) this.pieces.push(LOST);
-    this.losing = piece === undefined;
-    this.intake.arrived();
+    const chunk = this.options.spool.hold(text);
+    if (chunk !== undefined) this.chunks.push(chunk);
+    else if (!this.losing) this.chunks.push(LOST);
+    this.losing = chunk === undefined;
+    this.options.onOutput();
   }
 }
 
-/** Even where commands are stopped: one mask too many does less harm than one too few. */
+/** Also applies after `::stop-commands::`, since one mask too many does less harm than one too few. */
 export function learnSecrets(lines: string, masks: Masks): void {
   if (!/add-mask/i.test(lines)) return;
   const candidates = lines.split(CANDIDATE_LINE).filter((_, index) => index % 2 === 1);
@@ -142,7 +142,7 @@ export function learnSecrets(lines: string, masks: Masks): void {
   }
 }
 
-/** The start of a very long line, which can move on, and an end that may hold the start of a secret. */
+/** Splits a very long line into a part to pass on, and a rest that may hold the start of a secret. */
 function cutLongLine(line: string, masks: Masks): [part: string, rest: string] {
   const text = masks.apply(line);
   // Never inside `##[`, a run of colons or a surrogate pair.

@@ -1,4 +1,4 @@
-// Mistakes in the graph or the settings, each with the line it stands on.
+// Prints mistakes in the graph or the settings, each with its source line.
 import width from 'string-width';
 import type { Position, Problem } from '../system/errors';
 import type { Log } from './log';
@@ -14,8 +14,8 @@ export function printProblems(log: Log, problems: readonly Problem[]): string {
     // The runner's log shows an annotation's message, but not its properties.
     log.annotate('error', text, log.github && at ? properties(at) : {});
     if (!at) return text;
-    log.line(excerpt(at));
-    return `${text}\n${excerpt(at)}`;
+    log.line(sourceLine(at));
+    return `${text}\n${sourceLine(at)}`;
   });
   return log.masks.apply(texts.slice(0, MAX_IN_SUMMARY).join('\n\n'));
 }
@@ -30,7 +30,7 @@ function properties({ file, line, column, length }: Position): Record<string, st
     : { file, line: String(line), col: String(column), endColumn: String(column + length) };
 }
 
-function excerpt({ text, line, column, length }: Position): string {
+function sourceLine({ text, line, column, length }: Position): string {
   const shown = text.replace(/\p{Cc}/gu, ' ');
   const start = column - 1;
   // Cut only at white space, since half a secret is not masked.

@@ -26,7 +26,7 @@ export class Progress implements Listener {
   ) {
     // With the cursor left alone, there is nothing to restore if we are killed.
     this.view = createLogUpdate(log.stream, { showCursor: true });
-    log.sink.around = (write) => {
+    log.sink.wrapWrite = (write) => {
       this.view.clear();
       write();
       // Drawing it would erase a line that is still open.

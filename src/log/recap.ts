@@ -1,13 +1,43 @@
-// The last lines of the log: every failure once more, and the verdict.
-import { listSome } from '../system/format';
-import type { Report, TaskTexts } from '../report/model';
+// Results in the log: a line for each task, and at the end every failure once more and the run's result.
+import { formatDuration, joinParts, listSome, plural } from '../system/format';
+import type { Report, Status, TaskReport, TaskTexts } from '../report/model';
+import { countsOf, worstFirst } from '../report/outcome';
 import { describeRaces } from '../report/races';
 import { oneLine } from '../report/text';
-import { headline, STYLES, verdict } from './headline';
-import type { Log } from './log';
+import type { Log, Style } from './log';
 
-/** The runner shows ten error annotations a step. More excerpts than that would bury the list, too. */
-const MAX_IN_FULL = 10;
+/** The runner shows ten error annotations a step, and more excerpts than that would bury the list of failures. */
+const MOST_IN_FULL = 10;
+
+export const STATUSES: Readonly<Record<Status, { mark: string; style: Style }>> = {
+  success: { mark: '✓', style: 'green' },
+  cached: { mark: '✓', style: 'green' },
+  failure: { mark: '✗', style: 'red' },
+  skipped: { mark: '-', style: 'dim' },
+  cancelled: { mark: '■', style: 'yellow' },
+};
+
+export function label({ id, name }: Pick<TaskReport, 'id' | 'name'>): string {
+  return name === id ? id : `${oneLine(name)} [${id}]`;
+}
+
+export function headline(task: TaskReport): string {
+  const { status, reason, attempts } = task;
+  const word =
+    status === 'success' || task.cause?.type === 'cancelled-by'
+      ? ''
+      : ` ${status === 'failure' ? 'failed' : status}`;
+  const why = reason === '' || status === 'cached' ? '' : `: ${oneLine(reason)}`;
+  const notes = joinParts(
+    [
+      attempts > 0 && formatDuration(task.durationMs),
+      status === 'failure' && attempts > 1 && plural(attempts, 'attempt'),
+      task.tolerated && 'continue-on-error',
+    ],
+    ', ',
+  );
+  return `${STATUSES[status].mark} ${label(task)}${word}${why}${notes && ` (${notes})`}`;
+}
 
 /** Indented behind a bar, so that problem matchers don't report the lines a second time. */
 export function quoted(excerpt: string): string {
@@ -16,19 +46,27 @@ export function quoted(excerpt: string): string {
 
 export function recap(log: Log, report: Report, failures: TaskTexts['failures']): void {
   const races = describeRaces(report.races ?? [], oneLine);
-  for (const race of races.slice(0, MAX_IN_FULL)) log.annotate('warning', race);
-  const failed = report.tasks.filter(({ status }) => status === 'failure');
-  failed.sort((a, b) => Number(a.tolerated ?? false) - Number(b.tolerated ?? false));
+  for (const race of races.slice(0, MOST_IN_FULL)) log.annotate('warning', race);
+  const failed = worstFirst(report.tasks.filter(({ status }) => status === 'failure'));
   if (failed.length > 0) log.line('');
-  for (const [index, task] of failed.entries()) {
-    const failure = index < MAX_IN_FULL ? failures.get(task.id) : undefined;
-    if (log.github && index < MAX_IN_FULL) log.annotate(task.tolerated ? 'warning' : 'error', headline(task));
+  for (const task of failed.slice(0, MOST_IN_FULL)) {
+    if (log.github) log.annotate(task.tolerated ? 'warning' : 'error', headline(task));
     else log.line(headline(task), task.tolerated ? 'yellow' : 'red');
-    if (failure?.excerpt) log.line(quoted(failure.excerpt));
-    if (failure?.rerun) log.line(`  To run it again: ${failure.rerun}`, 'dim');
-    const blocked = index < MAX_IN_FULL ? report.tasks.filter(({ blockedBy }) => blockedBy === task.id) : [];
+    const { excerpt, rerun } = failures.get(task.id) ?? {};
+    if (excerpt) log.line(quoted(excerpt));
+    if (rerun) log.line(`  To run it again: ${rerun}`, 'dim');
+    const blocked = report.tasks.filter(({ blockedBy }) => blockedBy === task.id);
     if (blocked.length > 0)
       log.line(`  Not finished because of it: ${listSome(blocked, 8, ({ id }) => id)}`, 'dim');
   }
-  log.line(verdict(report), STYLES[report.result]);
+  for (const task of failed.slice(MOST_IN_FULL)) log.line(headline(task), task.tolerated ? 'yellow' : 'red');
+  log.line(resultLine(report), STATUSES[report.result].style);
+}
+
+function resultLine({ result, tasks, durationMs }: Report): string {
+  const counts = countsOf(tasks)
+    .map(({ text }) => text)
+    .reverse();
+  const outcome = { success: 'Passed in', failure: 'Failed after', cancelled: 'Cancelled after' }[result];
+  return `${STATUSES[result].mark} ${outcome} ${formatDuration(durationMs)}: ${joinParts(counts, ', ') || 'no tasks to run'}`;
 }

@@ -1,8 +1,8 @@
-// Holds output until it is its turn to be printed: a little in memory, the rest on disk.
+// Holds output until it is printed: a little in memory, the rest on disk.
 import fs from 'node:fs';
 import path from 'node:path';
 
-export type Piece = string | { readonly offset: number; readonly length: number };
+export type SpooledText = string | { readonly offset: number; readonly length: number };
 
 const IN_MEMORY = 2 * 2 ** 20;
 const IN_MEMORY_WHEN_DISK_FAILS = 32 * 2 ** 20;
@@ -17,28 +17,28 @@ export class Spool {
   constructor(private readonly folder: string) {}
 
   /** Undefined if there is no room left anywhere. */
-  hold(text: string): Piece | undefined {
+  hold(text: string): SpooledText | undefined {
     if (this.inMemory + text.length > IN_MEMORY) {
-      const piece = this.write(text);
-      if (piece || this.inMemory + text.length > IN_MEMORY_WHEN_DISK_FAILS) return piece;
+      const chunk = this.write(text);
+      if (chunk || this.inMemory + text.length > IN_MEMORY_WHEN_DISK_FAILS) return chunk;
     }
     this.inMemory += text.length;
     return text;
   }
 
-  /** Each piece is taken once. */
-  take(piece: Piece): string {
-    if (typeof piece === 'string') {
-      this.inMemory -= piece.length;
-      return piece;
+  /** Each chunk is taken once. */
+  take(chunk: SpooledText): string {
+    if (typeof chunk === 'string') {
+      this.inMemory -= chunk.length;
+      return chunk;
     }
-    if (this.buffer.length < piece.length) this.buffer = Buffer.allocUnsafe(piece.length * 2);
-    fs.readSync(this.open(), this.buffer, 0, piece.length, piece.offset);
+    if (this.buffer.length < chunk.length) this.buffer = Buffer.allocUnsafe(chunk.length * 2);
+    fs.readSync(this.open(), this.buffer, 0, chunk.length, chunk.offset);
     if (--this.onDisk === 0) this.end = 0;
-    return this.buffer.toString('utf8', 0, piece.length);
+    return this.buffer.toString('utf8', 0, chunk.length);
   }
 
-  private write(text: string): Piece | undefined {
+  private write(text: string): SpooledText | undefined {
     try {
       const length = fs.writeSync(this.open(), text, this.end);
       if (length < Buffer.byteLength(text)) return undefined;
@@ -50,7 +50,7 @@ export class Spool {
     }
   }
 
-  /** Nameless: it holds text that may only later turn out to be secret, and it goes when we do. */
+  /** The file is unlinked at once: it may hold secrets, and must not outlive this process. */
   private open(): number {
     if (this.fd !== undefined) return this.fd;
     const file = path.join(this.folder, `spool-${process.pid}`);

@@ -6,22 +6,40 @@ import { nameSome } from './summary/level-table';
 import { andMore, blocks, link, type Row, table, taskLabel } from './markdown';
 import type { Report, TaskReport } from './model';
 import { hasStarted, iconOf, outcomeOf, workMs, worstFirst } from './outcome';
-import { verdict } from './verdict';
+import { header } from './header';
 
 const MOST_FAILED = 10;
 const MOST_SLOWEST = 5;
 const MOST_CHANGED = 8;
+/** No task has this id, since ids hold no spaces. */
+const WHOLE_RUN = 'whole run';
 
 export function renderComment(report: Report, options: { baseline: Timings; runUrl?: string }): string {
   const { tasks } = report;
   const flaky = tasks.filter((task) => task.flaky);
   return `${blocks(
-    verdict(report, '###'),
+    header(report, '###'),
+    work(report, options.baseline),
     failures(tasks),
     flaky.length > 0 && `🔁 **Passed only on a retry:** ${nameSome(flaky)}`,
     timings(tasks, options.baseline),
     options.runUrl && link('See the run', options.runUrl),
   )}\n`;
+}
+
+/** The whole run as an entry for the timing history, from which a later comment takes the usual time. */
+export function wholeRun({ result, durationMs }: Report): TaskReport {
+  const once = { level: 1, needs: [], reason: '', startMs: 0, exitCode: null, attempts: 1 };
+  return { ...once, id: WHOLE_RUN, name: WHOLE_RUN, status: result, durationMs };
+}
+
+function work({ tasks, durationMs }: Report, baseline: Timings): string {
+  if (tasks.length === 0) return '';
+  const ran = tasks.filter(({ attempts, status }) => attempts > 0 && status !== 'cached').length;
+  const cached = tasks.filter(({ status }) => status === 'cached').length;
+  const usual = baseline.get(WHOLE_RUN);
+  const against = usual ? `; the base branch usually takes ${formatDuration(usual.durationMs)}` : '';
+  return `⚙️ ${plural(ran, 'task')} ran and ${formatCount(cached)} came from the cache, in ${formatDuration(durationMs)}${against}.`;
 }
 
 function failures(tasks: readonly TaskReport[]): string {

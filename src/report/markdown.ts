@@ -21,7 +21,7 @@ export function codeSpan(line: string): string {
   return ticks.length > 1 ? `${ticks} ${text} ${ticks}` : `\`${text}\``;
 }
 
-/** An id. */
+/** An id or a path, shortened if it is very long. */
 export function code(id: string): string {
   return codeSpan(shorten(id, 120));
 }
@@ -39,14 +39,14 @@ export function prose(text: string, most = 300): string {
 }
 
 /** A name or a title in one piece: as code, if any of it could be taken for markup. It must not start a line. */
-export function phrase(name: string, most: number): string {
+export function inlineName(name: string, most: number): string {
   const text = shorten(name, most);
   return MARKUP.test(text) ? codeSpan(text) : text;
 }
 
 /** A task's display name, if it has one, and its id. It must not start a line. */
 export function taskLabel({ id, name }: { readonly id: string; readonly name: string }): string {
-  return name === id ? code(id) : `${phrase(name, 120)} (${code(id)})`;
+  return name === id ? code(id) : `${inlineName(name, 120)} (${code(id)})`;
 }
 
 export function link(label: string, url: string): string {
@@ -59,7 +59,7 @@ export function fenced(language: string, content: string): string {
   return `${fence}${language}\n${text}\n${fence}`;
 }
 
-/** @param summary our own words: it is HTML */
+/** @param summary HTML, which is not escaped */
 export function details(summary: string, body: string): string {
   return `<details><summary>${summary}</summary>\n\n${body}\n\n</details>`;
 }
@@ -96,7 +96,7 @@ function tableLine(cells: readonly string[]): string {
 }
 
 /** The first items, rendered, as many as fit in that many bytes. */
-export function fitting<T, R extends Row | string>(
+export function renderWithin<T, R extends Row | string>(
   items: readonly T[],
   bytes: number,
   render: (item: T) => R,
@@ -113,8 +113,8 @@ export function fitting<T, R extends Row | string>(
 }
 
 /** What is left of a job summary's size. GitHub discards the whole of one that is over 1 MiB. */
-export class Room {
-  // The rest of the MiB is for the few words around each part, which nobody counts.
+export class ByteBudget {
+  // The rest of the MiB is for the headings between the parts, which are not counted.
   bytes = 1_000_000;
 
   /** The text if it fits, or else nothing. */

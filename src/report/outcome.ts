@@ -2,7 +2,7 @@ import { formatCount } from '../system/format';
 import { groupBy, type Some } from '../system/lists';
 import type { TaskReport } from './model';
 
-/** How a task is shown: its status, refined. From worst to best. */
+/** How a task is shown, from worst to best. An outcome tells more cases apart than a status. */
 export const OUTCOMES = {
   failed: { icon: '❌', words: 'failed', fill: '#ffebe9', stroke: '#cf222e' },
   tolerated: { icon: '⚠️', words: 'failed (allowed)', fill: '#fff1e5', stroke: '#bc4c00' },

@@ -3,10 +3,10 @@ import { formatDuration, joinParts, listSome, plural } from '../system/format';
 import { LevelTable, nameSome } from './summary/level-table';
 import { shortNames, type TaskView } from './summary/levels';
 import { byId, groupBy, sum } from '../system/lists';
-import { blocks, noticeList, prose, Room, fitting, type Row, table } from './markdown';
+import { blocks, noticeList, prose, ByteBudget, renderWithin, type Row, table } from './markdown';
 import type { Plan, PlannedTask } from './model';
 import { oneLine } from './text';
-import { titleOf } from './verdict';
+import { titleOf } from './header';
 
 const MOST_IDS = 10;
 const WIDEST_COLUMN = 40;
@@ -38,15 +38,15 @@ export function renderPlanMarkdown(plan: Plan): string {
     ),
   });
   const levels = new LevelTable(views, { ofTask: (task) => cells([task]), ofLevel: cells });
-  const legRows = fitting(legsOf(plan), BYTES_FOR_LEGS, ({ shard, time, own, repeated }) => ({
+  const legRows = renderWithin(legsOf(plan), BYTES_FOR_LEGS, ({ shard, time, own, repeated }) => ({
     Leg: String(shard),
     Expected: time,
     'Only here': nameSome(own),
     'Repeated in other legs': nameSome(repeated),
   }));
 
-  const room = new Room();
-  const top = room.take(
+  const budget = new ByteBudget();
+  const top = budget.take(
     blocks(
       `## 📋 ${titleOf(plan)}: plan`,
       outline(plan),
@@ -54,10 +54,10 @@ export function renderPlanMarkdown(plan: Plan): string {
       noticeList(plan.notices),
     ),
   );
-  const legs = room.take(legRows.length > 0 ? blocks('### Legs', table(legRows)) : '');
-  const overview = room.take(levels.overview());
-  const graph = room.take(flowchart(views));
-  const byLevel = blocks(graph, overview, levels.everyTask(views, room.bytes));
+  const legs = budget.take(legRows.length > 0 ? blocks('### Legs', table(legRows)) : '');
+  const overview = budget.take(levels.overview());
+  const graph = budget.take(flowchart(views));
+  const byLevel = blocks(graph, overview, levels.everyTask(views, budget.bytes));
   return `${blocks(top, legs, byLevel && '### Tasks by level', byLevel)}\n`;
 }
 

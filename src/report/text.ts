@@ -5,7 +5,7 @@ const CONTROLS = /[^ -~\xa0-\u2027\u202a-\uffff]+/g;
 
 /** Without colour codes, line ends and other control characters. */
 export function oneLine(text: string): string {
-  return (text.search(CONTROLS) === -1 ? text : stripVTControlCharacters(text).replace(CONTROLS, ' ')).trim();
+  return stripVTControlCharacters(text).replace(CONTROLS, ' ').trim();
 }
 
 /**

@@ -5,7 +5,7 @@ import { Attempt, type AttemptResult, type AttemptSetup } from '../execute/attem
 import type { Executor } from '../execute/executor';
 import type { Masks } from '../log/masks';
 import { learnSecrets } from '../log/output';
-import type { Piece, Spool } from '../log/spool';
+import type { SpooledText, Spool } from '../log/spool';
 import { retryDelayMs } from '../schedule/outcomes';
 import type { Batch } from './chunks';
 import { endsMidLine, LineBuffer } from './lines';
@@ -21,7 +21,7 @@ export interface BatchContext {
 
 /** Buffers bytes in the spool. That holds text, so they are stored as Latin-1, with one character for each byte. */
 class SpooledBytes {
-  private pieces: Piece[] = [];
+  private pieces: SpooledText[] = [];
   /** The disk had no room for some of them. */
   lost = false;
 

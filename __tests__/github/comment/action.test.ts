@@ -1,7 +1,7 @@
 import net from 'node:net';
 import { GitHubServer } from '../../support/github-server';
 import { listen } from '../../support/loopback';
-import { Project } from '../../support/project';
+import { Project, temporaryFolder } from '../../support/project';
 
 async function run(env, inputs = {}) {
   const result = await new Project().action(
@@ -77,4 +77,14 @@ test.concurrent("it goes through the runner's proxy", async () => {
   expect(await run(env)).toMatchObject({ code: 0, warnings: [] });
   expect(github.comments).toHaveLength(1);
   expect(tunnels).toBeGreaterThan(0);
+});
+
+test.concurrent('the time of a run that passed becomes the usual one', async () => {
+  const github = await GitHubServer.start();
+  const DAGRUN_DIR = temporaryFolder();
+  for (const number of [1, 2]) await run(github.env({ event: { pull_request: { number } }, DAGRUN_DIR }));
+  expect(github.comments.map(({ body }) => /⚙️ (.*)/.exec(body)[1].replace(/[\d.]+m?s/g, 'T'))).toEqual([
+    '1 task ran and 0 came from the cache, in T.',
+    '1 task ran and 0 came from the cache, in T; the base branch usually takes T.',
+  ]);
 });

@@ -15,6 +15,7 @@ function post(body, run = {}, options = {}) {
     token: 'job-token',
     title: 'build',
     matrix: 'null',
+    recheckMs: 0,
     env: github.env(run),
     signal: new AbortController().signal,
     warn: (message) => warnings.push(message),
@@ -59,6 +60,25 @@ describe('order', () => {
     await post('first', { run: 1 });
     github.before(pattern, () => post('third', { run: 3 }).then(() => answer));
     await post('second', { run: 2 });
+    expectThread('third');
+  });
+
+  test('a newer run repairs the comment if an older one wrote just after it', async () => {
+    await post('first', { run: 1 });
+    let newer;
+    // The older run has read the comment. Its write is held until the newer run has written and looks again.
+    const older = post('second', { run: 2 });
+    github.before(
+      /PATCH/,
+      () =>
+        new Promise((release) => {
+          github.before(/PATCH/, () => void github.before(/GET/, () => (release(), older)));
+          newer = post('third', { run: 3 });
+        }),
+    );
+    await older;
+    await newer;
+    expect(github.requests.filter((line) => line.startsWith('PATCH'))).toHaveLength(3);
     expectThread('third');
   });
 

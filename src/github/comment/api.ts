@@ -1,4 +1,4 @@
-// The little of GitHub's REST API that a comment needs.
+// The part of GitHub's REST API that a comment needs.
 import { HttpClient } from '@actions/http-client';
 
 const REQUEST_TIMEOUT_MS = 10_000;
@@ -29,7 +29,7 @@ export class Api {
   constructor(
     private readonly base: string,
     private readonly token: string,
-    private readonly signal: AbortSignal,
+    readonly signal: AbortSignal,
   ) {
     this.proxy = new HttpClient().getAgentDispatcher(base);
   }

@@ -4,7 +4,7 @@ import { messageOf } from '../../system/errors';
 import { identify } from '../cache/identity';
 import { Api, ApiError } from './api';
 import { findPullRequest } from './pull-request';
-import { keepComment } from './thread';
+import { upsertComment } from './thread';
 
 export interface CommentOptions {
   readonly body: string;
@@ -14,15 +14,17 @@ export interface CommentOptions {
   readonly matrix: string;
   readonly env: Variables;
   readonly signal: AbortSignal;
+  /** How long after an update the comment is checked again. */
+  readonly recheckMs?: number;
   warn(message: string): void;
 }
 
 const TRIES = 3;
 const RETRY_MS = 1000;
-/** All waiting together. Runner time is billed, so a longer rate limit is not sat out. */
+/** The limit on all waits together. Runner time is billed, so we give up on a longer rate limit. */
 const MAX_WAIT_MS = 60_000;
 
-/** Creates or updates this job's comment, if the run is about a pull request. Trouble is one warning. */
+/** Creates or updates this job's comment, if the run is about a pull request. Any failure becomes one warning. */
 export async function postComment(options: CommentOptions): Promise<void> {
   const { env, signal } = options;
   try {
@@ -32,14 +34,15 @@ export async function postComment(options: CommentOptions): Promise<void> {
       throw new Error('GITHUB_API_URL or GITHUB_REPOSITORY is not set');
     const api = new Api(env.GITHUB_API_URL, token, signal);
     const repository = env.GITHUB_REPOSITORY;
-    const mark = {
+    const marker = {
       tag: identify(env, options.title, options.matrix).job,
       run: Number(env.GITHUB_RUN_ID) || 0,
       attempt: Number(env.GITHUB_RUN_ATTEMPT) || 1,
     };
     await withRetries(signal, async () => {
       const pullRequest = await findPullRequest(api, env);
-      if (pullRequest !== undefined) await keepComment(api, { repository, pullRequest }, mark, options.body);
+      if (pullRequest !== undefined)
+        await upsertComment(api, { repository, pullRequest }, marker, options.body, options.recheckMs);
     });
   } catch (error) {
     if (!signal.aborted) options.warn(`The pull request comment was not posted: ${explain(error)}.`);
@@ -68,7 +71,7 @@ function retryDelay(error: unknown, tries: number): number {
 }
 
 function explain(error: unknown): string {
-  // fetch says only "fetch failed", and keeps the reason apart.
+  // fetch says only "fetch failed", and gives the reason as the error's cause.
   if (!(error instanceof ApiError)) return messageOf((error instanceof Error && error.cause) || error);
   if (error.limitedMs !== undefined)
     return `${error.message}. The rate limit lasts another ${Math.ceil(error.limitedMs / 1000)} s`;

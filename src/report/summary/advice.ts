@@ -21,9 +21,9 @@ export function advise(run: Leg, analysis: Analysis): string {
   if (waitedMs > run.durationMs * MUCH_WAITING) {
     const gain = `could save up to ${formatDuration(waitedMs)}`;
     if (outOfCores) return `💡 More cores ${gain}: the ${usage}.`;
-    if (!waitedOnFull(run, run.slots, () => 1)) {
+    if (!waitedWhileFull(run, run.slots, () => 1)) {
       // Under `auto`, a task that keeps a core busy may take more than one slot.
-      if (waitedOnFull(run, run.cores * BUSY, coresOf)) {
+      if (waitedWhileFull(run, run.cores * BUSY, coresOf)) {
         return `💡 More cores ${gain}: tasks waited while the ${plural(run.cores, 'core')} had work.`;
       }
       return `💡 Tasks waited while slots were free: easing \`lock\`, \`weight\`, \`memory\` or \`max-parallel\`, or a larger machine, ${gain}.`;
@@ -63,8 +63,8 @@ function coresOf({ cpuMs = 0, durationMs }: TaskReport): number {
   return cpuMs / Math.max(1, durationMs);
 }
 
-/** Whether running tasks took all of something for most of the time that some task was waiting. */
-function waitedOnFull({ tasks }: Leg, all: number, taken: (task: TaskReport) => number): boolean {
+/** Whether the running tasks used all of a resource, such as slots, for most of the time that some task waited. */
+function waitedWhileFull({ tasks }: Leg, all: number, taken: (task: TaskReport) => number): boolean {
   const changes = tasks.filter(hasStarted).flatMap((task) => [
     { atMs: task.startMs - (task.queuedMs ?? 0), waiting: 1, running: 0 },
     { atMs: task.startMs, waiting: -1, running: taken(task) },

@@ -13,7 +13,7 @@ import {
   LINE_BREAK,
   link,
   prose,
-  fitting,
+  renderWithin,
   taskLabel,
 } from '../markdown';
 import type { Report, TaskReport, TaskTexts } from '../model';
@@ -34,7 +34,7 @@ export function errorLog(report: Report, failures: TaskTexts['failures'], shortN
   const failed = worstFirst(tasks.filter(({ status }) => status === 'failure'));
   if (failed.length === 0) return '';
   const blocked = groupBy(tasks, ({ blockedBy }) => blockedBy);
-  // Tasks that failed without starting, as those of a missing leg do, have nothing but their reason to tell.
+  // Tasks that failed without starting, as those of a missing leg do, share an entry if their reason is the same.
   const alike = (task: TaskReport): unknown =>
     hasStarted(task) || failures.get(task.id)?.excerpt || blocked.has(task.id)
       ? task
@@ -92,7 +92,7 @@ function shortened(excerpt: string, bytes: number): string {
 function theRest(failed: readonly TaskReport[]): string {
   if (failed.length === 0) return '';
   // A list, since a table would need the bars in a reason escaped, which would unmask a secret.
-  const items = fitting(
+  const items = renderWithin(
     failed,
     BYTES_FOR_THE_REST,
     (task) => `- ${iconOf(task)} ${taskLabel(task)} · ${prose(task.reason, 100)}`,

@@ -1,7 +1,7 @@
 // The graph by level, as tables.
 import { formatCount, joinParts, listSome, plural } from '../../system/format';
 import { byId, groupBy, type Some } from '../../system/lists';
-import { code, details, fitting, type Row, table, taskLabel } from '../markdown';
+import { code, details, renderWithin, type Row, table, taskLabel } from '../markdown';
 import { byOutcome, OUTCOMES } from '../outcome';
 import { byLevel, type GraphTask, MOST_UNFOLDED, type TaskView } from './levels';
 
@@ -55,7 +55,7 @@ export class LevelTable<T extends TaskView> {
    */
   everyTask(ranked: readonly T[], bytes: number): string {
     if (!this.isFolded) return '';
-    const rows = fitting(ranked.slice(0, MOST_LISTED), bytes, (task) => this.row(task));
+    const rows = renderWithin(ranked.slice(0, MOST_LISTED), bytes, (task) => this.row(task));
     if (rows.length === 0) return '';
     const rowOf = new Map(rows.map((row, index) => [ranked[index], row]));
     const all = plural(this.tasks.length, 'task');

@@ -6,13 +6,13 @@ import { legName, legOf, runsOf, slowestOf } from '../legs';
 import { LevelTable } from './level-table';
 import { type ShortName, shortNames, type TaskView } from './levels';
 import { groupBy, sum } from '../../system/lists';
-import { andMore, blocks, code, noticeList, prose, Room, type Row, table } from '../markdown';
+import { andMore, blocks, code, noticeList, prose, ByteBudget, type Row, table } from '../markdown';
 import type { Report, TaskReport, TaskTexts } from '../model';
 import { hasStarted, outcomeOf, OUTCOMES, workMs, worstFirst } from '../outcome';
-import { ownSummaries } from './own-summaries';
+import { taskSummaries } from './task-summaries';
 import { raceList } from '../races';
 import { timeline } from './timeline';
-import { RESULTS, taskMs, verdict } from '../verdict';
+import { RESULTS, taskMs, header } from '../header';
 
 const MOST_CAUSES = 15;
 const MOST_NAMES = 6;
@@ -29,21 +29,21 @@ export function renderSummary(report: Report, texts: TaskTexts): string {
   const views = viewsOf(tasks, shortName, analysis.path);
   const levels = new LevelTable(views, {
     ofTask: (task) => cellsOf(task, slackMs, report),
-    ofLevel: (level) => ({ Time: unbroken(timeOf(level)) }),
+    ofLevel: (level) => ({ Time: noWrap(timeOf(level)) }),
   });
 
-  // The parts take their room in order of importance.
-  const room = new Room();
-  const top = room.take(blocks(verdict(report, '##'), noticeList(report.notices)));
-  const errors = room.take(errorLog(report, texts.failures, shortName));
-  const races = room.take(raceList(report.races ?? []));
-  const overview = room.take(levels.overview());
-  const graph = room.take(flowchart(views));
-  const legs = room.take(legTable(report));
-  const time = room.take(timeline(slowest, analysis, runs, shortName));
-  const causes = room.take(levels.isFolded ? whyTasksRan(views) : '');
-  const own = ownSummaries(tasks, texts.summaries, room);
-  const everyTask = levels.everyTask(worstFirst(views), room.bytes);
+  // The parts take their share of the size limit in order of importance.
+  const budget = new ByteBudget();
+  const top = budget.take(blocks(header(report, '##'), noticeList(report.notices)));
+  const errors = budget.take(errorLog(report, texts.failures, shortName));
+  const races = budget.take(raceList(report.races ?? []));
+  const overview = budget.take(levels.overview());
+  const graph = budget.take(flowchart(views));
+  const legs = budget.take(legTable(report));
+  const time = budget.take(timeline(slowest, analysis, runs, shortName));
+  const causes = budget.take(levels.isFolded ? whyTasksRan(views) : '');
+  const own = taskSummaries(tasks, texts.summaries, budget);
+  const everyTask = levels.everyTask(worstFirst(views), budget.bytes);
 
   const byLevel = blocks(graph, overview, everyTask);
   return `${blocks(top, errors, races, legs, byLevel && '### Tasks by level', byLevel, causes, time, own)}\n`;
@@ -79,15 +79,14 @@ function viewsOf(
 }
 
 function cellsOf(task: TaskReport, slacks: Analysis['slackMs'], report: Report): Row {
-  const Time = unbroken(timeOf([task]));
+  const Time = noWrap(timeOf([task]));
   const { icon, words } = OUTCOMES[outcomeOf(task)];
   const slackMs = slacks.get(task.id);
-  const Slack =
-    slackMs === undefined ? '' : slackMs < 0.5 ? '**critical**' : unbroken(formatDuration(slackMs));
-  return { Status: unbroken(`${icon} ${words}`), Time, Slack, Notes: notesOn(task, report) };
+  const Slack = slackMs === undefined ? '' : slackMs < 0.5 ? '**critical**' : noWrap(formatDuration(slackMs));
+  return { Status: noWrap(`${icon} ${words}`), Time, Slack, Notes: notesOn(task, report) };
 }
 
-function unbroken(words: string): string {
+function noWrap(words: string): string {
   return words.replaceAll(' ', '\u00a0');
 }
 

@@ -1,7 +1,7 @@
 // What tasks wrote to GITHUB_STEP_SUMMARY. It is their Markdown, so it passes unchanged.
 import { plural } from '../../system/format';
 import { byId, groupBy, maxBy } from '../../system/lists';
-import { blocks, type Room, taskLabel } from '../markdown';
+import { blocks, type ByteBudget, taskLabel } from '../markdown';
 import type { TaskReport, TaskTexts } from '../model';
 
 const FENCE = /^( {0,3}(?:[-*+] |\d\. )?)(`{3,}(?=[^`\r\n]*$)|~{3,})(.*)/gm;
@@ -11,10 +11,10 @@ const NEVER_CLOSED = /^(p|br|title|textarea|style|xmp|iframe|noembed|noframes|sc
 const SMALLEST_SHARE = 10_000;
 const CUT = '_The rest did not fit in the job summary._';
 
-export function ownSummaries(
+export function taskSummaries(
   tasks: readonly TaskReport[],
   summaries: TaskTexts['summaries'],
-  room: Room,
+  budget: ByteBudget,
 ): string {
   const tasksById = byId(tasks);
   const written = [...summaries]
@@ -29,8 +29,8 @@ export function ownSummaries(
   written
     .toSorted((a, b) => a.bytes.length - b.bytes.length)
     .forEach((summary, done) => {
-      const share = Math.max(SMALLEST_SHARE, Math.floor(room.bytes / (written.length - done)));
-      summary.shown = room.take(within(summary.heading, summary.bytes, Math.min(share, room.bytes)));
+      const share = Math.max(SMALLEST_SHARE, Math.floor(budget.bytes / (written.length - done)));
+      summary.shown = budget.take(cutToFit(summary.heading, summary.bytes, Math.min(share, budget.bytes)));
     });
   const left = written.filter(({ shown }) => shown === '').length;
   return blocks(
@@ -39,9 +39,9 @@ export function ownSummaries(
   );
 }
 
-function within(heading: string, bytes: Buffer, most: number): string {
+function cutToFit(heading: string, bytes: Buffer, most: number): string {
   for (let kept = bytes; kept.length > 0;) {
-    const text = blocks(heading, closed(kept.toString()), kept !== bytes && CUT);
+    const text = blocks(heading, closeOpenMarkup(kept.toString()), kept !== bytes && CUT);
     const size = Buffer.byteLength(text) + 2;
     if (size <= most) return text;
     const end = Math.floor((kept.length * most * 0.98) / size);
@@ -51,7 +51,7 @@ function within(heading: string, bytes: Buffer, most: number): string {
 }
 
 /** Ends whatever the text left open, so that it cannot swallow what follows. */
-function closed(text: string): string {
+function closeOpenMarkup(text: string): string {
   const fences = [...text.matchAll(FENCE)].map(([, indent = '', marks = '', info = '']) => ({
     indent,
     marks,

@@ -1,8 +1,8 @@
-// The top of the summary and of the comment. It holds no text but the title.
+// The top of the summary and of the comment. The title is the only user's text in it.
 import { formatDuration, joinParts, listSome, plural } from '../system/format';
 import { runsOf } from './legs';
 import { sum } from '../system/lists';
-import { blocks, phrase } from './markdown';
+import { blocks, LINE_BREAK, inlineName } from './markdown';
 import type { Leg, Report, Result } from './model';
 import { tally, workMs } from './outcome';
 
@@ -13,20 +13,20 @@ export const RESULTS: Readonly<Record<Result, { icon: string; words: string }>> 
 };
 
 export function titleOf({ title }: { readonly title: string }): string {
-  return phrase(title, 200) || 'dagrun';
+  return inlineName(title, 200) || 'dagrun';
 }
 
 export function taskMs(run: Leg): number {
   return sum(run.tasks, workMs);
 }
 
-export function verdict(report: Report, hashes: string): string {
+export function header(report: Report, hashes: string): string {
   const { icon, words } = RESULTS[report.result];
   return blocks(
     `${hashes} ${icon} ${titleOf(report)}: ${words}`,
     report.tasks.length === 0
       ? 'There was nothing to run.'
-      : joinParts([tally(report.tasks).join(' · '), times(report), cacheHits(report)], '\\\n'),
+      : joinParts([tally(report.tasks).join(' · '), times(report), cacheHits(report)], LINE_BREAK),
     missingLegs(report),
   );
 }

@@ -1,5 +1,5 @@
-// A task's output on its way out. Its commands are ours to pass on: they were written for a step of its own,
-// in its own folder, and must neither break our groups nor fail our step.
+// Prepares a task's output for our log. Its workflow commands were written for a step of its own, in its own
+// folder, so they are rewritten: they must neither break our groups nor fail our step.
 import fs from 'node:fs';
 import path from 'node:path';
 import { slashed } from '../system/paths';
@@ -16,45 +16,45 @@ import type { Log } from './log';
 const LOCATED_LINE = /^(?![\s/])([^\n\r:]{1,240}?\.\w+)(?=\(\d+,\d+\)|:\d+[:\s]|: line \d).*/gm;
 const LINE_START = /(?<=^|\n|\r(?!\n))(?=[^])/g;
 
-export interface Place {
+export interface TaskPaths {
   /** Absolute, as is `workspace`. */
   readonly directory: string;
   /** What paths in the log are relative to. */
   readonly workspace: string;
 }
 
-export class Translator {
+export class OutputFormatter {
   /** Put before each line of text. */
   prefix = '';
   private midLine = false;
 
   constructor(
     private readonly log: Log,
-    private readonly place: Place,
+    private readonly paths: TaskPaths,
   ) {}
 
   /** @param text whole lines, or a part of a very long one */
-  translate(text: string, commandsOnly = false): string {
+  format(text: string, commandsOnly = false): string {
     const parts = mayHoldCommand(text) ? text.split(CANDIDATE_LINE) : [text];
-    let translated = '';
+    let formatted = '';
     let dropLineEnd = false;
     for (const [index, part] of parts.entries()) {
       const whole = index % 2 === 1 && !this.midLine && parts[index + 1] !== '';
       const command = whole ? this.command(part, commandsOnly) : undefined;
       const plain: string = dropLineEnd ? part.replace(/^(\r\n?|\n)/, '') : part;
-      if (command !== undefined) translated += command && `${command}\n`;
+      if (command !== undefined) formatted += command && `${command}\n`;
       else if (plain !== '') {
-        if (!commandsOnly) translated += this.text(plain);
+        if (!commandsOnly) formatted += this.text(plain);
         this.midLine = !/[\r\n]/.test(plain.slice(-1));
       }
       dropLineEnd = command !== undefined;
     }
-    return translated;
+    return formatted;
   }
 
   private text(text: string): string {
     const safe = this.log.safe(text);
-    const matched = this.log.github && (this.prefix !== '' || this.place.directory !== this.place.workspace);
+    const matched = this.log.github && (this.prefix !== '' || this.paths.directory !== this.paths.workspace);
     if (this.prefix === '')
       return matched
         ? safe.replace(LOCATED_LINE, (line, file: string) => this.locate(line, file) ?? line)
@@ -72,24 +72,24 @@ export class Translator {
 
   /** The runner's problem matchers look for a file from the workspace, not from the task's folder. */
   private locate(line: string, file: string): string | undefined {
-    return fs.existsSync(path.resolve(this.place.directory, file))
+    return fs.existsSync(path.resolve(this.paths.directory, file))
       ? this.rebase(file) + line.slice(file.length)
       : undefined;
   }
 
   /** A tool that was made for the runner already gives its paths from the workspace. */
-  private annotated(file: string): string {
-    const { directory, workspace } = this.place;
+  private annotationPath(file: string): string {
+    const { directory, workspace } = this.paths;
     const found = [directory, workspace].map((base) => path.resolve(base, file)).find(fs.existsSync);
     return this.rebase(found ?? file);
   }
 
   private rebase(file: string): string {
-    const { directory, workspace } = this.place;
+    const { directory, workspace } = this.paths;
     return slashed(path.relative(workspace, path.resolve(directory, file)));
   }
 
-  /** What stands in for a command's line, which may be nothing. Undefined if the line is only text. */
+  /** The text that replaces a command's line, which may be empty. Undefined if the line is only text. */
   private command(line: string, commandsOnly: boolean): string | undefined {
     const command = parseCommand(line);
     if (command?.name === 'group')
@@ -107,13 +107,13 @@ export class Translator {
         const line = log.annotation(
           name,
           data,
-          file === undefined ? properties : { ...properties, file: this.annotated(file) },
+          file === undefined ? properties : { ...properties, file: this.annotationPath(file) },
         );
         return log.github ? line : this.prefix + line;
       }
       case 'add-matcher':
       case 'remove-matcher': {
-        const file = data && path.resolve(this.place.directory, data);
+        const file = data && path.resolve(this.paths.directory, data);
         // The runner fails the whole step over a matcher file that it cannot read.
         if (file !== '' && !fs.existsSync(file)) return undefined;
         return log.github ? formatCommand(name, file, log.masks.applyTo(properties)) : '';

@@ -10,9 +10,9 @@ export const OUTCOMES = {
   skipped: { icon: '⏭️', words: 'skipped', fill: '#f6f8fa', stroke: '#8c959f' },
   flaky: { icon: '🔁', words: 'flaky', fill: '#fff8c5', stroke: '#9a6700' },
   passed: { icon: '✅', words: 'passed', fill: '#dafbe1', stroke: '#1a7f37' },
+  planned: { icon: '', words: 'to run', fill: '#ffffff', stroke: '#57606a' },
   cached: { icon: '💾', words: 'cached', fill: '#ddf4ff', stroke: '#0969da' },
   excused: { icon: '💤', words: 'not run', fill: '#f6f8fa', stroke: '#8c959f' },
-  planned: { icon: '', words: 'to run', fill: '#ffffff', stroke: '#57606a' },
 } as const;
 
 export type Outcome = keyof typeof OUTCOMES;

@@ -76,7 +76,7 @@ function consequences(blocked: readonly TaskReport[], shortName: ShortName): str
   return [...groupBy(blocked, ({ status }) => (status === 'cancelled' ? 'Cancelled' : 'Skipped'))]
     .map(
       ([what, tasks]) =>
-        `**${what} because of it:** ${listSome(tasks, MOST_NAMES, (task) => code(shortName(task)))}`,
+        `**${what} because of it:** ${listSome(tasks, MOST_NAMES, (task) => code(shortName({ ...task, name: task.id })))}`,
     )
     .join(LINE_BREAK);
 }

@@ -35,7 +35,7 @@ export function timeline(run: Leg, analysis: Analysis, runs: readonly Leg[], sho
   const runnerUp = slowestOf(runs.filter((other) => other !== run));
   const heading = runnerUp ? `Timeline of the slowest: ${legName(run, runs.indexOf(run))}` : 'Timeline';
   const facts = [
-    `**Critical path, ${formatDuration(pathMs)}:** ${chain(analysis.path.map(shortName))}`,
+    `**Critical path, ${formatDuration(pathMs)}:** ${chain(analysis.path.map((task) => shortName({ ...task, name: task.id })))}`,
     waitedMs >= Math.max(LEAST_WAIT_MS, pathMs / 100) &&
       `**Waiting for a slot, a lock or memory** added ${formatDuration(waitedMs)}.`,
     // The times of a run that stopped short say little about the next one.

@@ -47,6 +47,8 @@ describe('YAML', () => {
     'package.json': { private: true, workspaces: ['apps/*', 'packages/*'] },
     'tests/test_api.py': '',
     'services/api/go.mod': '',
+    'libs/core/pyproject.toml': '',
+    'test/api.test.js': '',
     'package-lock.json': { lockfileVersion: 3 },
     'apps/web/package.json': { name: 'web', scripts, dependencies: { ui: '*' } },
     'packages/ui/package.json': { name: 'ui', version: '1.0.0', scripts },

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { discoverWorkspace } from '../../src/workspace/discover';
-import { prependPath } from '../../src/workspace/scripts/search-path';
+import { prependPath } from '../../src/workspace/scripts/environment';
 import { Project } from '../support/project';
 import { edgesOf, packages, workspaceOf } from './fixtures';
 

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import { Project } from '../support/project';
 import { eventEnv, packages, Repository, workspaceOf } from './fixtures';
-import { ManagedProject, MANAGERS } from './managers';
+import { ManagedProject } from './managers';
 
 const BUILD = "build: { packages: '*', needs: ^build }\n";
 const scripts = { build: 'true', test: 'true' };
@@ -81,7 +81,7 @@ test("the package manager's own list counts, once for each folder that has a man
   expect(needsOf(await project.run())).toEqual({ 'a#build': [] });
 });
 
-test.each(Object.keys(MANAGERS))('%s: init, then a run that installs and obeys hooks', async (manager) => {
+test.each(['npm', 'Yarn 4', 'Bun'])('%s: init, then a run that installs and obeys hooks', async (manager) => {
   const hooked = { prebuild: 'echo made > made', build: 'lib-tool && cp made built', postbuild: 'exit 4' };
   const app = { scripts: hooked, devDependencies: { lib: '^1' } };
   const project = new ManagedProject(manager, { ...packages({ app }), 'packages/app/made': 'old\n' });

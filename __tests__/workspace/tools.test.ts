@@ -1,4 +1,4 @@
-import { installedPackage } from '../../src/workspace/scripts/tools';
+import { installedPackage } from '../../src/workspace/scripts/environment';
 import { Project } from '../support/project';
 
 test.each([

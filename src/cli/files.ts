@@ -26,7 +26,7 @@ export function findGraphFolder(start: string): string {
   }
 }
 
-/** Before the run, so that a mistyped path does not cost its report. */
+/** Called before the run, so that a mistyped path is refused before any work is done. */
 export function checkFiles(options: Options): void {
   for (const flag of Object.keys(CONTENTS)) {
     const file = options.text(flag);

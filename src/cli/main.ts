@@ -49,7 +49,7 @@ main(async (log, env) => {
     wantsSummary: options.text('summary') !== undefined,
     publish(publication: Publication) {
       writeFiles(options, publication);
-      // The last line, for a script to take.
+      // Printed last, so that a script can take it with `tail -1`.
       if (publication.matrix && options.text('shards')) log.line(JSON.stringify(publication.matrix));
     },
   };

@@ -1,3 +1,4 @@
+// Finds a JavaScript workspace's packages, and the dependencies between them.
 import type { Variables } from '../system/variables';
 import { ConfigError } from '../system/errors';
 import { variablesOf } from './files';
@@ -5,8 +6,8 @@ import { Links } from './links';
 import { findMembers, type NamedMember } from './members';
 import type { Package, Workspace } from '../graph/workspace';
 import { readProject, type Project } from './project';
-import { Scripts } from './scripts/scripts';
-import { prependPath } from './scripts/search-path';
+import { scriptCommands } from './scripts/commands';
+import { binFolders, prependPath } from './scripts/environment';
 
 /** Reads only manifests, settings and the lockfile, so nothing has to be installed yet. */
 export function discoverWorkspace(root: string, env: Variables): Workspace {
@@ -22,7 +23,6 @@ export function discoverWorkspace(root: string, env: Variables): Workspace {
 
 export function linkWorkspace(project: Project, members: readonly NamedMember[], env: Variables): Workspace {
   const links = new Links(project, members, env);
-  const scripts = new Scripts(project);
   const packageOf = (member: NamedMember): Package => ({
     name: member.name,
     directory: member.directory,
@@ -35,7 +35,8 @@ export function linkWorkspace(project: Project, members: readonly NamedMember[],
     rootDependencies: links
       .dependenciesOf({ directory: '.', manifest: project.manifest })
       .map(({ name }) => name),
-    withBins: (pkg, taskEnv) => prependPath(taskEnv, scripts.binFolders(pkg.directory)),
-    commands: (pkg, script, taskEnv, args = []) => scripts.commands(pkg.directory, script, taskEnv, args),
+    withBins: (pkg, taskEnv) => prependPath(taskEnv, binFolders(project, pkg.directory)),
+    commands: (pkg, script, taskEnv, args = []) =>
+      scriptCommands(project, pkg.directory, script, taskEnv, args),
   };
 }

@@ -21,7 +21,7 @@ export function stringsOf(value: unknown): string[] {
   return Array.isArray(value) ? value.filter((item) => typeof item === 'string') : [];
 }
 
-/** The entries of a mapping whose values are text. Names such as `constructor` are absent unless written. */
+/** The entries of a mapping whose values are text. It has no prototype, so `constructor` is not a script. */
 export function variablesOf(value: unknown): Variables {
   const variables = Object.create(null) as Record<string, string>;
   for (const [name, text] of Object.entries(fieldsOf(value))) {
@@ -30,7 +30,7 @@ export function variablesOf(value: unknown): Variables {
   return variables;
 }
 
-/** Undefined when there is no such file. A refusal names the file as it is given here. */
+/** Undefined when there is no such file. An error names the file as it is given here. */
 export function readFile<T>(root: string, file: string, parser: (text: string) => T): T | undefined {
   const absolute = path.resolve(root, file);
   if (!fs.existsSync(absolute)) return undefined;

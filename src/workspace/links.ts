@@ -12,6 +12,7 @@ import type { Dependency } from '../graph/workspace';
 import type { Member, Project } from './project';
 import { readSettings } from './settings';
 
+/** The order of npm, Yarn 2+ and Bun. */
 const DEV_WINS = ['peerDependencies', 'dependencies', 'optionalDependencies', 'devDependencies'] as const;
 
 export class Links {
@@ -129,7 +130,7 @@ export class Links {
     return satisfies(version ?? '', range, { loose: true });
   }
 
-  /** A path may lead into a package, as `link:../lib/dist` does. */
+  /** The package that holds a folder, since a path such as `link:../lib/dist` may lead inside one. */
   private containing(directory: string): NamedMember | undefined {
     for (let folder = directory; folder !== path.posix.dirname(folder); folder = path.posix.dirname(folder)) {
       const member = this.byDirectory.get(folder);

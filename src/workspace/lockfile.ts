@@ -1,5 +1,5 @@
-// What a lockfile says of one dependency. A package manager keeps a choice it once made, even where a fresh
-// install would choose otherwise. Yarn 1 and Bun decide from the manifests every time.
+// What a lockfile says of one dependency. A locked dependency stays fetched or linked, even where a fresh install
+// would now choose otherwise. Yarn 1 and Bun decide from the manifests every time.
 import path from 'node:path';
 import { fieldsOf, readFile, textOf, type Fields } from './files';
 import { LOCKFILES, type Manager, type Project } from './project';

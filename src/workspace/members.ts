@@ -14,7 +14,7 @@ export interface NamedMember extends Member {
 export function findMembers(project: Project): NamedMember[] {
   const { root, manager } = project;
   const found = new Map<string, Member>([['.', { directory: '.', manifest: project.manifest }]]);
-  // Yarn 2+ lets a package list workspaces of its own. A Map's iterator reaches what is added meanwhile.
+  // Yarn 2+ lets a package list workspaces of its own. The loop also visits the entries that it adds.
   for (const parent of found.values()) {
     const patterns = manager === 'pnpm' ? stringsOf(project.config.packages) : patternsOf(parent.manifest);
     // Under Bun, an exclusion applies only to the patterns before it.
@@ -33,7 +33,7 @@ export function findMembers(project: Project): NamedMember[] {
   }
   found.delete('.');
   const members = [...found.values()]
-    // Yarn 1 passes over a package that lacks either.
+    // Yarn 1 ignores a package without a name or a version.
     .filter(({ manifest }) => manager !== 'yarn' || (textOf(manifest.name) && textOf(manifest.version)))
     .sort((a, b) => (a.directory < b.directory ? -1 : 1));
   return nameMembers(manager, members);

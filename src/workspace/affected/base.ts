@@ -66,7 +66,7 @@ class Clone {
     if (queueBase !== undefined) {
       if (queue?.head_sha !== this.head)
         throw new SelectAll("the commit checked out is not the merge queue's");
-      return { commit: await this.obtain(queueBase), label: "the merge queue's base" };
+      return { commit: await this.fetchIfMissing(queueBase), label: "the merge queue's base" };
     }
 
     const [base, tip] = [request?.base, request?.head].map((side) => textOf(side?.sha));
@@ -78,24 +78,24 @@ class Clone {
       );
     }
     const label = "the pull request's base";
-    if (tip === this.head) return { commit: await this.forkPoint(await this.obtain(base)), label };
+    if (tip === this.head) return { commit: await this.mergeBase(await this.fetchIfMissing(base)), label };
     // GitHub's test merge may be on a newer base than the event names. Only the raw commit shows its
     // parents in a shallow clone.
     const raw = (await this.output(['cat-file', 'commit', this.head])) ?? '';
     const [, first, second] = /^tree \w+\nparent (\w+)\nparent (\w+)\n/.exec(raw) ?? [];
     if (first === undefined || second !== tip)
       throw new SelectAll("the commit checked out is not the pull request's");
-    return { commit: await this.obtain(first), label };
+    return { commit: await this.fetchIfMissing(first), label };
   }
 
   async baseOfRef(ref: string): Promise<Base> {
     // git would read it as an option.
     if (ref.startsWith('-')) throw new SelectAll(`"${ref}" is not a git ref`);
-    // After a force push, what the old commit alone held has changed too, so no fork point will do.
-    if (COMMIT_ID.test(ref)) return { commit: await this.obtain(ref), label: ref.slice(0, 7) };
+    // A commit id is used as it is: after a force push, its merge base would miss the changes that were dropped.
+    if (COMMIT_ID.test(ref)) return { commit: await this.fetchIfMissing(ref), label: ref.slice(0, 7) };
     const commit = (await this.commitOf(ref)) ?? (await this.fetchRef(ref));
     if (commit === undefined) throw this.notFetched(`"${ref}"`);
-    return { commit: await this.forkPoint(commit), label: ref };
+    return { commit: await this.mergeBase(commit), label: ref };
   }
 
   private async fetchRef(ref: string): Promise<string | undefined> {
@@ -110,11 +110,11 @@ class Clone {
       listing.split('\n').map((line) => line.split('\t').reverse() as [string, string]),
     );
     const commit = names.map((each) => commits.get(each)).find(Boolean);
-    return commit && this.obtain(commit);
+    return commit && this.fetchIfMissing(commit);
   }
 
-  /** Only a missing commit is fetched with a depth, which would otherwise cut off history that is here. */
-  private async obtain(commit: string): Promise<string> {
+  /** Fetches only a missing commit, since `--depth=1` on one that is present would cut off its history. */
+  private async fetchIfMissing(commit: string): Promise<string> {
     if (/^0+$/.test(commit)) throw new SelectAll('the base is all zeros, as it is for a new branch');
     if (await this.commitOf(commit)) return commit;
     await this.fetch(this.shallow ? ['--depth=1'] : [], [commit]);
@@ -122,8 +122,8 @@ class Clone {
     throw this.notFetched(`commit ${commit.slice(0, 7)}`);
   }
 
-  /** Where HEAD left the base. Failing that, the base itself: its own changes then count too, which is safe. */
-  private async forkPoint(base: string): Promise<string> {
+  /** Falls back on `base` itself. Its own changes then count too, which selects more packages but never fewer. */
+  private async mergeBase(base: string): Promise<string> {
     const find = (): Promise<string | undefined> => this.output(['merge-base', base, this.head]);
     const near = await find();
     if (near !== undefined) return near;

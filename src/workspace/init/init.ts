@@ -8,7 +8,7 @@ import { linkWorkspace } from '../discover';
 import { findMembers } from '../members';
 import { readProject } from '../project';
 import { javascriptStarter } from './javascript';
-import { goStarter, pythonStarter, rustStarter } from './languages';
+import { goStarter, pythonStarter, readWorkflows, rustStarter } from './languages';
 import { INSTALL, type Starter, type StarterTask } from './starter';
 
 const FILE = 'dagrun.yml';
@@ -32,13 +32,14 @@ export async function initGraphFile(
 
   const project = exists('package.json') || exists('pnpm-workspace.yaml') ? readProject(root) : undefined;
   const workspace = project && linkWorkspace(project, findMembers(project), env);
+  const js = project && workspace && javascriptStarter(project, workspace);
   const { tasks, notes } = combine(root, {
-    js: project && workspace && javascriptStarter(project, workspace),
+    js,
     go: goStarter(root),
     rust: rustStarter(root),
     python: pythonStarter(root),
   });
-  notes.push(...settleOnDemand(tasks));
+  notes.push(...settleOnDemand(tasks), ...missedInWorkflows(root, tasks, js?.scriptNames ?? []));
   // The project's own format check would otherwise fail on this very file.
   const usesPrettier = /prettier|oxfmt/.test(JSON.stringify(project?.manifest ?? {}));
   const header = `${HEADER}${usesPrettier ? '# prettier-ignore\n---\n' : ''}`;
@@ -115,6 +116,19 @@ function settleOnDemand(tasks: Tasks): string[] {
       : []),
     ...(reached.size === 0 ? ['No build or check was found. Add your tasks to the file.'] : []),
   ];
+}
+
+/** A note on the scripts that the project's workflows run, and a plain `dagrun` would not. */
+function missedInWorkflows(root: string, tasks: Tasks, scriptNames: readonly string[]): string[] {
+  const commands =
+    readWorkflows(root).match(/^(?! *(#|-? ?name:)).*\b(npm|pnpm|yarn|bun|turbo|nx|lerna) .*/gm) ?? [];
+  const words = new Set(commands.flatMap((command) => command.split(/[\s,="']+/)));
+  const missed = [...words].filter(
+    (word) => scriptNames.includes(word) && tasks.get(word)?.['on-demand'] !== false,
+  );
+  return missed.length === 0
+    ? []
+    : [`Your workflows run these, and a plain \`dagrun\` does not: ${missed.join(', ')}.`];
 }
 
 /**

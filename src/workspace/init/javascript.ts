@@ -6,7 +6,15 @@ import { listSome } from '../../system/format';
 import { groupBy, type Some } from '../../system/lists';
 import { variablesOf } from '../files';
 import { CONFIG_FILES, LOCKFILES, programOf, type Manager, type Project } from '../project';
-import { chooseScripts, MAIN_SCRIPTS, ROOT, type Script, type ScriptChoice } from './script-choice';
+import {
+  chooseScripts,
+  DELEGATES,
+  HOOKS,
+  MAIN_SCRIPTS,
+  ROOT,
+  type Script,
+  type ScriptChoice,
+} from './script-choice';
 import { calledScripts, callsRunner, checkKind, isOptional, sideEffect } from './script-kinds';
 import { INSTALL, type Starter, type StarterTask } from './starter';
 import { readRunner, type Runner, type RunnerTask } from './task-runners';
@@ -41,9 +49,17 @@ export function javascriptStarter(project: Project, workspace: Workspace): Start
   const notes = [...choice.leftOut].map(
     ([reason, scripts]) => `Left out, as they ${reason}: ${[...new Set(scripts.map(label))].join(', ')}.`,
   );
+  const calledByMain = choice.chosen
+    .filter(({ name }) => MAIN_SCRIPTS.includes(name))
+    .flatMap(({ text }) => calledScripts(text));
+  const scriptNames = [...choice.leftOut]
+    .flatMap(([reason, scripts]) => (reason === DELEGATES || reason === HOOKS ? [] : scripts))
+    .concat(choice.chosen)
+    .map(({ name }) => name)
+    .filter((name) => !calledByMain.includes(name));
   if (runner.dropped.length > 0)
     notes.push(`Not carried over: ${listSome([...new Set(runner.dropped)], 10, String)}.`);
-  return { tasks: new Map([[INSTALL, installTask(project)], ...tasks]), notes };
+  return { tasks: new Map([[INSTALL, installTask(project)], ...tasks]), notes, scriptNames };
 }
 
 function installTask({ root, manager }: Project): StarterTask {
@@ -210,10 +226,11 @@ class ScriptTasks {
 
   /** True of a variant such as `test:fast`, and of a script that a main one runs, or that runs a main one. */
   private repeatsSibling({ owner, name, text }: Script): boolean {
+    const kind = checkKind(name);
+    // `test:code` may be the only script that runs the linter.
+    const hasVariants = kind === 'build' || (kind === 'test' && !/^\S*(lint|tsc)\b|\bprettier /.test(text));
     const isVariantOf = (other: Script): boolean =>
-      /^(build|compile|test)/.test(name) &&
-      name.startsWith(other.name) &&
-      checkKind(name) === checkKind(other.name);
+      hasVariants && kind === checkKind(other.name) && (name.startsWith(other.name) || other.name === 'test');
     const isLinkedTo = (main: Script): boolean =>
       calledScripts(main.text).includes(name) || calledScripts(text).includes(main.name);
     return this.choice.chosen

@@ -102,6 +102,7 @@ function has(root: string, glob: string): boolean {
   return globSync(glob, { cwd: root, dot: true }).length > 0;
 }
 
-function readWorkflows(root: string): string {
+/** The text of them all. */
+export function readWorkflows(root: string): string {
   return globSync('.github/workflows/*.{yml,yaml}', { cwd: root, absolute: true }).map(readText).join('\n');
 }

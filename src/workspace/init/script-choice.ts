@@ -37,7 +37,8 @@ export interface ScriptChoice {
 
 export const MAIN_SCRIPTS = ['build', 'compile', 'lint', 'typecheck', 'type-check', 'check-types', 'test'];
 const NOT_A_CHECK = 'are not a build or a check, going by their names';
-const DELEGATES = 'only call the task runner';
+export const HOOKS = 'run with another script, or the install';
+export const DELEGATES = 'only call the task runner';
 
 /** Good both as an id and as a word in a shell. */
 const PLAIN_NAME = new RegExp('^[\\p{L}\\w][\\p{L}\\w:.@/+-]*$', 'u');
@@ -74,8 +75,7 @@ export function chooseScripts(
     const listed =
       settings !== undefined || (owner !== ROOT && (needed.has(name) || calledByChecks.has(name)));
     const hooked = /^(?:pre|post)(.+)/.exec(name)?.[1] ?? '';
-    if (name === INSTALL || (!listed && (hooked === INSTALL || hooked in siblings)))
-      return 'run with another script, or the install';
+    if (name === INSTALL || (!listed && (hooked === INSTALL || hooked in siblings))) return HOOKS;
     if (!listed && checkKind(name) === undefined) return NOT_A_CHECK;
     if (text.trim() === '' || text.includes('no test specified')) return 'are placeholders';
     if (/(^|\s)dagrun(\s|$)/.test(text)) return DELEGATES;

@@ -7,7 +7,7 @@ type CheckKind = 'build' | 'test' | 'types' | 'lint';
 const KINDS: readonly (readonly [CheckKind, RegExp])[] = [
   ['build', /^(build|compile)\b/],
   ['types', /\b(typecheck|types?|tsc)\b/],
-  ['lint', /\b(\w*lint|format|fmt|prettier|biome|knip|spell(check|ing)?|cspell|attw)\b/],
+  ['lint', /^check\b|\b(\w*lint|format|fmt|prettier|biome|knip|spell(check|ing)?|cspell|attw)\b/],
   ['test', /\b(tests?|e2e|jest|vitest)\b/],
   ['build', /\b(build|compile)\b/],
   ['lint', /\b(checks?|verify|validate|ci)\b/],
@@ -15,7 +15,7 @@ const KINDS: readonly (readonly [CheckKind, RegExp])[] = [
 
 /** Checks that tend to need a browser, a server or a long time, or that repeat another one. */
 const OPTIONAL =
-  /\b(e2e|browser|integration|bench|benchmark|coverage|cov|storybook|docs?|site|website|verify|validate|ci)\b/;
+  /\b(e2e|browser|integration|bench|benchmark|coverage|cov|storybook|docs?|site|website|verify|validate)\b|^ci\b/;
 
 const RUNNER_CALL =
   /\b(turbo|nx|lerna|dagrun) |^(pnpm|npm|yarn|bun)\b.* (-r|--recursive|-F|--filter|-ws|--workspaces?|workspaces?)[ =]/;
@@ -58,7 +58,8 @@ export function sideEffect(name: string, text: string): string | undefined {
   const publishes = /\b(publish|deploy|release)\b/.test(words) && !words.startsWith('build');
   if (publishes || /(^|\s)(publish|deploy)(\s|$)(?!.*--dry-run)/.test(text)) return PUBLISHES;
   const formats =
-    /^(format|fmt|prettier)\b/.test(words) && !/check|lint|list-different| -[cl]\b/.test(`${words} ${text}`);
+    /^(format|fmt|prettier)\b/.test(words) &&
+    !/check|\blint|list-different| -[cl]\b/.test(`${words} ${text}`);
   // A build or a test may well format the code that it generates.
   const fixes =
     !['build', 'test'].includes(checkKind(name) ?? '') && /--(write|fix|apply)\b(?![=-])/.test(text);

@@ -17,6 +17,8 @@ export interface Starter {
   readonly tasks: Map<string, StarterTask>;
   /** For the user: what was left out, and why. */
   readonly notes: string[];
+  /** The package scripts that run only if they have a task, and not as a part of another script. */
+  readonly scriptNames?: readonly string[];
 }
 
 export const INSTALL = 'install';

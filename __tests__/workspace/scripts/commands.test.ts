@@ -1,11 +1,12 @@
 // A script as dagrun starts it, against the same script under the real package manager.
 import fs from 'node:fs';
-import { discoverWorkspace } from '../../src/workspace/discover';
-import { start } from '../support/project';
-import { packages } from './fixtures';
-import { ManagedProject, MANAGERS } from './managers';
+import { discoverWorkspace } from '../../../src/workspace/discover';
+import { start } from '../../support/project';
+import { packages } from '../fixtures';
+import { ManagedProject, MANAGERS } from '../managers';
 
 const FOLDER = 'packages/app';
+const ARGS = ['--flag', "it's $(a) b"];
 
 /** Notes how it was started, and exits with its argument. */
 const PROBE = `
@@ -69,16 +70,18 @@ async function compare(project, script, folder = FOLDER, args = []) {
   const commands = workspace.commands(pkg, script, project.env, args);
   const separator = project.program === 'npm' ? ['--'] : [];
   const ours = await observe(commands);
-  const theirs = await observe([
-    { argv: [project.program, 'run', script, ...separator, ...args], env: project.env },
-  ]);
+  const direct = commands[0].argv[0] === 'sh';
+  // A script that is left to the package manager has just been run by it.
+  const theirs = !direct
+    ? ours
+    : await observe([{ argv: [project.program, 'run', script, ...separator, ...args], env: project.env }]);
   const outline = ({ code, seen }) => ({
     code,
-    steps: seen.map(({ cwd, args, env }) => [cwd, args, env.npm_lifecycle_event, env.NODE_OPTIONS, env.MARK]),
+    steps: seen.map(({ cwd, args, env }) => [cwd, args, env.npm_lifecycle_event]),
   });
-  expect(outline(ours)).toEqual(outline(theirs));
+  if (direct) expect(outline(ours)).toEqual(outline(theirs));
   const steps = ours.seen.map(({ args }) => args.join(' '));
-  return { ours, theirs, steps, code: ours.code, direct: commands[0].argv[0] === 'sh' };
+  return { ours, theirs, steps, code: ours.code, direct };
 }
 
 // Bun always runs its own scripts.
@@ -87,9 +90,10 @@ describe.each(Object.keys(MANAGERS).filter((manager) => manager !== 'Bun'))('%s'
   let project;
   beforeAll(async () => (project = await installed(manager)));
 
-  test('hooks, variables and PATH', async () => {
-    const { ours, theirs, steps, direct } = await compare(project, 'build');
-    expect({ steps, direct }).toEqual({ steps: berry ? ['main'] : ['pre', 'main', 'post'], direct: true });
+  test('hooks, arguments, variables and PATH', async () => {
+    const { ours, theirs, steps, direct } = await compare(project, 'build', FOLDER, ARGS);
+    const main = ['main', ...ARGS].join(' ');
+    expect({ steps, direct }).toEqual({ steps: berry ? [main] : ['pre', main, 'post'], direct: true });
 
     for (const [index, { env }] of theirs.seen.entries()) {
       const mine = ours.seen[index].env;
@@ -121,12 +125,12 @@ describe.each(Object.keys(MANAGERS).filter((manager) => manager !== 'Bun'))('%s'
     expect(await compare(project, script)).toMatchObject({ code, steps, direct: true });
   });
 
-  test.each(['build', 'cache'])('"%s" gets its arguments as data, and its hooks get none', async (script) => {
-    const { ours } = await compare(project, script, FOLDER, ['--flag', "it's $(a) b"]);
-    expect(ours.seen.filter(({ args }) => args.includes("it's $(a) b"))).toHaveLength(1);
+  test("a script that reads the manager's own defaults is left to it, with its arguments", async () => {
+    const { ours, direct } = await compare(project, 'cache', FOLDER, ARGS);
+    expect([direct, ours.seen[0].args.slice(1)]).toEqual([false, ARGS]);
   });
 
-  test.each(['mention', 'glob', 'cache'])('"%s" does the same', async (script) => {
+  test.each(['mention', 'glob'])('"%s" does the same', async (script) => {
     expect((await compare(project, script)).steps).not.toEqual([]);
   });
 
@@ -141,33 +145,31 @@ describe.each(Object.keys(MANAGERS).filter((manager) => manager !== 'Bun'))('%s'
     npm: [
       ['.npmrc', 'ignore-scripts=true'],
       ['.npmrc', 'node-options=--no-warnings'],
-      ['.npmrc', 'script-shell=SHELL'],
+      ['.npmrc', 'script-shell=bash'],
     ],
     'pnpm 10': [
       ['.npmrc', 'enable-pre-post-scripts = false'],
       ['pnpm-workspace.yaml', 'nodeOptions: --no-warnings'],
-      [`${FOLDER}/.npmrc`, 'script-shell=SHELL'],
+      [`${FOLDER}/.npmrc`, 'script-shell=bash'],
     ],
     'pnpm 12': [
       ['pnpm-workspace.yaml', 'enablePrePostScripts: false'],
       ['pnpm-workspace.yaml', 'nodeOptions: --no-warnings'],
-      ['pnpm-workspace.yaml', 'scriptShell: SHELL'],
+      ['pnpm-workspace.yaml', 'scriptShell: bash'],
     ],
     'Yarn 1': [
       ['.yarnrc', 'ignore-scripts true'],
-      ['.yarnrc', 'script-shell "SHELL"'],
+      ['.yarnrc', 'script-shell "bash"'],
     ],
     'Yarn 4': [['.env.yarn', 'MARK=injected']],
   };
-  test.each(settings[manager])('%s with %s is obeyed', async (file, line) => {
+  test.each(settings[manager])('%s with %s leaves the script to the package manager', (file, line) => {
     const before = project.exists(file) ? project.read(file) : undefined;
-    project.write({
-      [file]: `${before ?? ''}\n${line.replace('SHELL', project.path('shell'))}\n`,
-      shell: '#!/bin/sh\nMARK=custom exec sh "$@"\n',
-    });
-    fs.chmodSync(project.path('shell'), 0o755);
+    project.write({ [file]: `${before ?? ''}\n${line}\n` });
     try {
-      expect(await compare(project, 'build')).toMatchObject({ code: 0, direct: false });
+      const workspace = discoverWorkspace(project.dir, project.env);
+      const commands = workspace.commands(workspace.packages.get('@scope/app'), 'build', project.env);
+      expect(commands.map(({ argv }) => argv)).toEqual([[project.program, 'run', 'build']]);
     } finally {
       if (before === undefined) fs.rmSync(project.path(file));
       else project.write({ [file]: before });

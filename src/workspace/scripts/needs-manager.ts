@@ -1,4 +1,4 @@
-// When a script has to be left to its package manager, because running it directly could differ.
+// dagrun starts most scripts itself, which is quicker. These are the cases where that could give another result.
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Variables } from '../../system/variables';
@@ -7,14 +7,13 @@ import { fieldsOf } from '../files';
 import type { Member, Project } from '../project';
 import { findProgram } from '../../system/programs';
 import type { Settings } from '../settings';
-import type { Tools } from './tools';
-import { binsOf } from './variables';
+import { binsOf, type Tools } from './environment';
 
 /**
- * Settings that change how a script starts. Which of their sources count differs between versions, so the
- * package manager gets the script if any source has one, and is left to decide.
+ * Settings that change how a script starts. Versions differ on which files they read, so the package manager
+ * runs the script if any file or variable has one of them.
  */
-const STARTING_SETTINGS = [
+const SCRIPT_SETTINGS = [
   'script-shell',
   'shell-emulator',
   'node-options',
@@ -30,12 +29,13 @@ const STARTING_SETTINGS = [
   'inject-environment-files',
 ];
 
+/** Plug'n'Play, and the variables that Yarn loads. */
 const ROOT_FILES = ['.pnp.cjs', '.pnp.js', '.env.yarn'];
 
 /** Settings of the package's own, or an addon that needs the node-gyp that comes with the package manager. */
 const PACKAGE_FILES = ['.npmrc', '.yarnrc', '.yarnrc.yml', 'binding.gyp'];
 
-export interface Start {
+interface ScriptContext {
   readonly project: Project;
   readonly member: Member;
   readonly tools: Tools;
@@ -43,36 +43,37 @@ export interface Start {
   /** The script and its hooks. */
   readonly texts: readonly string[];
   readonly bins: readonly string[];
-  /** The task's environment, and what the script would get from us on top. */
+  /** The task's environment. */
   readonly env: Variables;
+  /** What dagrun would add to it. */
   readonly added: Variables;
 }
 
-export function needsManager(start: Start): boolean {
-  const { project, member, tools, settings, texts } = start;
+export function needsManager(context: ScriptContext): boolean {
+  const { project, member, tools, settings, texts } = context;
   const { root, manager } = project;
   if (manager === 'bun' || (manager === 'pnpm' && tools.major < 9)) return true;
   return (
-    STARTING_SETTINGS.some((name) => settings.has(name)) ||
-    (texts.length > 1 && mayDropHooks(settings)) ||
-    holdsAny(root, ROOT_FILES) ||
-    holdsAny(path.join(root, member.directory), PACKAGE_FILES) ||
+    SCRIPT_SETTINGS.some((name) => settings.has(name)) ||
+    (texts.length > 1 && maySkipHooks(settings)) ||
+    hasAny(root, ROOT_FILES) ||
+    hasAny(path.join(root, member.directory), PACKAGE_FILES) ||
     'executionEnv' in fieldsOf(member.manifest.pnpm) ||
-    texts.some((text) => text.includes('node-gyp') || readsMissingVariable(text, start)) ||
-    (manager === 'berry' && (settings.get('node-linker') !== 'node-modules' || !isPlainForYarn(start)))
+    texts.some((text) => text.includes('node-gyp') || readsMissingVariable(text, context)) ||
+    (manager === 'berry' && (settings.get('node-linker') !== 'node-modules' || !isPlainForYarn(context)))
   );
 }
 
-function holdsAny(folder: string, names: readonly string[]): boolean {
-  return names.some((name) => fs.existsSync(folder + path.sep + name));
+function hasAny(folder: string, names: readonly string[]): boolean {
+  return names.some((name) => fs.existsSync(path.join(folder, name)));
 }
 
-function mayDropHooks(settings: Settings): boolean {
+function maySkipHooks(settings: Settings): boolean {
   return settings.has('ignore-scripts') || (settings.get('enable-pre-post-scripts') ?? 'true') !== 'true';
 }
 
 /** Package managers also export their defaults, such as `npm_config_cache`, which only they know. */
-function readsMissingVariable(text: string, { env, added }: Start): boolean {
+function readsMissingVariable(text: string, { env, added }: ScriptContext): boolean {
   const names = text.match(/\b(?:npm_(?:config|package)_\w+|BERRY_BIN_FOLDER)\b(?!=)/g) ?? [];
   return names.some((name) => !(name in env || name in added));
 }
@@ -81,7 +82,7 @@ function readsMissingVariable(text: string, { env, added }: Start): boolean {
  * Yarn 2+ has a shell of its own, and offers only the programs of a package's declared dependencies.
  * Plain words joined by `&&` mean the same in `sh`, if each program is the one that Yarn would start.
  */
-function isPlainForYarn({ member, texts, bins, env }: Start): boolean {
+function isPlainForYarn({ member, texts, bins, env }: ScriptContext): boolean {
   const { dependencies, devDependencies } = member.manifest;
   const declared = { ...fieldsOf(dependencies), ...fieldsOf(devDependencies) };
   const isSameProgram = (word: string): boolean => {

@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import { parse } from 'yaml';
-import { init as initCommand } from '../../src/commands/init';
-import { Project, ROOT, start } from '../support/project';
-import { packages, workspaceOf } from './fixtures';
+import { init as initCommand } from '../../../src/commands/init';
+import { Project, ROOT, start } from '../../support/project';
+import { packages, workspaceOf } from '../fixtures';
 
 const scripts = (...names) => ({ scripts: Object.fromEntries(names.map((name) => [name, 'true'])) });
 const cache = true;
@@ -78,6 +78,17 @@ describe('from scripts', () => {
       '- Left out, as they only call the task runner: test:self.',
       '- These are "on-demand", so they run only when named: test:e2e, check:all.',
     ]);
+  });
+
+  test('it names what the workflows run and the graph does not', async () => {
+    const { said } = await init({
+      'package.json': {
+        scripts: { ...scripts('test', 'test:e2e', 'test:slow', 'size').scripts, 'test:code': 'eslint .' },
+      },
+      '.github/workflows/ci.yml':
+        '- run: npm test && npm run test:code\n- run: npm run test:e2e\n- run: npm run size\n# npm run test:slow',
+    });
+    expect(said).toContain('a plain `dagrun` does not: test:e2e, size.');
   });
 
   test("the root's build and test run, though a package has scripts of those names", async () => {

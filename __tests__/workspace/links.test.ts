@@ -101,7 +101,7 @@ describe.each(Object.keys(MANAGERS))('%s', (manager) => {
     expect(found).toContain('deep/x/y');
   });
 
-  test('a range links only where the local version meets it', async () => {
+  test('a range links only where the local version meets it, whichever fields list it', async () => {
     const files = packages({
       lib: { version: '2.0.0' },
       any: asking('*'),
@@ -109,9 +109,15 @@ describe.each(Object.keys(MANAGERS))('%s', (manager) => {
       met: asking('^2'),
       old: asking('^1'),
       renamed: asking('npm:lib@^1', 'other'),
+      'twice-dev': { ...asking('^1'), devDependencies: { lib: '^2' } },
+      'twice-runtime': { ...asking('^2'), devDependencies: { lib: '^1' } },
+      // npm refuses a peer whose range is not met.
+      peer: { peerDependencies: { lib: manager === 'npm' ? '^2' : '^1' } },
     });
     const project = new ManagedProject(manager, files, { config: pnpm ? 'linkWorkspacePackages: true' : '' });
-    expect(await agreedEdges(project)).toEqual(['any > lib', 'dev > lib', 'met > lib']);
+    const twice = pnpm || manager === 'Yarn 1' ? 'twice-runtime' : 'twice-dev';
+    const linked = ['any', 'dev', 'met', ...(pnpm ? [] : ['peer']), twice];
+    expect(await agreedEdges(project)).toEqual(linked.map((name) => `${name} > lib`));
   });
 
   test('a prerelease, a tag and a path', async () => {
@@ -131,18 +137,6 @@ describe.each(Object.keys(MANAGERS))('%s', (manager) => {
     const files = packages({ lib: {}, renamed: asking('npm:lib@^1', 'other') });
     const project = new ManagedProject(manager, files, { config: pnpm ? 'linkWorkspacePackages: true' : '' });
     expect(await agreedEdges(project)).toEqual(['npm', 'Yarn 1'].includes(manager) ? [] : ['renamed > lib']);
-  });
-
-  test('a name that is listed twice, and a peer', async () => {
-    const files = packages({
-      lib: { version: '2.0.0' },
-      dev: { ...asking('^1'), devDependencies: { lib: '^2' } },
-      runtime: { ...asking('^2'), devDependencies: { lib: '^1' } },
-      // npm refuses a peer whose range is not met.
-      peer: { peerDependencies: { lib: manager === 'npm' ? '^2' : '^1' } },
-    });
-    const project = new ManagedProject(manager, files, { config: pnpm ? 'linkWorkspacePackages: true' : '' });
-    expect((await agreedEdges(project)).includes('peer > lib')).toBe(!pnpm);
   });
 
   // npm refuses to override a workspace package.

@@ -1,11 +1,11 @@
 import { once } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
-import { loadGraph } from '../../src/graph/load';
-import { affectedPackages } from '../../src/workspace/affected/affected';
-import { discoverWorkspace } from '../../src/workspace/discover';
-import { Project } from '../support/project';
-import { eventEnv, Repository, workspaceOf } from './fixtures';
+import { loadGraph } from '../../../src/graph/load';
+import { affectedPackages } from '../../../src/workspace/affected/affected';
+import { discoverWorkspace } from '../../../src/workspace/discover';
+import { Project } from '../../support/project';
+import { eventEnv, Repository, workspaceOf } from '../fixtures';
 
 const FILES = {
   ...workspaceOf({

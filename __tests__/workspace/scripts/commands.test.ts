@@ -97,6 +97,8 @@ describe.each(Object.keys(MANAGERS).filter((manager) => manager !== 'Bun'))('%s'
 
     for (const [index, { env }] of theirs.seen.entries()) {
       const mine = ours.seen[index].env;
+      // pnpm adds the arguments to this one, in its own quoting.
+      env.npm_lifecycle_script &&= env.npm_lifecycle_script.replace(/ --flag.*/, '');
       // What is left are the manager's own defaults, and Yarn's temporary wrappers.
       const own = berry ? /^(BERRY_BIN_FOLDER|npm_(node_)?execpath)$/ : /^(COLOR|EDITOR)$/;
       const names = Object.keys(env).filter(

@@ -1,5 +1,5 @@
-import { installedPackage } from '../../src/workspace/scripts/environment';
-import { Project } from '../support/project';
+import { installedPackage } from '../../../src/workspace/scripts/environment';
+import { Project } from '../../support/project';
 
 test.each([
   ['npm', 'npm.cmd', 'bin/npm-cli.js'],

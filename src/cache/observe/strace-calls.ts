@@ -123,7 +123,8 @@ export class Translator {
       if (text.includes('NEW_LISTENER')) blind('it intercepts its own system calls');
     } else if (name === 'io_uring_setup') {
       // libuv makes a ring of this size straight after its epoll descriptor, and only polls with it.
-      const polls = thread.lastCall === 'epoll_create1' && args[0] === '256' && !text.includes('SQPOLL');
+      const polls =
+        thread.lastCall === 'epoll_create1' && args[0] === '256' && !text.includes('SETUP_SQPOLL');
       if (!polls) blind('it may open files through io_uring');
     } else if (!SIGNS.includes(name) && result !== '?') throw new UnreadableLine();
   }
@@ -150,6 +151,8 @@ export class Translator {
     )
       return;
     if (kind === 'list' && result === '0') return;
+    if (flags.includes('RESOLVE_IN_ROOT'))
+      return this.onProblem({ kind: 'blind', reason: 'it opened a file under a root of its own' });
 
     const follow = shape.follows ? !flags.includes('_NOFOLLOW') : flags.includes('AT_SYMLINK_FOLLOW');
     const file = this.pathAt(call, shape, first, thread, follow);
@@ -331,6 +334,7 @@ function inspect(file: string): Program {
   // Every snap starts through this program, which has capabilities where it is not setuid.
   const program: Program = { privileged: file.endsWith('/snap-confine') };
   try {
+    if (!fs.existsSync(file)) return program;
     const stat = fs.statSync(file);
     if (!stat.isFile()) return program;
     program.privileged ||=
@@ -340,7 +344,7 @@ function inspect(file: string): Program {
     withFile(file, 'r', (descriptor) => fs.readSync(descriptor, head));
     program.interpreter = /^#![ \t]*([^ \t\n\0]+)/.exec(head.toString())?.[1];
   } catch (error) {
-    // The task has removed it since, or it may be run but not read.
+    // It may be run but not read.
     if (!isSystemError(error)) throw error;
   }
   return program;

@@ -99,6 +99,10 @@ test.each([
     'epoll_create1(0) = 3\nio_uring_setup(256, {flags=0, features=IORING_FEAT_SQPOLL_NONFIXED}) = 4<anon_inode:[io_uring]>',
     '',
   ],
+  [
+    `epoll_create1(0) = 3\nopenat(AT_FDCWD</w>, "/proc/version_signature", O_RDONLY) = 4\nio_uring_setup(256, {flags=0}) = 4`,
+    'read /proc/version_signature',
+  ],
   ['epoll_create1(0) = 3\neventfd2(0, 0) = 4\nio_uring_setup(256, {flags=0}) = 5', 'blind'],
 ])('%s', async (text, expected) => {
   expect(await read(text)).toBe(expected);
@@ -145,6 +149,7 @@ test.each([
   ],
   ['a process of unknown origin', '2 unlink("a") = 0', 'incomplete'],
   ['a process killed in a look', 'stat("a",  <unfinished ...>) = ?\n1 ???( <unfinished ...>', ''],
+  ['a dying thread with a senseless result', 'stat("a", 0x1) = -1 (errno 18446744073709551354)', ''],
   ['a process killed in a change', 'unlink("a" <unfinished ...>\n1 <... unlink resumed>) = ?', 'incomplete'],
 ])('follows %s', async (_, text, expected) => {
   expect(await read(text)).toBe(expected);

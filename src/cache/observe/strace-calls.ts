@@ -100,7 +100,8 @@ export class Translator {
     const shape = SHAPES.get(call.name);
     if (!shape) this.otherCall(call, thread);
     else if (call.error === undefined || !TELLS_NOTHING.test(call.error)) this.fileCall(call, shape, thread);
-    thread.lastCall = call.name;
+    // Between the two calls that `lastCall` is kept for, libuv reads the kernel's version.
+    if (call.args[1] !== '"/proc/version_signature"') thread.lastCall = call.name;
   }
 
   private otherCall(call: Call, thread: Thread): void {

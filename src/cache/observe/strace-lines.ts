@@ -25,7 +25,9 @@ export class UnreadableLine extends Error {
 const START =
   /^(\d+) +(?:([\w?]+)\(|<\.\.\. ([\w?]+) resumed>|\+\+\+ superseded by execve in pid (\d+) \+\+\+$)/;
 const UNFINISHED = / <(?:unfinished|detached|pid changed to \d+) \.\.\.>$/;
-const RESULT = /^ += (?:(?:-1|\?) (E\w+) \([^()]*\)|(\?)(?: <unavailable>)?|(\d+(?:<.*>(?:\(deleted\))?)?))$/;
+/** A call whose thread was killed has no result, or one that is unavailable or makes no sense. */
+const RESULT =
+  /^ += (?:(?:-1|\?) (E\w+) \([^()]*\)|(\d+(?:<.*>(?:\(deleted\))?)?)|\?(?: <unavailable>)?|-1 \(errno \d+\))$/;
 /** strace ends with a table of how many calls it saw. */
 const SUMMARY = /^(?: +(\d+) total| +\w+ \w+|-+ -+|System call usage summary for (.*))$/;
 /** Later calls depend on these, and can be printed before these return. */
@@ -105,10 +107,11 @@ export class LineParser {
 
   private callOf(pid: number, name: string, text: string, overlapped: boolean): Call {
     const args: string[] = [];
-    const [ending, error, killed, value] = RESULT.exec(text.slice(splitArguments(text, args))) ?? [];
+    const [ending, error, value] = RESULT.exec(text.slice(splitArguments(text, args))) ?? [];
     if (ending === undefined) throw new UnreadableLine();
-    if (ending.includes('unavailable>') || killed === undefined) this.lost--;
-    return { pid, name, args, result: value ?? killed ?? '-1', error, overlapped };
+    // strace does not count a call that has no result at all.
+    if (!ending.endsWith('?')) this.lost--;
+    return { pid, name, args, result: value ?? (error ? '-1' : '?'), error, overlapped };
   }
 
   private summarize(line: string): void {

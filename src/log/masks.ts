@@ -35,12 +35,15 @@ export class Masks {
     const holders = this.suspects
       .flatMap(linesOf)
       .filter((line) => texts.some((text) => line.includes(text)));
-    for (const text of new Set([...texts, ...holders])) {
-      for (const form of [text, ...encodings(text).filter(({ length }) => length >= MIN_ENCODED_LENGTH)]) {
-        this.forms.add(form);
-        this.longest = Math.max(this.longest, form.length);
-      }
+    for (const form of [secret, ...holders].flatMap((text) => formsOf(text))) {
+      this.forms.add(form);
+      this.longest = Math.max(this.longest, form.length);
     }
+  }
+
+  /** Each value that was added, as it was given. */
+  get secrets(): string[] {
+    return [...this.announced];
   }
 
   holds(text: string): boolean {
@@ -85,7 +88,16 @@ export class Masks {
   }
 }
 
-function linesOf(text: string): string[] {
+/** The texts that give a secret away: itself and each of its lines, as they are and in common encodings. */
+export function formsOf(secret: string, lines: readonly string[] = linesOf(secret)): string[] {
+  const forms = [...new Set([secret, ...lines])].flatMap((text) => [
+    text,
+    ...encodings(text).filter(({ length }) => length >= MIN_ENCODED_LENGTH),
+  ]);
+  return [...new Set(forms)];
+}
+
+export function linesOf(text: string): string[] {
   return text.split(/[\r\n]/).flatMap((line) => line.trim() || []);
 }
 

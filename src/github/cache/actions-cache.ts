@@ -66,6 +66,9 @@ export function openRemote(options: RemoteOptions): Remote | undefined {
   }
 
   return {
+    get readable() {
+      return allowed.has('download');
+    },
     get writable() {
       return allowed.has('upload');
     },

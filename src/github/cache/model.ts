@@ -4,6 +4,7 @@
  * write, or to read, stops only that. Calls may overlap. Keys are lower-case, without commas, and at most 512 long.
  */
 export interface Remote {
+  readonly readable: boolean;
   readonly writable: boolean;
   /**
    * Tells this ref's entries from those it inherits. A lookup stops at the first ref with a match, so keys

@@ -1,0 +1,97 @@
+// What both stores do with the entries of their indexes.
+import fs from 'node:fs';
+import { statOf, withFile } from '../../system/files';
+import { groupBy } from '../../system/lists';
+import type { Span } from '../files/span';
+import { digestOf } from '../key/node';
+import { unlessUnreadable, verified, withChecksum, type IndexEntry, type Location } from './format';
+import type { CacheRecord, StoredResult, TaskResult } from './model';
+
+export const DAY_MS = 24 * 3_600_000;
+/** What has not been used for so long is left out of the next index. */
+export const LIFE_MS = 30 * DAY_MS;
+/** About a hundred files. */
+const LONGEST_RESULT_IN_INDEX = 16_000;
+
+export type EntriesByTask = ReadonlyMap<string, readonly IndexEntry[]>;
+
+/** A record replaces an older one with the same id. */
+export function idOf({ task, key, inputs }: CacheRecord): string {
+  return `${key.digest} ${inputs.digest} ${task}`;
+}
+
+function newestFirst(entries: readonly IndexEntry[]): IndexEntry[] {
+  return entries.toSorted((a, b) => b.usedAtMs - a.usedAtMs);
+}
+
+/** Each task's list has the newest first. */
+export function byTask(entries: readonly IndexEntry[]): EntriesByTask {
+  return groupBy(newestFirst(entries), ({ record }) => record.task);
+}
+
+export function withKey(entries: EntriesByTask, task: string, key: string): IndexEntry[] {
+  return entries.get(task)?.filter(({ record }) => record.key.digest === key) ?? [];
+}
+
+export function locationsOf({ result, bundle }: IndexEntry): Location[] {
+  return [result, bundle].filter((location) => typeof location === 'object');
+}
+
+/** The entries that an index keeps, newest first. Earlier ones serve a revert, a re-run and another branch. */
+export function retain(entries: readonly IndexEntry[], perTask: number, perKey = perTask): IndexEntry[] {
+  const kept = new Map<string, IndexEntry[]>();
+  return newestFirst(entries).filter((entry) => {
+    const { task, key, inputs } = entry.record;
+    const ofTask = kept.get(task) ?? [];
+    const ofKey = withKey(kept, task, key.digest);
+    if (ofTask.length >= perTask || ofKey.length >= perKey || Date.now() - entry.usedAtMs > LIFE_MS)
+      return false;
+    if (ofKey.some(({ record }) => record.inputs.digest === inputs.digest)) return false;
+    kept.set(task, [...ofTask, entry]);
+    return true;
+  });
+}
+
+/** The result's JSON if it is small enough for the index, or else the name and contents of a file for it. */
+export function encodeResult(result: TaskResult): string | { name: string; data: Buffer } {
+  const json = JSON.stringify(result);
+  if (json.length <= LONGEST_RESULT_IN_INDEX) return json;
+  return { name: digestOf(json), data: Buffer.from(withChecksum(json)) };
+}
+
+/** Gives nothing if the file is gone or too short. */
+export function spanIn(file: string | undefined, { offset, size }: Location): Span | undefined {
+  if (file === undefined) return undefined;
+  return (unlessUnreadable(() => statOf(file))?.size ?? 0) >= offset + size
+    ? { file, offset, size }
+    : undefined;
+}
+
+function textIn({ file, offset, size }: Span): string | undefined {
+  const data = Buffer.alloc(size);
+  unlessUnreadable(() => withFile(file, 'r', (descriptor) => fs.readSync(descriptor, data, 0, size, offset)));
+  return verified(data.toString());
+}
+
+export interface Packs {
+  locate(location: Location): Promise<Span | undefined>;
+  /** The location's pack is gone or damaged. */
+  discard(location: Location): void;
+}
+
+export function bundleIn(packs: Packs, bundle: Location | undefined): Promise<Span | undefined> {
+  return bundle ? packs.locate(bundle) : Promise.resolve({ file: '', offset: 0, size: 0 });
+}
+
+export function storedResultOf({ record, result, bundle }: IndexEntry, packs: Packs): StoredResult {
+  async function read(): Promise<TaskResult | undefined> {
+    if (typeof result === 'string') return JSON.parse(result) as TaskResult;
+    const span = await packs.locate(result);
+    const json = span && textIn(span);
+    if (json !== undefined) return JSON.parse(json) as TaskResult;
+    packs.discard(result);
+    return undefined;
+  }
+  let reading: Promise<TaskResult | undefined> | undefined;
+  return { record, result: () => (reading ??= read()), bundle: () => bundleIn(packs, bundle) };
+}

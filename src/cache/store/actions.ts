@@ -8,6 +8,7 @@ import type { Span } from '../files/span';
 import { addListing, keyTag, readDirectory, recordTag, type Listing } from './directory';
 import {
   byTask,
+  DAY_MS,
   encodeResult,
   idOf,
   locationsOf,
@@ -33,6 +34,8 @@ import { PREFIX, Transfers, type RemoteCache } from './transfers';
 
 const RECORDS_PER_TASK = 8;
 const MOST_INDEXES_PER_LOOKUP = 16;
+/** GitHub evicts what has not been downloaded for a week, so a new record must not count on an older pack. */
+const PACK_LIFE_MS = 6 * DAY_MS;
 
 export interface ActionsStoreOptions {
   readonly remote: RemoteCache;
@@ -135,7 +138,7 @@ export class ActionsStore implements ResultStore {
     if (!this.options.remote.writable || used.every(({ use }) => use === 'restored')) return;
     await this.own;
     const scanner = new SecretScanner(await this.options.secrets());
-    const known = this.knownLocations();
+    const known = this.knownLocations(used);
     const uploads: Uploads = { results: new Map(), bundles: new Map() };
     const drafts: Draft[] = [];
     const news = new Set<CacheRecord>();
@@ -198,10 +201,15 @@ export class ActionsStore implements ResultStore {
     return locationsOf(entry).every(({ pack }) => !this.packs.lost.has(pack));
   }
 
-  /** By name, what needs no upload. Those that this run found come last, and so win. */
-  private knownLocations(): Map<string, Location> {
-    const entries = [...[...this.indexes.values()].flatMap(entriesIn), ...this.found.values()];
-    const locations = entries.flatMap(locationsOf).filter(({ pack }) => !this.packs.lost.has(pack));
+  /** By name, what needs no upload. Those of this run's hits come last, and so win. */
+  private knownLocations(used: readonly UsedResult[]): Map<string, Location> {
+    const recent = [...this.indexes.values()]
+      .flatMap(entriesIn)
+      .filter(({ usedAtMs }) => Date.now() - usedAtMs < PACK_LIFE_MS);
+    const hits = used.flatMap(({ use, record }) =>
+      use === 'stored' ? [] : (this.found.get(idOf(record)) ?? []),
+    );
+    const locations = [...recent, ...hits].filter((entry) => this.isWhole(entry)).flatMap(locationsOf);
     return new Map(locations.map((location) => [location.name, location]));
   }
 

@@ -61,3 +61,14 @@ On demand, and will not run: publish, deploy
   ]);
   expect((await project.start(['plan', 'publish']).done).stdout).not.toContain('On demand');
 });
+
+test('lists what a task was last seen to read and write', () => {
+  const reads = ['src/a.ts', '```\n<b>.ts', ...Array.from({ length: 300 }, (_, index) => `lib/${index}.ts`)];
+  const seen = { ...plan, files: [{ id: 'test', reads, writes: [] }] };
+  const text = renderPlanText(seen);
+  expect(text).toContain('test was last seen to read 302 files:\n  src/a.ts\n  ``` <b>.ts\n');
+  expect(text).toContain('  lib/197.ts\n  And 102 more.\ntest was last seen to write 0 files.\n');
+  const markdown = renderPlanMarkdown(seen);
+  expect(markdown).toContain('### Files\n\n`test` was last seen to read 302 files.');
+  expect(markdown).toContain('````text\nsrc/a.ts\n``` <b>.ts\n');
+});

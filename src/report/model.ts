@@ -147,6 +147,12 @@ export interface Plan {
   readonly notices: readonly string[];
   /** In graph order. */
   readonly tasks: readonly PlannedTask[];
+  /** What the tasks that were asked about were last seen to read and write. */
+  readonly files?: readonly {
+    readonly id: string;
+    readonly reads: readonly string[];
+    readonly writes: readonly string[];
+  }[];
   /** Only once some task has been measured. */
   readonly estimate?: { readonly shortestMs: number; readonly slots: number; readonly onSlotsMs: number };
   /** With more than one shard. `tasks` is all that the leg runs, so prerequisites may be in several. */

@@ -3,7 +3,19 @@ import { formatDuration, joinParts, listSome, plural } from '../system/format';
 import { LevelTable, nameSome } from './summary/level-table';
 import { shortNames, type TaskView } from './summary/levels';
 import { byId, groupBy, sum } from '../system/lists';
-import { blocks, noticeList, prose, ByteBudget, renderWithin, type Row, table } from './markdown';
+import {
+  andMore,
+  blocks,
+  ByteBudget,
+  code,
+  details,
+  fenced,
+  noticeList,
+  prose,
+  renderWithin,
+  type Row,
+  table,
+} from './markdown';
 import type { Plan, PlannedTask } from './model';
 import { oneLine } from './text';
 import { titleOf } from './header';
@@ -11,6 +23,7 @@ import { titleOf } from './header';
 const MOST_IDS = 10;
 const WIDEST_COLUMN = 40;
 const BYTES_FOR_LEGS = 300_000;
+const MOST_FILES = 200;
 const DORMANT = 'On demand, and will not run';
 
 export function renderPlanMarkdown(plan: Plan): string {
@@ -57,8 +70,16 @@ export function renderPlanMarkdown(plan: Plan): string {
   const legs = budget.take(legRows.length > 0 ? blocks('### Legs', table(legRows)) : '');
   const overview = budget.take(levels.overview());
   const graph = budget.take(flowchart(views));
+  const files = fileLists(plan).map(({ id, heading, shown, more }) =>
+    budget.take(
+      blocks(
+        `${code(id)} ${heading}.`,
+        shown.length > 0 && details('The files', blocks(fenced('text', shown.join('\n')), more)),
+      ),
+    ),
+  );
   const byLevel = blocks(graph, overview, levels.everyTask(views, budget.bytes));
-  return `${blocks(top, legs, byLevel && '### Tasks by level', byLevel)}\n`;
+  return `${blocks(top, legs, byLevel && '### Tasks by level', byLevel, files.length > 0 && '### Files', files.join('\n\n'))}\n`;
 }
 
 export function renderPlanText(plan: Plan): string {
@@ -90,7 +111,22 @@ export function renderPlanText(plan: Plan): string {
   );
   const notices = plan.notices.map((notice) => `Note: ${oneLine(notice)}`);
   const notRun = dormant.length > 0 && `${DORMANT}: ${ids(dormant.map(({ id }) => id))}`;
-  return `${blocks(levels.join('\n'), notRun, legs.join('\n'), notices.join('\n'), outline(plan))}\n`;
+  const files = fileLists(plan).map(({ id, heading, shown, more }) =>
+    joinParts([`${oneLine(id)} ${heading}${shown.length > 0 ? ':' : '.'}`, ...shown, more], '\n  '),
+  );
+  return `${blocks(levels.join('\n'), notRun, files.join('\n'), legs.join('\n'), notices.join('\n'), outline(plan))}\n`;
+}
+
+/** For each task, what it read and then what it wrote. */
+function fileLists({ files = [] }: Plan): { id: string; heading: string; shown: string[]; more: string }[] {
+  return files.flatMap(({ id, reads, writes }) =>
+    Object.entries({ read: reads, write: writes }).map(([verb, paths]) => ({
+      id,
+      heading: `was last seen to ${verb} ${plural(paths.length, 'file')}`,
+      shown: paths.slice(0, MOST_FILES).map(oneLine),
+      more: andMore(paths.length - MOST_FILES),
+    })),
+  );
 }
 
 /** The on-demand tasks that will not run share one line, and are left out of the levels. */

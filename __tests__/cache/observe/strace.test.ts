@@ -86,6 +86,14 @@ traced('gives only what was opened to be read, if asked to', async () => {
   expect([seen, problem]).toEqual([['read d/../a', 'read d/no missing', 'list d'], undefined]);
 });
 
+traced('runs a command unobserved if the disk is full', async () => {
+  jest.spyOn(fs, 'statfsSync').mockReturnValueOnce({ bavail: 1, bsize: 4096, blocks: 100 });
+  expect(await observe([shell('echo done')])).toMatchObject({
+    result: { code: 0, stdout: 'done\n', stderr: '' },
+    problem: { kind: 'incomplete', reason: 'the disk is too full for its trace' },
+  });
+});
+
 compiled('follows descriptors', async () => {
   const program = compile(`
     char link[32]; long how[3] = {O_RDONLY};

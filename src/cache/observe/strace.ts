@@ -15,6 +15,8 @@ import type { Access, Trace, TraceProblem, Tracer } from './tracer';
 const PROBE_MS = 3000;
 /** How long a process may outlive its task. esbuild's service, for one, ends within moments. */
 const LINGER_MS = 1000;
+/** On a full disk strace goes on, but complains into the task's output. */
+const MIN_FREE_BYTES = 2 ** 25;
 const GRAVITY = ['incomplete', 'blind', 'disturbed'];
 
 /** Gives a tracer that has been seen to work, or else what completes "Nothing is observed, because". */
@@ -57,7 +59,9 @@ function startTrace(strace: string, folder: string, directory: string, scope: 'a
     // The file has no name while it is in use, so no task can remove it and no crash can leave it behind.
     const file = path.join(folder, `dagrun-${randomUUID()}.trace`);
     fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
-    descriptor = fs.openSync(file, 'wx+', 0o600);
+    const { bavail, bsize, blocks } = fs.statfsSync(folder);
+    if (blocks > 0 && bavail * bsize < MIN_FREE_BYTES) failure = 'the disk is too full for its trace';
+    else descriptor = fs.openSync(file, 'wx+', 0o600);
     fs.rmSync(file, { force: true });
   } catch (error) {
     if (!isSystemError(error)) throw error;

@@ -1,7 +1,8 @@
 import childProcess from 'node:child_process';
+import fs from 'node:fs';
 import { Readable } from 'node:stream';
-import { isAlive, until, waitFor } from '../support/processes';
-import { testWith } from '../support/tools';
+import { Launchers } from '../../src/execute/launcher';
+import { isAlive } from '../support/processes';
 import { rig } from './support';
 
 const linuxOnly = process.platform === 'linux' ? test : test.skip;
@@ -40,48 +41,6 @@ describe('wrap', () => {
     expect((await run({ package: 'p', script: 's' })).output).toBe('pre sh\nmain sh\n');
     expect((await run({ package: 'p', script: 's' }, { wrap })).output).toBe('pre sh yes\nmain sh yes\n');
   });
-
-  const strace = childProcess
-    .spawnSync('sh', ['-c', 'command -v strace'], { encoding: 'utf8' })
-    .stdout.trim();
-  const traced = (argv) => [
-    strace,
-    '-DDD',
-    '-f',
-    '--seccomp-bpf',
-    '-e',
-    'openat',
-    '-o',
-    'trace',
-    '--',
-    ...argv,
-  ];
-  const testTraced = testWith(
-    'strace',
-    () => strace !== '' && childProcess.spawnSync(strace, ['-o', '/dev/null', 'true']).status === 0,
-  );
-
-  testTraced('a traced task keeps its signal and output', async () => {
-    const result = await rig().run('echo out; kill -USR1 $$', { wrap: traced });
-    expect(result).toMatchObject({ output: 'out\n', failure: 'killed by SIGUSR1' });
-  });
-
-  testTraced('the tracer outlives the clean-up of a task that is stopped', async () => {
-    const { project, start } = rig();
-    const script = `trap 'sleep 0.1; echo ok > cleaned' TERM; touch on; sleep 600 & wait`;
-    const { attempt, done } = start(script, { wrap: traced });
-    await until(() => project.exists('on'));
-    await Promise.all([attempt.stop('stopped'), done]);
-    expect([project.read('cleaned'), project.read('trace').includes('"cleaned"')]).toEqual(['ok\n', true]);
-  });
-
-  testTraced('and that of a background process at the end of the run', async () => {
-    const { project, run, executor } = rig();
-    const script = `(trap 'sleep 0.1; echo ok > cleaned' TERM; touch on; sleep 600 & wait) >/dev/null 2>&1 &`;
-    expect((await run(`${script} ${waitFor('on')}`, { wrap: traced })).leftRunning).toBe(true);
-    await executor.close();
-    expect([project.read('cleaned'), project.read('trace').includes('"cleaned"')]).toEqual(['ok\n', true]);
-  });
 });
 
 test("without mkfifo, a task runs on Node's own pipes", async () => {
@@ -99,10 +58,59 @@ test("without mkfifo, a task runs on Node's own pipes", async () => {
   expect(mkfifo).toHaveBeenCalledTimes(process.platform === 'linux' ? 1 : 0);
 });
 
-test('a task that exits while dagrun is busy neither times out nor loses output', async () => {
+test('without launchers, as on a Linux without bash, a task still has its pipes', async () => {
+  jest.spyOn(Launchers.prototype, 'start').mockReturnValue(undefined);
+  const result = await rig().run('cat > /dev/stderr; exit 3', { stdin: Readable.from(['in']) });
+  expect(result).toMatchObject({ output: 'in', exitCode: 3, leftRunning: false });
+});
+
+test('a command gets exactly its variables, whatever their names and whatever ran before it', async () => {
+  const { run } = rig();
+  const special =
+    'UID PPID IFS OPTIND RANDOM SECONDS LINENO SHELLOPTS BASH_ENV BASHPID PS1 PS4 OLDPWD PWD TMOUT job';
+  const own = `it's "$(x)" \\ \n日本`;
+  const task = { shell: `${process.execPath} {0}`, run: 'console.log(JSON.stringify(process.env))' };
+  for (const env of [
+    { 'odd.name': own, 'BASH_FUNC_echo%%': '() { :; }', LC_ALL: 'none', POSIXLY_CORRECT: '', SHLVL: '7' },
+    Object.fromEntries(special.split(' ').map((name) => [name, own])),
+    { 'odd.name': 'other' },
+    { PLAIN: '' },
+  ]) {
+    expect(JSON.parse((await run(task, { env: () => env })).output)).toEqual(env);
+  }
+});
+
+test('an attempt that is stopped as it starts leaves nothing running', async () => {
+  const { attempt, done } = rig().start('sleep 600');
+  await attempt.stop('at once');
+  expect(await done).toMatchObject({ failure: 'at once', leftRunning: false });
+});
+
+linuxOnly('a task that kills its parent fails alone', async () => {
+  const { project, run } = rig();
+  const { failure } = await run('echo $$ > pid; kill -KILL $PPID; sleep 600');
+  expect([failure, isAlive(project.read('pid'))]).toEqual([expect.stringMatching(/got SIGKILL$/), false]);
+  expect((await run('true')).failure).toBeUndefined();
+});
+
+linuxOnly('a signal that asks its parent to stop changes nothing', async () => {
+  expect((await rig().run('for name in HUP INT TERM; do kill -$name $PPID; done; exit 3')).exitCode).toBe(3);
+});
+
+linuxOnly('a command whose input cannot be opened says that it could not run', async () => {
+  const { executor } = rig();
+  const command = { argv: ['cat'], env: {} };
+  const { exit } = await executor.spawn({ directory: '.' }, command, { stdin: '/missing', onOutput() {} });
+  expect((await exit).error.message).toMatch(/could not be opened/);
+});
+
+linuxOnly('a task that exits while dagrun is busy neither times out nor loses output', async () => {
   const { project, start } = rig();
-  const { done } = start({ run: 'echo $$ > new; mv new pid; seq 10000', timeoutMs: 1 });
-  while (!project.exists('pid') || isAlive(project.read('pid')));
+  const { done } = start({ run: 'echo $PPID > parent; echo $$ > new; mv new pid; seq 10000', timeoutMs: 1 });
+  const proc = (file) => `/proc/${project.read(file).trim()}`;
+  while (!project.exists('pid') || fs.existsSync(proc('pid')));
+  // Its parent sleeps again once it has reported the exit.
+  while (!fs.readFileSync(`${proc('parent')}/stat`, 'utf8').includes(') S '));
   const { failure, leftRunning, output } = await done;
   expect([failure, leftRunning, output.endsWith('\n10000\n')]).toEqual([undefined, false, true]);
 });

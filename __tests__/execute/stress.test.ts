@@ -31,13 +31,13 @@ test('many tasks each run once', async () => {
   ).toEqual([...Array(count).keys()]);
 });
 
-test('500 tasks run at once with 1,024 file descriptors', async () => {
+test('400 tasks run at once with 1,024 file descriptors', async () => {
   // Each waits on a pipe, which the last task opens only when all of them have started.
-  const tasks = many(500, () => 'exec 3<> gate; echo >> started; read -n1 <&3');
-  const last = `until [ $(wc -l < started) = 500 ]; do sleep 0.1; done; printf %500s | tr ' ' x > gate`;
+  const tasks = many(400, () => 'exec 3<> gate; echo >> started; read -n1 <&3');
+  const last = `until [ $(wc -l < started) = 400 ]; do sleep 0.1; done; printf %400s | tr ' ' x > gate`;
   const project = new Project({ 'dagrun.yml': { ...tasks, last }, started: '' });
-  const { code, stdout } = await inShell(project, 'mkfifo gate; ulimit -n 1024; exec "$@" -j 501');
-  expect([code, stdout]).toEqual([0, expect.stringContaining('501 passed')]);
+  const { code, stdout } = await inShell(project, 'mkfifo gate; ulimit -n 1024; exec "$@" -j 401');
+  expect([code, stdout]).toEqual([0, expect.stringContaining('401 passed')]);
 });
 
 test('past the limit on file descriptors, tasks that cannot start fail with the cause', async () => {

@@ -13,9 +13,10 @@ import type { Variables } from '../system/variables';
 import { WINDOWS } from '../system/windows';
 import { type AttemptFiles, NOTHING_WRITTEN, type Written } from './attempt-files';
 import type { Executor, Wrap } from './executor';
+import type { Exit } from './launcher';
 import type { OnData, PipeReader } from './pipes';
 import { isGroupAlive } from './process-table';
-import type { Exit, Spawned, Stdio } from './spawn';
+import type { Spawned, Stdio } from './spawn';
 import { addUsage, type Usage } from './usage';
 
 /** How long helpers, such as the `tee` of `exec > >(tee log)`, get to finish after the shell has exited. */
@@ -65,6 +66,7 @@ export class Attempt implements Running {
   private files?: AttemptFiles;
   /** The process groups that may still have members. On Windows, the pid of the running command. */
   private readonly groups = new Set<number>();
+  private starting?: Promise<Spawned>;
   private stopped?: { readonly failure: string; readonly done: Promise<void> };
   private usage: Usage = {};
   private leftRunning = false;
@@ -89,7 +91,9 @@ export class Attempt implements Running {
   stop(failure: string): Promise<void> {
     const { task, batch } = this.setup;
     const marks = [`DAGRUN_TASK=${task.id}`, ...(batch === undefined ? [] : [`DAGRUN_BATCH=${batch}`])];
-    this.stopped ??= { failure, done: this.executor.terminate([...this.groups], marks) };
+    const terminate = (): Promise<void> => this.executor.terminate([...this.groups], marks);
+    // A command that is being started has no process group to signal yet.
+    this.stopped ??= { failure, done: this.starting?.then(terminate, terminate) ?? terminate() };
     return this.stopped.done;
   }
 
@@ -116,7 +120,7 @@ export class Attempt implements Running {
     const main = commands.find(({ env }) => env.npm_lifecycle_event === setup.task.script) ?? commands.at(-1);
     let exit: Exit = { code: 0 };
     for (const command of commands) {
-      const spawned = this.spawn(command, command === main ? stdin : undefined);
+      const spawned = await this.spawn(command, command === main ? stdin : undefined);
       exit = await this.waitForExit(spawned);
       // The wait for helpers is dagrun's own, and does not count against the timeout.
       this.hasExited = exit.code !== 0 || command === commands.at(-1);
@@ -134,18 +138,26 @@ export class Attempt implements Running {
     return { ...written, ...usage, failure, timedOut, leftRunning, exitCode: exit.code ?? null };
   }
 
-  private spawn(command: ScriptCommand, stdin: Stdio['stdin']): Spawned {
+  private spawn(command: ScriptCommand, stdin: Stdio['stdin']): Promise<Spawned> {
     const { task, onOutput, onStdout, wrap } = this.setup;
-    return this.executor.spawn(task, command, { stdin, onOutput, onStdout }, wrap);
+    this.starting = this.executor
+      .spawn(task, command, { stdin, onOutput, onStdout }, wrap)
+      .then((spawned) => {
+        if (spawned.pid !== undefined) this.groups.add(spawned.pid);
+        return spawned;
+      });
+    return this.starting;
   }
 
   /** Waits for the process, and for the end of its standard output if that feeds a stream. */
   private async waitForExit({ pid, exit, stdout }: Spawned): Promise<Exit> {
     if (pid !== undefined) {
-      this.groups.add(pid);
       this.usage = addUsage(this.usage, await this.executor.sampler.measure(pid, exit));
       if (WINDOWS) this.groups.delete(pid);
     }
+    // Without its launcher, a command that still runs has nobody to report its result.
+    const { error } = await exit;
+    if (error) void this.stop(couldNotRun(error));
     await this.stopped?.done;
     if (stdout) await this.finishStream(stdout);
     return exit;
@@ -179,8 +191,7 @@ export class Attempt implements Running {
   }
 }
 
-function describeFailure({ code, signal, error }: Exit): string | undefined {
-  if (error) return couldNotRun(error);
+function describeFailure({ code, signal }: Exit): string | undefined {
   if (signal) return `killed by ${signal}`;
   if (code === 0) return undefined;
   // A shell reports a death by signal as 128 more than the signal's number.

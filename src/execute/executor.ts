@@ -7,6 +7,7 @@ import { findProgram } from '../system/programs';
 import type { Variables } from '../system/variables';
 import { throughCmd, WINDOWS } from '../system/windows';
 import { type AttemptFiles, AttemptFolders } from './attempt-files';
+import { Launchers } from './launcher';
 import { NamedPipes } from './pipes';
 import { sendSignal } from './process-table';
 import { scriptCommand } from './shell';
@@ -35,6 +36,7 @@ export class Executor {
   /** The process groups of ended tasks that left something running in the background. */
   readonly backgroundGroups = new Set<number>();
   private readonly terminator = new Terminator();
+  private readonly launchers = new Launchers();
   private readonly scratch: string;
   private readonly pipes: NamedPipes;
   /** The id of a group that has ended may go to an unrelated process, which must never be signalled. */
@@ -65,7 +67,7 @@ export class Executor {
   }
 
   /** Throws, in words for the user, if the command cannot start. */
-  spawn(task: Task, command: ScriptCommand, stdio: Stdio, wrap: Wrap = (argv) => argv): Spawned {
+  spawn(task: Task, command: ScriptCommand, stdio: Stdio, wrap: Wrap = (argv) => argv): Promise<Spawned> {
     const directory = this.directoryOf(task);
     if (!fs.statSync(directory, { throwIfNoEntry: false })?.isDirectory()) {
       throw new Error(`its working directory does not exist: ${directory}`);
@@ -78,7 +80,7 @@ export class Executor {
     if (name === 'sh' && args.length === 2 && args[0] === '-c') args.push(name);
     const [program = found, ...rest] = wrap([found, ...args]);
     const resolved = { ...command, argv: [program, ...rest] as const, ...throughCmd(program, rest) };
-    return spawnCommand(resolved, directory, stdio, this.pipes);
+    return spawnCommand(resolved, directory, stdio, { pipes: this.pipes, launchers: this.launchers });
   }
 
   /** Stops these process groups, and this run's other processes that have all these `NAME=value` variables. */
@@ -97,6 +99,7 @@ export class Executor {
   /** Stops what tasks left running in the background, and removes their files. */
   async close(): Promise<void> {
     this.sampler.close();
+    this.launchers.close();
     clearInterval(this.forgetEndedGroups);
     await this.terminate([...this.backgroundGroups], []);
     try {

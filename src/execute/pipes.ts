@@ -84,38 +84,33 @@ export class NamedPipes {
 
   constructor(private readonly folder: string) {}
 
-  /** The caller passes `fd` to the process, and then closes it. */
-  forOutput(): { fd: number; stream: Readable } | undefined {
-    const pipe = this.open();
-    if (!pipe) return undefined;
-    const stream = new net.Socket({ fd: pipe.readFd, readable: true, writable: false });
-    // No process has it open any more, so it can serve again.
-    stream.once('close', () => stream.readableEnded && this.unused.push(pipe.file));
-    return { fd: pipe.writeFd, stream };
-  }
-
-  /** A descriptor from which the process reads `source`. The source is destroyed when the process closes it. */
-  forInput(source: Readable): number | undefined {
-    const pipe = this.open();
-    if (!pipe) return undefined;
-    const writer = new net.Socket({ fd: pipe.writeFd, readable: false, writable: true });
-    pipeline(source, writer, () => {
-      writer.destroy();
-      releaseLateReaders(pipe.file);
-    });
-    return pipe.readFd;
-  }
-
-  private open(): { file: string; readFd: number; writeFd: number } | undefined {
+  /** A process writes to `file`. Once it has opened that, the caller calls `read`, or else closes `fd`. */
+  forOutput(): { file: string; fd: number; read(): Readable } | undefined {
     const file = this.take();
     if (file === undefined) return undefined;
-    const readFd = fs.openSync(file, O_RDONLY | O_NONBLOCK);
-    try {
-      return { file, readFd, writeFd: fs.openSync(file, O_WRONLY) };
-    } catch (error) {
-      fs.closeSync(readFd);
-      throw error;
-    }
+    const fd = fs.openSync(file, O_RDONLY | O_NONBLOCK);
+    const read = (): Readable => {
+      const stream = new net.Socket({ fd, readable: true, writable: false });
+      // After its end no process has it open, so it can be reused.
+      return stream.once('close', () => stream.readableEnded && this.unused.push(file));
+    };
+    return { file, fd, read };
+  }
+
+  /**
+   * A process reads `source` from `file`. The source is destroyed when the process closes its input.
+   * `fd` keeps the pipe open until the process has started, and the caller then closes it.
+   */
+  forInput(source: Readable): { file: string; fd: number } | undefined {
+    const file = this.take();
+    if (file === undefined) return undefined;
+    const fd = fs.openSync(file, O_RDONLY | O_NONBLOCK);
+    const writer = new net.Socket({ fd: fs.openSync(file, O_WRONLY), readable: false, writable: true });
+    pipeline(source, writer, () => {
+      writer.destroy();
+      releaseLateReaders(file);
+    });
+    return { file, fd };
   }
 
   private take(): string | undefined {

@@ -76,7 +76,7 @@ export class ProcessTable {
   private readonly processes: readonly ProcessInfo[];
   private readonly byParent: ReadonlyMap<number, ProcessInfo[]>;
   private readonly byGroup: ReadonlyMap<number, ProcessInfo[]>;
-  private environments?: readonly string[];
+  private environments?: readonly { info: ProcessInfo; text: string }[];
 
   constructor() {
     const self = readProcessInfo(process.pid);
@@ -104,11 +104,19 @@ export class ProcessTable {
   }
 
   private marked(marks: readonly string[]): ProcessInfo[] {
-    const environments = (this.environments ??= this.processes.map(
-      ({ pid }) => `\0${readProc(pid, 'environ')}`,
-    ));
-    return this.processes.filter((_, index) =>
-      marks.every((mark) => environments[index]?.includes(`\0${mark}\0`)),
-    );
+    return (this.environments ??= this.readEnvironments())
+      .filter(({ text }) => marks.every((mark) => text.includes(`\0${mark}\0`)))
+      .map(({ info }) => info);
+  }
+
+  /**
+   * A tracer has its task's variables, but must not be stopped with it: the processes that it traces cannot work
+   * without it. It exits by itself after the last of them.
+   */
+  private readEnvironments(): { info: ProcessInfo; text: string }[] {
+    const tracers = new Set(this.processes.map(({ pid }) => readStatus(pid, 'TracerPid')));
+    return this.processes
+      .filter(({ pid }) => !tracers.has(pid))
+      .map((info) => ({ info, text: `\0${readProc(info.pid, 'environ')}` }));
   }
 }

@@ -1,7 +1,7 @@
 // Stops process trees: SIGTERM first, and SIGKILL for whatever is still there after a grace period.
 import { uptimeMs } from '../system/clock';
 import { findGitBashProcesses, killTree, WINDOWS } from '../system/windows';
-import { type ProcessInfo, ProcessTable, type ProcessTree, readStatus, sendSignal } from './process-table';
+import { type ProcessInfo, ProcessTable, type ProcessTree, sendSignal } from './process-table';
 
 const GRACE_MS = 3000;
 /** A process that outlives SIGKILL by this long is stuck in the kernel, or is not ours to signal. */
@@ -68,10 +68,8 @@ export class Terminator {
     } else if (nowMs >= request.killAtMs) {
       for (const id of ids) sendSignal(id, 'SIGKILL');
     } else if (isFirstPoll) {
-      // SIGTERM is sent only once, so that the commands of a clean-up trap can finish. A tracer is spared, because
-      // the system calls of the processes it traces would fail without it. It exits by itself after the last one.
-      const tracers = new Set(members.map(({ pid }) => readStatus(pid, 'TracerPid')));
-      for (const id of ids) if (!tracers.has(id)) sendSignal(id, 'SIGTERM');
+      // Only once, so that the commands of a clean-up trap can finish.
+      for (const id of ids) sendSignal(id, 'SIGTERM');
     }
   }
 }

@@ -2,7 +2,8 @@
 import fs from 'node:fs';
 import { uptimeMs } from '../system/clock';
 import { sum } from '../system/lists';
-import { type ProcessInfo, ProcessTable, readProc, readProcessInfo, readStatus } from './process-table';
+import type { Exit } from './launcher';
+import { type ProcessInfo, ProcessTable, readProc, readStatus } from './process-table';
 
 export interface Usage {
   readonly cpuMs?: number;
@@ -14,6 +15,8 @@ export interface Usage {
 const SAMPLE_MS = 200;
 /** The system counts CPU time in steps of 10 ms, which says too little about a command younger than this. */
 const MIN_AGE_MS = 50;
+/** Samples alone would make a shorter command look idle. */
+const MIN_SAMPLED_MS = 3 * SAMPLE_MS;
 /** Sampling slows down so as to take no more than this share of one core. */
 const MAX_LOAD = 0.01;
 /** Added to the time that threads ran, so that a few unlucky milliseconds do not stand for the whole task. */
@@ -32,7 +35,7 @@ export function addUsage(a: Usage, b: Usage): Usage {
 
 /** The samples of one command's process tree. */
 class Meter {
-  cpuMs = 0;
+  private cpuMs = 0;
   private readonly startMs = uptimeMs();
   private peakMemoryBytes = 0;
   private threads = new Map<string, ThreadTimes>();
@@ -58,63 +61,34 @@ class Meter {
     this.threads = threads;
   }
 
-  usage(unsampledCpuMs: number): Usage {
-    if (!this.isOldEnough) return {};
-    const cpuMs = Math.round(this.cpuMs + unsampledCpuMs);
+  usage(exit: Exit): Usage {
+    const ageMs = uptimeMs() - this.startMs;
+    const peakMemoryBytes = this.peakMemoryBytes || undefined;
+    const known = exit.cpuMs === undefined ? this.cpuMs > 0 && ageMs >= MIN_SAMPLED_MS : ageMs >= MIN_AGE_MS;
+    if (!known) return { peakMemoryBytes };
+    // The samples miss the last moments, and the launcher's figure misses processes that nobody waited for.
+    const cpuMs = Math.max(this.cpuMs, exit.cpuMs ?? 0);
     // Threads that came and went between samples are taken to have waited as the others did.
     const cpuWaitMs = Math.round((cpuMs * this.waitedMs) / (this.ranMs + PRIOR_MS));
-    return { cpuMs, cpuWaitMs: cpuWaitMs || undefined, peakMemoryBytes: this.peakMemoryBytes || undefined };
+    return { cpuMs, cpuWaitMs: cpuWaitMs || undefined, peakMemoryBytes };
   }
 }
 
-/**
- * Samples give the memory and most of the CPU time. Node does not tell how much CPU time a child used, but the
- * system adds it to dagrun's total for its children when the child exits, so the rise in that total gives the rest.
- */
 export class UsageSampler {
   private readonly running = new Map<number, Meter>();
-  private readonly exited = new Map<Meter, (usage: Usage) => void>();
-  private childrenCpuMs = readChildrenCpuMs();
   private timer = setTimeout(() => this.sample(), SAMPLE_MS);
-  private accounting?: NodeJS.Immediate;
 
-  constructor() {
-    // Children that are no tasks, such as git, raise the total too, and must not be charged to the next task.
-    if (this.childrenCpuMs !== undefined) process.on('SIGCHLD', this.onChildExit);
-  }
-
-  /** Settles just after `exit` does. */
-  async measure(group: number, exit: Promise<unknown>): Promise<Usage> {
+  /** Samples the process group until `exit` settles. */
+  async measure(group: number, exit: Promise<Exit>): Promise<Usage> {
     const meter = new Meter();
     this.running.set(group, meter);
-    await exit;
+    const usage = meter.usage(await exit);
     this.running.delete(group);
-    this.onChildExit();
-    return new Promise((resolve) => this.exited.set(meter, resolve));
+    return usage;
   }
 
   close(): void {
     clearTimeout(this.timer);
-    process.off('SIGCHLD', this.onChildExit);
-  }
-
-  /** Node collects all exited children before it reports any, so this waits until all have been reported. */
-  private readonly onChildExit = (): void => {
-    this.accounting ??= setImmediate(() => this.account());
-  };
-
-  private account(): void {
-    const before = this.childrenCpuMs;
-    const now = (this.childrenCpuMs = readChildrenCpuMs());
-    const known = before !== undefined && now !== undefined;
-    const unsampledMs = known
-      ? Math.max(0, now - before - sum([...this.exited.keys()], ({ cpuMs }) => cpuMs))
-      : 0;
-    // Commands that exited in the same instant share what their samples missed.
-    for (const [meter, resolve] of this.exited)
-      resolve(known ? meter.usage(unsampledMs / this.exited.size) : {});
-    this.exited.clear();
-    this.accounting = undefined;
   }
 
   private sample(): void {
@@ -129,10 +103,6 @@ export class UsageSampler {
     const costMs = Math.min((user + system) / 1000, uptimeMs() - startMs);
     this.timer = setTimeout(() => this.sample(), Math.max(SAMPLE_MS, costMs / MAX_LOAD));
   }
-}
-
-function readChildrenCpuMs(): number | undefined {
-  return readProcessInfo(process.pid)?.childrenCpuMs;
 }
 
 interface ThreadTimes {

@@ -1,7 +1,11 @@
 // The arguments after `--` on the command line, added to a script so that no shell reads them as code.
 
+export function quoteForSh(arg: string): string {
+  return `'${arg.replaceAll("'", "'\\''")}'`;
+}
+
 const QUOTERS = {
-  sh: (arg: string): string => `'${arg.replaceAll("'", "'\\''")}'`,
+  sh: quoteForSh,
   // PowerShell also takes typographic quotes for the end of a string.
   pwsh: (arg: string): string => `'${arg.replace(/['\u2018-\u201b]/g, '$&$&')}'`,
   cmd: (arg: string): string => {

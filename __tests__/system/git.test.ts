@@ -1,5 +1,6 @@
+import fs from 'node:fs';
 import { git } from '../../src/system/git';
-import { temporaryFolder } from '../support/project';
+import { Project, temporaryFolder } from '../support/project';
 import { Repository } from '../workspace/fixtures';
 
 const original = process.env;
@@ -46,5 +47,27 @@ test("another user's repository is trusted only in a job's workspace", async () 
 
 test('without git, the result says so', async () => {
   withEnv({ PATH: temporaryFolder() });
-  expect(await git('.', ['status'])).toMatchObject({ ok: false, stderr: expect.stringContaining('ENOENT') });
+  expect(await git('.', ['status'])).toMatchObject({ ok: false, stderr: 'git is not on PATH' });
+});
+
+describe.each([
+  ['a plain call', [], undefined],
+  ['a -z call', ['-z'], undefined],
+  ['a call that can be stopped', [], new AbortController().signal],
+])('%s', (_, flags, signal) => {
+  test('finds git in any folder, and returns its output', async () => {
+    const tools = new Project({ 'my tools/git': '#!/bin/sh\necho "$4"; echo no >&2; exit 1' });
+    fs.chmodSync(tools.path('my tools/git'), 0o755);
+    withEnv({ PATH: tools.path('my tools'), GITHUB_ACTIONS: '' });
+    const text = 'a "b" $c 日本';
+    expect(await git('.', ['log', text, ...flags], signal)).toEqual({
+      ok: false,
+      stdout: `${text}\n`,
+      stderr: 'no\n',
+    });
+  });
+
+  test('fails in a folder that is missing', async () => {
+    expect((await git(`${temporaryFolder()}/missing`, ['ls-files', ...flags], signal)).ok).toBe(false);
+  });
 });

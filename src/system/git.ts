@@ -4,6 +4,8 @@ import path from 'node:path';
 import { messageOf } from './errors';
 import { realPathOf } from './files';
 import { within } from './paths';
+import { findProgram } from './programs';
+import type { Variables } from './variables';
 import { killTree, WINDOWS } from './windows';
 
 export interface GitResult {
@@ -20,18 +22,38 @@ export interface GitResult {
 const INHERITED_FROM_GIT =
   /^GIT_(DIR|COMMON_DIR|(IMPLICIT_)?WORK_TREE|INDEX_FILE|PREFIX|(ALTERNATE_)?OBJECT_DIRECTOR(Y|IES)|QUARANTINE_PATH|\w+_PATHSPECS)$/;
 
-/** Never rejects. When `signal` aborts, git is stopped together with its ssh or HTTP helper. */
-export function git(cwd: string, args: readonly string[], signal?: AbortSignal): Promise<GitResult> {
-  const env = Object.entries(process.env).filter(([name]) => !INHERITED_FROM_GIT.test(name));
-  return new Promise<GitResult>((resolve, reject) => {
+/**
+ * Never rejects. When `signal` aborts, git is stopped together with its ssh or HTTP helper.
+ * @param args a command that reads no standard input
+ */
+export async function git(cwd: string, args: readonly string[], signal?: AbortSignal): Promise<GitResult> {
+  const inherited = Object.entries(process.env).filter(([name]) => !INHERITED_FROM_GIT.test(name));
+  // Nobody is there to answer a prompt, and a task may be using the index.
+  const env = { ...Object.fromEntries(inherited), GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0' };
+  // Not left to @actions/exec, whose search prints an error for each folder of PATH that it cannot read.
+  const program = findProgram('git', env);
+  if (program === undefined) return { ok: false, stdout: '', stderr: 'git is not on PATH' };
+  const allArgs = ['-C', cwd, ...safeDirectoryFlags(cwd), ...args];
+  try {
+    if (signal || args.includes('-z')) return await spawnGit(program, allArgs, env, signal);
+    const { getExecOutput } = await import('@actions/exec');
+    const options = { env, silent: true, ignoreReturnCode: true };
+    const { exitCode, stdout, stderr } = await getExecOutput(`"${program}"`, allArgs, options);
+    return { ok: exitCode === 0, stdout, stderr };
+  } catch (error) {
+    return { ok: false, stdout: '', stderr: messageOf(error) };
+  }
+}
+
+/**
+ * For the calls that @actions/exec cannot serve. It has no way to stop a process, and it takes quadratic time over
+ * output without newlines, such as a `-z` list of a large repository's files.
+ */
+function spawnGit(program: string, args: string[], env: Variables, signal?: AbortSignal): Promise<GitResult> {
+  return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
-    const child = spawn('git', [...safeDirectoryFlags(cwd), ...args], {
-      cwd,
-      detached: signal !== undefined && !WINDOWS,
-      stdio: ['ignore', 'pipe', 'pipe'],
-      // Nobody is there to answer a prompt, and a task may be using the index.
-      env: { ...Object.fromEntries(env), GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0' },
-    });
+    const detached = signal !== undefined && !WINDOWS;
+    const child = spawn(program, args, { env, detached, stdio: ['ignore', 'pipe', 'pipe'] });
     const stop = (): void => {
       reject(new Error('git was stopped'));
       if (child.pid === undefined || child.exitCode !== null || child.signalCode !== null) return;
@@ -47,7 +69,7 @@ export function git(cwd: string, args: readonly string[], signal?: AbortSignal):
       signal?.removeEventListener('abort', stop);
       resolve({ ok: code === 0, stdout, stderr });
     });
-  }).catch((error: unknown) => ({ ok: false, stdout: '', stderr: messageOf(error) }));
+  });
 }
 
 /**

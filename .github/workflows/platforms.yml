@@ -109,7 +109,7 @@ jobs:
         run: |
           mkdir -p sample/packages/a
           echo '{ "workspaces": ["packages/*"] }' > sample/package.json
-          echo '{ "name": "a", "scripts": { "check": "node check.js" } }' > sample/packages/a/package.json
+          echo '{ "name": "a", "scripts": { "test": "node check.js" } }' > sample/packages/a/package.json
           echo "require('child_process').execFileSync(process.execPath, [process.env.npm_execpath, '--version'])" > sample/packages/a/check.js
       - name: Node can run npm_execpath, and a batch file can be a shell
         uses: ./
@@ -117,7 +117,7 @@ jobs:
           title: Package scripts
           working-directory: sample
           tasks: |
-            check: { packages: '*' }
+            test: { packages: '*' }
             shim:
               if: runner.os == 'Windows'
               shell: bash

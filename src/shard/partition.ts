@@ -1,123 +1,131 @@
-// Quick ways to divide bundles among legs, and to improve the result. They compare sums of work, and simulate nothing.
-import { append, maxBy } from '../system/lists';
-import { type BundleNode, LegLoad, type WorkNode, type WorkGraph } from './loads';
+// Three quick ways to divide bundles among legs. They compare sums of work, and simulate nothing.
+import type { Graph } from '../graph/graph';
+import { parentsOf, type Task } from '../graph/model';
+import { groupBy, maxBy, sum } from '../system/lists';
+import type { Bundle } from './bundles';
+import type { Costs } from './costs';
 
-/** The most edges that one partition or improvement may follow. Graphs of some thousand tasks stay below it. */
+/** After following this many edges, bundles just go to the lightest leg. A count, so that a plan is repeatable. */
 const MAX_STEPS = 3_000_000;
 const SEARCH_ROUNDS = 8;
-/** Timings are not exact enough for a smaller gain to be worth the search. */
-export const MIN_GAIN = 0.01;
 
-function emptyLegs(workGraph: WorkGraph, count: number): LegLoad[] {
-  return Array.from({ length: count }, () => new LegLoad(workGraph));
+interface Load {
+  readonly ids: Set<string>;
+  workMs: number;
 }
 
-export function roundRobin(workGraph: WorkGraph, count: number): LegLoad[] {
-  const legs = emptyLegs(workGraph, count);
-  workGraph.bundles.forEach((bundle, index) => legs[index % count]?.add(bundle));
-  return legs;
-}
+const emptyLoad = (): Load => ({ ids: new Set(), workMs: 0 });
+const idsOf = ({ tasks }: Bundle): string[] => tasks.map(({ id }) => id);
 
-/** The longest first, each to the leg that then ends soonest. Best where little is shared. */
-export function longestFirst(workGraph: WorkGraph, count: number): LegLoad[] {
-  const legs = emptyLegs(workGraph, count);
-  const lastStep = workGraph.steps + MAX_STEPS;
-  for (const bundle of workGraph.bundles.toSorted((a, b) => b.pathMs - a.pathMs)) {
-    let [best, bestMs] = [maxBy(legs, ({ workMs }) => -workMs), Infinity];
-    for (const leg of workGraph.steps < lastStep ? legs : []) {
-      const ms = leg.workMs + leg.extraMs(bundle, bestMs - leg.workMs);
-      if (ms < bestMs) [best, bestMs] = [leg, ms];
-    }
-    best?.add(bundle);
+/** Each method gives the tasks of each leg, prerequisites included. */
+export class Partitioner {
+  private readonly workMs: ReadonlyMap<string, number>;
+  private steps = 0;
+
+  constructor(
+    private readonly graph: Graph,
+    private readonly bundles: readonly Bundle[],
+    private readonly costs: Costs,
+    private readonly count: number,
+  ) {
+    this.workMs = new Map(graph.tasks.map((task) => [task.id, costs.workMs(task)]));
   }
-  return legs;
-}
 
-/** Orders the bundles so that neighbours share needs, and cuts that order into legs. Best where much is shared. */
-export function bySharedNeeds(workGraph: WorkGraph, count: number): LegLoad[] {
-  const line = orderByNeeds(workGraph);
-  const cut = (limitMs: number): LegLoad[] | undefined => {
-    let leg = new LegLoad(workGraph);
+  /** Sums of work miss what locks and long chains do, so this is sometimes the best. */
+  roundRobin(): Set<string>[] {
+    return Array.from({ length: this.count }, (_, leg) =>
+      this.graph.withAncestors(this.bundles.filter((_, index) => index % this.count === leg).flatMap(idsOf)),
+    );
+  }
+
+  /** The longest chain first, each to the leg that then has the least work. Best where little is shared. */
+  longestFirst(): Set<string>[] {
+    const legs = Array.from({ length: this.count }, emptyLoad);
+    for (const bundle of this.sortedBy((last) => -this.costs.pathMs(last))) {
+      let home = maxBy(legs, ({ workMs }) => -workMs) ?? emptyLoad();
+      let best = this.addition(home, bundle);
+      for (const leg of this.steps < MAX_STEPS ? legs : []) {
+        const added = this.addition(leg, bundle, best.workMs);
+        if (added.workMs < best.workMs) [home, best] = [leg, added];
+      }
+      add(home, best);
+    }
+    return legs.map(({ ids }) => ids);
+  }
+
+  /** Orders the bundles so that neighbours share needs, and cuts that order into legs. Best where much is shared. */
+  bySharedNeeds(): Set<string>[] {
+    const places = this.depthFirstPlaces();
+    const line = this.sortedBy(({ id }) => places.get(id) ?? 0);
+    // A binary search for the lowest limit on a leg's work that needs no more legs than there are.
+    let best = this.cut(line, Infinity);
+    let [low, high] = [0, sum(best, ({ workMs }) => workMs)];
+    for (let round = 0; round < SEARCH_ROUNDS; round++) {
+      const middle = (low + high) / 2;
+      const legs = this.cut(line, middle);
+      if (legs.length <= this.count) [best, high] = [legs, middle];
+      else low = middle;
+    }
+    return best.map(({ ids }) => ids);
+  }
+
+  /** Fills one leg after another up to the limit. Gives up at one leg too many. */
+  private cut(line: readonly Bundle[], limitMs: number): Load[] {
+    let leg = emptyLoad();
     const legs = [leg];
     for (const bundle of line) {
-      const extraMs = leg.extraMs(bundle, Math.max(0, limitMs - leg.workMs));
-      if (leg.bundles.size > 0 && extraMs > 0 && leg.workMs + extraMs > limitMs) {
-        if (legs.push((leg = new LegLoad(workGraph))) > count) return undefined;
+      let added = this.addition(leg, bundle);
+      if (leg.ids.size > 0 && added.workMs > Math.max(limitMs, leg.workMs)) {
+        if (legs.push((leg = emptyLoad())) > this.count) break;
+        added = this.addition(leg, bundle);
       }
-      leg.add(bundle);
+      add(leg, added);
     }
     return legs;
-  };
-
-  // A binary search for the lowest limit on a leg's work that needs no more legs than there are.
-  let best = cut(Infinity) ?? [];
-  let [low, high] = [0, best[0]?.workMs ?? 0];
-  for (let round = 0; round < SEARCH_ROUNDS; round++) {
-    const middle = (low + high) / 2;
-    const legs = cut(middle);
-    if (legs) [best, high] = [legs, middle];
-    else low = middle;
   }
-  return [...best, ...emptyLegs(workGraph, count - best.length)];
-}
 
-/** Depth-first order, in the tree where each node's parent is the need that ends last. */
-function orderByNeeds({ bundles }: WorkGraph): BundleNode[] {
-  const below = new Map<WorkNode | undefined, WorkNode[]>();
-  const reached = new Set<WorkNode>(bundles);
-  for (const node of reached) {
-    const need = maxBy(node.needs, ({ pathMs }) => pathMs);
-    append(below, need, node);
-    if (need) reached.add(need);
-  }
-  const places = new Map<WorkNode, number>();
-  const stack = [...(below.get(undefined) ?? [])];
-  for (let node = stack.pop(); node; node = stack.pop()) {
-    places.set(node, places.size);
-    for (const next of below.get(node) ?? []) stack.push(next);
-  }
-  return bundles.toSorted((a, b) => (places.get(a) ?? 0) - (places.get(b) ?? 0));
-}
-
-export function slowestMs(legs: readonly LegLoad[]): number {
-  return Math.max(...legs.map(({ totalMs }) => totalMs));
-}
-
-/** Moves one bundle at a time to the leg where it adds the least penalty, while that shortens the slowest leg. */
-export function improve(workGraph: WorkGraph, legs: readonly LegLoad[]): void {
-  const lastStep = workGraph.steps + MAX_STEPS;
-  for (let beforeMs = Infinity; slowestMs(legs) < beforeMs * (1 - MIN_GAIN);) {
-    beforeMs = slowestMs(legs);
-    for (const home of legs.toSorted((a, b) => b.totalMs - a.totalMs)) {
-      for (const bundle of [...home.bundles]) {
-        if (workGraph.steps > lastStep) return;
-        if (home.bundles.size > 1) move(bundle, home, legs);
-      }
+  /** The tasks that the bundle would add to the leg, and the leg's work then. Stops early at the limit. */
+  private addition(leg: Load, bundle: Bundle, limitMs = Infinity): Load {
+    const ids = new Set(idsOf(bundle).filter((id) => !leg.ids.has(id)));
+    let { workMs } = leg;
+    for (const id of ids) {
+      workMs += this.workMs.get(id) ?? 0;
+      if (workMs >= limitMs) break;
+      const parents = parentsOf(this.graph.get(id));
+      this.steps += parents.length + 1;
+      for (const parent of parents) if (!leg.ids.has(parent)) ids.add(parent);
     }
+    return { ids, workMs };
+  }
+
+  /** Each task's place in a depth-first walk of the tree where its parent is the need that ends last. */
+  private depthFirstPlaces(): Map<string, number> {
+    const { graph } = this;
+    const below = groupBy(graph.tasks, (task) => this.lastOf(parentsOf(task).map((id) => graph.get(id))));
+    const places = new Map<string, number>();
+    const stack = [...(below.get(undefined) ?? [])];
+    for (let task = stack.pop(); task; task = stack.pop()) {
+      places.set(task.id, places.size);
+      for (const next of below.get(task) ?? []) stack.push(next);
+    }
+    return places;
+  }
+
+  /** The bundles, by a value of each one's last task. */
+  private sortedBy(valueOf: (last: Task) => number): Bundle[] {
+    const ranked = this.bundles.map((bundle) => {
+      const last = this.lastOf(bundle.tasks);
+      return { bundle, value: last ? valueOf(last) : 0 };
+    });
+    return ranked.sort((a, b) => a.value - b.value).map(({ bundle }) => bundle);
+  }
+
+  private lastOf(tasks: readonly Task[]): Task | undefined {
+    return maxBy(tasks, (task) => this.costs.pathMs(task));
   }
 }
 
-function move(bundle: BundleNode, home: LegLoad, legs: readonly LegLoad[]): void {
-  const penaltyBefore = penalty(home.totalMs);
-  home.remove(bundle);
-  // A move has to gain more than rounding could.
-  let [best, least] = [home, (penaltyBefore - penalty(home.totalMs)) * 0.999];
-  for (const leg of least > 0 ? legs : []) {
-    if (leg === home) continue;
-    const before = penalty(leg.totalMs);
-    const limitMs = timeWithPenalty(before + least) - leg.totalMs;
-    const extraMs = leg.extraMs(bundle, limitMs);
-    if (extraMs < limitMs) [best, least] = [leg, penalty(leg.totalMs + extraMs) - before];
-  }
-  best.add(bundle);
-}
-
-/** The eighth power. In a sum of these the slowest leg counts most, but work saved in the others counts too. */
-function penalty(ms: number): number {
-  const fourth = ms * ms * (ms * ms);
-  return fourth * fourth;
-}
-
-function timeWithPenalty(amount: number): number {
-  return Math.sqrt(Math.sqrt(Math.sqrt(amount)));
+function add(leg: Load, added: Load): void {
+  for (const id of added.ids) leg.ids.add(id);
+  leg.workMs = added.workMs;
 }

@@ -75,24 +75,14 @@ describe('exclusions', () => {
     "inputs: [src, '!src/gen', src/gen/keep.js]",
     "outputs: '!.cache'",
     "outputs: [.next/**, '!.next/cache', dist]",
-    "outputs: [dist, '!**/*.map']",
-    "outputs: [dist, '!*/*.map']",
-    "outputs: [dist, '!{dist,lib}/tmp']",
-    "outputs: [dist, '!/packages/*/dist/tmp']",
-    "outputs: ['**/*.js', '!tmp']",
-    "outputs: ['*/out', '!app/out/tmp']",
-    "outputs: ['app/(shop)/out', '!app/(shop)/*/tmp']",
+    "outputs: ['!.cache', '!/tmp']",
+    "outputs: [dist, '!.cache']",
   ])('accepts %s', async (keys) => {
     expect(await mistakes(`build: { packages: '*', ${keys} }`, workspaceOf({ a: {} }))).toEqual([]);
   });
 
-  const disjoint = 'can never apply: no glob in "outputs" matches those files.';
   refuses(
     [
-      ["outputs: [.next/**, '!cache']", `"!cache" ${disjoint}`],
-      ["outputs: [dist, '!*.map']", `"!*.map" ${disjoint}`],
-      ["outputs: ['*.js', '!tmp/a.js']", `"!tmp/a.js" ${disjoint}`],
-      ["working-directory: web, outputs: [dist, '!/dist/tmp']", `"!/dist/tmp" ${disjoint}`],
       [
         "inputs: [a, '!src/gen', src/**]",
         '"src/**" after it matches those files again. Put the exclusion last.',

@@ -1,10 +1,9 @@
 // The mistakes in `inputs` and `outputs` that show without looking at the disk.
 import path from 'node:path';
-import picomatch from 'picomatch';
 import type { Globs } from '../../system/globs';
 import { append } from '../../system/lists';
 import { relativeTo, slashed, within } from '../../system/paths';
-import { parseGlobs, type ParsedGlobs, type Pattern } from '../expand/globs';
+import { parseGlobs, type ParsedGlobs } from '../expand/globs';
 import { ancestryTest, directoryOf, type TaskNode } from '../expand/node';
 import type { Graph } from '../graph';
 import type { Source } from '../parse/source';
@@ -34,9 +33,9 @@ export function checkGlobs(node: TaskNode, source: Source): Output[] {
   const [inputs, outputs] = [spec.inputs, spec.outputs].map(
     (texts) => texts && parseGlobs(texts, folderOf(node), ROOT, source),
   );
-  if (inputs) checkExclusions(inputs, 'inputs', source);
+  if (inputs) checkExclusions(inputs, source);
   if (!outputs) return [];
-  checkExclusions(outputs, 'outputs', source);
+  checkExclusions(outputs, source);
   return outputs.patterns.flatMap(({ written, negated, base, glob: rest }) => {
     if (negated) return [];
     // Whether an absolute working directory is inside the root only shows when the task runs.
@@ -58,40 +57,21 @@ function folderOf(node: TaskNode): string {
   return slashed(path.resolve(ROOT, directoryOf(node)));
 }
 
-/**
- * An exclusion in `inputs` need not meet any glob beside it: it also applies to the shared root files, and to whatever
- * the task is seen to read.
- */
-function checkExclusions({ patterns }: ParsedGlobs, key: 'inputs' | 'outputs', source: Source): void {
-  const positive = patterns.filter(({ negated }) => !negated);
-  for (const [index, exclusion] of patterns.entries()) {
-    if (!exclusion.negated || positive.length === 0) continue;
-    const report = (reason: string): void =>
-      source.report(exclusion.written, `${quoted(exclusion.written.text)} can never apply: ${reason}`);
-    const later = patterns.slice(index).filter(({ negated }) => !negated);
-    const undoing = later.find(({ base, glob }) => /^(\*\*)?$/.test(glob) && within(base, exclusion.base));
-    // Exclusions at the start of a list apply last.
-    if (undoing && later.length < positive.length)
-      report(`${quoted(undoing.written.text)} after it matches those files again. Put the exclusion last.`);
-    else if (key === 'outputs' && positive.every((other) => areDisjoint(exclusion, other)))
-      report(
-        `no glob in "outputs" matches those files. It starts at the task's folder, as they do; "!**/name" excludes at any depth.`,
-      );
+/** An exclusion need not meet any glob beside it: it also applies to whatever the task is seen to read or write. */
+function checkExclusions({ patterns }: ParsedGlobs, source: Source): void {
+  // Exclusions at the start of a list apply last.
+  const ordered = patterns.slice(patterns.findIndex(({ negated }) => !negated));
+  for (const [index, exclusion] of ordered.entries()) {
+    if (!exclusion.negated) continue;
+    const undoing = ordered
+      .slice(index)
+      .find(({ negated, base, glob }) => !negated && /^(\*\*)?$/.test(glob) && within(base, exclusion.base));
+    if (!undoing) continue;
+    source.report(
+      exclusion.written,
+      `${quoted(exclusion.written.text)} can never apply: ${quoted(undoing.written.text)} after it matches those files again. Put the exclusion last.`,
+    );
   }
-}
-
-/** True only where it is certain: at some depth, one pattern has a plain name that the other cannot match. */
-function areDisjoint(a: Pattern, b: Pattern): boolean {
-  if (!within(a.base, b.base)) return !within(b.base, a.base) || areDisjoint(b, a);
-  const names = relativeTo(a.base, b.base).split('/').filter(Boolean);
-  const segments = a.glob
-    .replace(/[^/]*(\*\*|[{(])[^]*/, '')
-    .split('/')
-    .filter(Boolean);
-  return segments.some(
-    (segment, depth) =>
-      depth < names.length && !picomatch.isMatch(names[depth] ?? '', segment, { dot: true }),
-  );
 }
 
 /** Two tasks that may run at the same time must not write the same files if either is cached: its result would hold a mixture. */

@@ -1,6 +1,7 @@
 // What users of other task runners expect of the command line.
 import { readArguments } from '../../src/cli/arguments';
 import { findGraphFolder } from '../../src/cli/files';
+import { mistakes } from '../graph/support';
 import { CLI, Project } from '../support/project';
 import { workspaceOf } from '../workspace/fixtures';
 
@@ -30,6 +31,23 @@ describe('arguments after --', () => {
       ...Array(3).fill('$(exit 1) *'),
     ]);
   });
+
+  test('are refused before anything runs if a target has no place for them', async () => {
+    const project = new Project('a: touch ran\nb: { needs: a, run: "echo 1\\necho 2" }');
+    expect(await project.cli(['b', '--', 'x'])).toMatchObject({
+      code: 2,
+      stdout: expect.stringContaining('Cannot run "b": its script has no place for the arguments'),
+    });
+    expect(project.exists('ran')).toBe(false);
+  });
+
+  test.each([{ shell: 'python' }, { skip: 'b' }, { targets: '* !b' }, { targets: 'c' }])(
+    'need no place in a script with %j',
+    async (options) => {
+      const graph = 'b: "one\\ntwo"\nc: { needs: b, run: x }\nd: x';
+      expect(await mistakes(graph, { targets: 'b', args: ['x'], ...options })).toEqual([]);
+    },
+  );
 });
 
 describe('from a subfolder', () => {

@@ -23,6 +23,8 @@ export interface LoadOptions {
   readonly skip: string;
   /** What followed `--` on the command line, for the scripts of the targets. */
   readonly args?: readonly string[];
+  /** The run's default shell, which decides where a script can take them. */
+  readonly shell?: string;
   /** Called only if an expression reads one of them. */
   contexts(): Contexts;
   /** Called only if the graph has package tasks. */
@@ -67,7 +69,7 @@ export async function loadGraph(
   const request = readRequest(options, names, source);
   source.throwIfErrors();
 
-  const whole = new Graph(withArguments(tasks, options.args ?? [], request, source));
+  const whole = new Graph(withArguments(tasks, options, request, source));
   checkCancels(nodes, whole, source);
   const selection = select(whole, request, workspace && (await options.affected?.(workspace, whole)), source);
   const mayRun = tasksThatMayRun(selection);

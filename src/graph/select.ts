@@ -1,4 +1,7 @@
 // Which tasks of a checked graph take part in this run.
+import { scriptWithArguments } from '../system/arguments';
+import { messageOf } from '../system/errors';
+import { defaultShells } from '../system/windows';
 import type { TaskNode } from './expand/node';
 import { Graph } from './graph';
 import { isJoin, type Task } from './model';
@@ -87,20 +90,29 @@ function tasksNamed(name: string, verb: Verb, names: Names, source: Source): Tas
 /** Gives the arguments to the targets themselves, and never to the tasks that they need. */
 export function withArguments(
   tasks: Task[],
-  args: readonly string[],
-  { wanted }: Request,
+  { args = [], shell }: { args?: readonly string[]; shell?: string },
+  { wanted, excluded, skipped }: Request,
   source: Source,
 ): Task[] {
   if (args.length === 0) return tasks;
-  const takesThem = (task: Task): boolean => wanted?.has(task.id) === true && !isJoin(task);
+  const takers = new Set(tasks.filter((task) => wanted?.has(task.id) && !isJoin(task)));
   // An empty list of targets is meant to run nothing.
-  if (wanted?.size !== 0 && !tasks.some(takesThem)) {
+  if (wanted?.size !== 0 && takers.size === 0) {
     source.report(
       undefined,
       'No target has a script to take the arguments after "--". Name the task that should get them.',
     );
   }
-  return tasks.map((task) => (takesThem(task) ? { ...task, args } : task));
+  for (const task of takers) {
+    if (task.run === undefined || excluded.has(task.id) || skipped.has(task.id)) continue;
+    const [program = ''] = (task.shell ?? shell ?? defaultShells()[0]).split(' ');
+    try {
+      scriptWithArguments(task.run, program.toLowerCase(), args);
+    } catch (error) {
+      source.report(undefined, `Cannot run ${quoted(task.family ?? task.id)}: ${messageOf(error)}.`);
+    }
+  }
+  return tasks.map((task) => (takers.has(task) ? { ...task, args } : task));
 }
 
 /** @param affected the packages that a change can touch; absent for all */

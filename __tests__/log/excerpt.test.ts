@@ -32,7 +32,7 @@ test.each([
   ['tsc', "src/cart.ts(1,14): error TS2304: Cannot find name 'tax'."],
   ['ESLint', "/work/cart.js\n  13:22  error  'tax' is not defined  no-undef"],
   ['pytest', '>       assert total() == 108\nE       assert 107 == 108\n\ntest_cart.py:8: AssertionError'],
-  ['go test -v', '    cart_test.go:3: total = 107, want 108\n--- FAIL: TestAddsTax (0.00s)'],
+  ['go test -v', `    cart_test.go:3: total = 107, want 108\n${numbered('    log', 6)}--- FAIL: TestAddsTax`],
 ])('the cause from %s survives harmless errors before it and noise after it', (_, cause) => {
   const output = `${numbered('Error: expected by test', 100)}${numbered('✓ FAIL case', 9)}${cause}\n${NOISE}`;
   const excerpt = excerptOf(output);
@@ -69,10 +69,11 @@ test('no part of a secret is left where a long line is cut', () => {
 
 test('the summary and the recap give the cause, links to committed files, and the command', async () => {
   const cause = 'src/a.ts(3,1): error TS1: hunter2\n  at f (built.js:1:1)\n  at g (/nowhere/b.js:1:1)\n';
+  const logged = 'Error: only logged\n  at h (src/b[1].js:1:1)\n\n';
   const lint = 'src/b[1].js\n  2:1  warning  hm\n  7:1  error  no\n';
   const project = new Project({
     'ci/graph.yml': { "it's": { 'working-directory': 'web', run: 'touch built.js; cat output; exit 1' } },
-    'ci/web/output': `${cause}${lint}a\0b.c:1\n${NOISE}::add-mask::hunter2\n`,
+    'ci/web/output': `${logged}${cause}${lint}a\0b.c:1\n${NOISE}::add-mask::hunter2\n`,
     'ci/web/src/a.ts': '',
     'ci/web/src/b[1].js': '',
   });
@@ -82,11 +83,11 @@ test('the summary and the recap give the cause, links to committed files, and th
   const blob = `https://github.com/o/r/blob/${project.read('.git/refs/heads/main').trim()}/ci/web/src`;
   const command = `dagrun run -C ci -f graph.yml 'it'\\''s'`;
   expect(summary).toContain(
-    `**Where:** [\`ci/web/src/a.ts:3\`](<${blob}/a.ts#L3>), [\`ci/web/src/b[1].js:7\`](<${blob}/b%5B1%5D.js#L7>)\\
+    `**Where:** [\`ci/web/src/a.ts:3\`](<${blob}/a.ts#L3>), [\`ci/web/src/b[1].js:7\`](<${blob}/b%5B1%5D.js#L7>), [\`ci/web/src/b[1].js:1\`](<${blob}/b%5B1%5D.js#L1>)\\
 **To run it again:** \`${command}\`
 
 \`\`\`text
-src/a.ts(3,1): error TS1: ***\n`,
+${logged}src/a.ts(3,1): error TS1: ***\n`,
   );
   expect(stdout).toContain('  │ src/a.ts(3,1): error TS1: ***\n');
   expect(stdout).toContain(`  To run it again: ${command}\n`);

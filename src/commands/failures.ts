@@ -1,6 +1,7 @@
 // Adds to each failure's output what helps to mend it: links to the lines it names, and a command to rerun it.
 import fs from 'node:fs';
 import path from 'node:path';
+import { startOfCause } from '../log/excerpt';
 import type { FailedOutput } from '../log/printer';
 import type { Failure } from '../report/model';
 import { git } from '../system/git';
@@ -49,7 +50,10 @@ async function linksIn(
   { excerpt, directory }: FailedOutput,
   { top, url }: Commit,
 ): Promise<Failure['links']> {
-  const places = [...excerpt.matchAll(LOCATION)].flatMap(([, name = '', line = '']) => {
+  const start = startOfCause(excerpt);
+  const isEarly = ({ 0: text, index }: RegExpExecArray): number => Number(index + text.length < start);
+  const named = [...excerpt.matchAll(LOCATION)].sort((a, b) => isEarly(a) - isEarly(b));
+  const places = named.flatMap(([, name = '', line = '']) => {
     const found = [directory, top].map((base) => path.resolve(base, name)).find(fs.existsSync);
     const file = found && slashed(path.relative(top, fs.realpathSync.native(found)));
     return file && !file.startsWith('../') && !path.isAbsolute(file) ? { file, line } : [];

@@ -9,18 +9,21 @@ import type { Masks } from './masks';
 const WHOLE_LINES = 50;
 const ERROR_LINES = 45;
 const TAIL_LINES = 15;
-const LINES_BEFORE = 3;
+/** Only within the error's paragraph. */
+const LINES_BEFORE = 10;
 /** Blank lines do not count. */
 const LINES_AFTER = 16;
 const LINE_LENGTH = 1000;
 const GAP = '⋯';
 
+/** A failed test or assertion, or an error at a line and column. */
+const FAILURE =
+  /^\W*(FAIL(ED|URES)?|not ok|Assertion\w+)\b|^E {3}|^\s*● (?!Console)|\d[:,]\d+\)?[\s:-]+(fatal )?error\b/;
 /** What an error looks like, from most to least certain. A less certain kind gets only the room that is left. */
 const ERRORS = [
   // The task's own annotation.
   /^\s*(::error\b|##\[error\b)/i,
-  // A failed test or assertion, or an error at a line and column.
-  /^\W*(FAIL(ED|URES)?|not ok|Assertion\w+)\b|^E {3}|^\s*● (?!Console)|\d[:,]\d+\)?[\s:-]+(fatal )?error\b/,
+  FAILURE,
   // Any other line that is labelled as an error.
   /^\s*[✕✖✗×]|\b(ERROR|FAILED|FATAL|Traceback)\b|([Ee]rror|Exception|fatal|panic)( ?\[\w+\]| [A-Z]+\d+)?:/,
 ];
@@ -85,8 +88,10 @@ export class Excerpt {
     for (const kind of this.kinds) {
       if (passed || kind.lines.size >= ERROR_LINES) kind.linesAfter = 0;
       else if (kind.pattern.test(start)) {
-        const before = this.recent.slice(-LINES_BEFORE).filter((other) => !PASSED.test(other.text));
-        for (const context of [this.heading ?? line, ...before, line]) kind.lines.add(context);
+        const before = this.recent.slice(-LINES_BEFORE);
+        const edge = before.findLastIndex((other) => other.text.trim() === '' || PASSED.test(other.text));
+        for (const context of [this.heading ?? line, ...before.slice(edge + 1), line])
+          kind.lines.add(context);
         kind.linesAfter = LINES_AFTER;
       } else if (kind.linesAfter > 0) {
         kind.lines.add(line);
@@ -95,6 +100,14 @@ export class Excerpt {
     }
     if (this.recent.push(line) > WHOLE_LINES) this.recent.shift();
   }
+}
+
+/** Where the paragraph of the first failed test or compiler error starts. Errors before it were mostly only logged. */
+export function startOfCause(excerpt: string): number {
+  const lines = excerpt.split('\n');
+  const first = lines.findIndex((line) => FAILURE.test(line));
+  const edge = lines.findLastIndex((line, index) => index < first && (line === GAP || line.trim() === ''));
+  return lines.slice(0, edge + 1).join('\n').length;
 }
 
 function startOfLastLines(text: string, count: number): number {

@@ -179,6 +179,42 @@ describe('a report that was left behind', () => {
   );
 });
 
+describe('after a re-run, with the reports of both attempts', () => {
+  const project = new Project('t: { run: test "$BREAK" != $MATRIX_N, matrix: { n: [1, 2] } }');
+  const planOf = (...legs) =>
+    JSON.stringify({ include: legs.map((targets, index) => ({ shard: index + 1, targets })) });
+  const files = {};
+
+  beforeAll(async () => {
+    const jobs = {
+      first: [1, { shard: 1, targets: 't/1' }],
+      failed: [1, { shard: 2, targets: 't/2' }, '2'],
+      again: [2, { shard: 2, targets: 't/2' }],
+      failedAgain: [3, { shard: 2, targets: 't/2' }, '2'],
+      replanned: [2, { shard: 1, targets: 't/1 t/2' }],
+      otherSystem: [2, { shard: 2, targets: 't/2', os: 'mac' }],
+    };
+    const runs = Object.entries(jobs).map(async ([name, [attempt, matrix, BREAK = '']]) => {
+      const inputs = { targets: matrix.targets, 'matrix-context': JSON.stringify(matrix) };
+      const env = { GITHUB_RUN_ID: '7', GITHUB_RUN_ATTEMPT: String(attempt), BREAK };
+      files[name] = (await project.action(inputs, { env })).outputs.report;
+    });
+    await Promise.all(runs);
+  });
+
+  test.each([
+    ['first failed again', planOf('t/1', 't/2'), 'success', 2],
+    ['again failed first', '', 'success', 2],
+    ['first failedAgain again', planOf('t/1', 't/2'), 'failure', 2],
+    ['first failed replanned', planOf('t/1 t/2'), 'success', 1],
+    ['first failed otherSystem', '', 'failure', 3],
+  ])('%s', async (names, plan, result, legs) => {
+    const reports = names.split(' ').map((name) => files[name]);
+    const { report } = await merge(project, plan, reports.join('\n'));
+    expect([report.result, report.legs.length]).toEqual([result, legs]);
+  });
+});
+
 test('a plan with no legs passes with no reports', async () => {
   expect(await merge(new Project(), '{"include":[]}')).toMatchObject({
     code: 0,

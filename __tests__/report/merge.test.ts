@@ -3,7 +3,6 @@ import path from 'node:path';
 import fc from 'fast-check';
 import { ConfigError } from '../../src/system/errors';
 import { renderComment } from '../../src/report/comment';
-import { describeCause } from '../../src/report/cause';
 import { mergeReports } from '../../src/report/merge';
 import { readReport } from '../../src/report/read';
 import { renderSummary } from '../../src/report/summary/summary';
@@ -35,7 +34,6 @@ describe('readReport', () => {
     const text = fs.readFileSync(path.join(__dirname, file), 'utf8');
     const read = readReport(text, file);
     expect(read).toMatchObject(JSON.parse(text));
-    for (const { cause, reason } of read.tasks) expect(describeCause(cause)).toBe(reason);
     expect(renderSummary(merge([read]), NO_TEXTS)).toContain(line);
   });
 
@@ -128,7 +126,8 @@ describe('mergeReports', () => {
 
   test('a planned task counts if its leg skipped it by `if` or left it dormant, but not by `skip`', () => {
     const leg = report([task('if', NOT_STARTED), task('dormant', DORMANT), task('named', SKIP)]);
-    const merged = merge([leg], [{ shard: 1, tasks: ['if', 'dormant', 'named', 'absent'] }]);
+    const planned = { shard: 1, targets: 'x', tasks: ['if', 'dormant', 'named', 'absent'] };
+    const merged = merge([{ ...leg, origin: { targets: 'x' } }], [planned]);
     const why = 'planned for leg 1, but no leg ran it';
     expect(merged.result).toBe('failure');
     expect(reasons(merged)).toEqual({ if: '', dormant: '', named: why, absent: why });

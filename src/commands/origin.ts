@@ -1,6 +1,7 @@
 // Where a report comes from, so that `report` can tell this run's reports from ones that were left behind.
-import { createHash } from 'node:crypto';
+import { tagOf } from '../github/cache/identity';
 import type { Origin, Report } from '../report/model';
+import { type Matrix, withoutLeg } from '../shard/matrix';
 import { ConfigError } from '../system/errors';
 import { git } from '../system/git';
 import type { Session } from './session';
@@ -10,6 +11,9 @@ export async function originOf({ env, settings }: Session): Promise<Origin> {
   const head = runId === undefined ? await git(settings.root, ['rev-parse', 'HEAD']) : undefined;
   return {
     runId,
+    attempt: Number(env.GITHUB_RUN_ATTEMPT) || undefined,
+    // Without the matrix, as on the command line, two jobs of one name cannot be told apart.
+    job: settings.matrix && tagOf(runId, env.GITHUB_JOB, settings.title, withoutLeg(settings.matrix)),
     commit: head?.ok ? head.stdout.trim() : undefined,
     targets: targetsDigest(settings.targets),
   };
@@ -18,7 +22,7 @@ export async function originOf({ env, settings }: Session): Promise<Origin> {
 /** The same for a list of ids in any order, and in any of the forms that `targets` takes. */
 export function targetsDigest(targets: string): string | undefined {
   const ids = targets.match(/[^\s,"[\]]+/g);
-  return ids ? createHash('sha256').update(ids.sort().join(' ')).digest('hex').slice(0, 16) : undefined;
+  return ids ? tagOf(ids.sort()) : undefined;
 }
 
 /**
@@ -47,4 +51,18 @@ export function checkOrigins({ env, settings }: Session, own: Origin, reports: M
       );
     }
   }
+}
+
+/**
+ * Drops each report that a re-run has replaced: the same job ran the same targets in a later attempt. A re-run of
+ * the plan may also split the tasks differently, which replaces every leg that the new plan does not have.
+ */
+export function latestAttempts(reports: readonly Report[], plan: Matrix | undefined): Report[] {
+  const planned = new Set(plan?.include.map(({ targets }) => targetsDigest(targets)));
+  const replaces = (later: Origin, { job, attempt = 1, targets }: Origin): boolean =>
+    job !== undefined &&
+    later.job === job &&
+    (later.attempt ?? 1) > attempt &&
+    (later.targets === targets || (planned.has(later.targets) && !planned.has(targets)));
+  return reports.filter(({ origin = {} }) => !reports.some((other) => replaces(other.origin ?? {}, origin)));
 }

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { convertPathToPattern, glob } from 'tinyglobby';
 import { publishResults } from './publish-results';
 import { historyOf } from './load';
-import { checkOrigins, originOf, targetsDigest } from './origin';
+import { checkOrigins, latestAttempts, originOf, targetsDigest } from './origin';
 import { plural } from '../system/format';
 import { slashed } from '../system/paths';
 import { messageOf, ConfigError } from '../system/errors';
@@ -31,7 +31,12 @@ export async function report(session: Session): Promise<Result> {
   const origin = await originOf(session);
   checkOrigins(session, origin, byName);
 
-  const reports = [...byName.values()];
+  const reports = latestAttempts([...byName.values()], matrix);
+  if (reports.length < byName.size)
+    log.line(
+      `Left out ${plural(byName.size - reports.length, 'report')} that a re-run has replaced.`,
+      'cyan',
+    );
   const planned = matrix && plannedLegs(matrix, reports);
   const merged = log.masks.applyTo(mergeReports(reports, { title: settings.title, planned }));
 

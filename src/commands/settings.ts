@@ -33,6 +33,8 @@ export interface Settings {
   readonly shards: number;
   readonly reports: readonly string[];
   readonly plan?: string;
+  /** From the Action: the job's matrix context, as JSON. */
+  readonly matrix?: string;
 }
 
 /** Whether the cache and the history may only be read. */
@@ -107,6 +109,7 @@ export function readSettings(
     shards: Number(options.text('shards') ?? 1),
     reports: options.text('reports')?.split(/\s*\n\s*/) ?? [],
     plan: options.text('plan'),
+    matrix: options.text('matrix-context'),
   };
   check(settings, options);
   options.refuseIfFlawed();

@@ -70,29 +70,3 @@ export function describeCause(cause: Cause | undefined): string {
       return `planned for leg ${cause.shard}, ${cause.legReported ? 'but no leg ran it' : 'which sent no report'}`;
   }
 }
-
-/** For a report that was written without causes: the one whose words are exactly `reason`. */
-export function causeFromReason(reason: string, status: Status, attempts: number): Cause | undefined {
-  if (reason.startsWith('timed out')) return { type: 'timeout', message: reason };
-  const word = (pattern: RegExp): string => pattern.exec(reason)?.[1] ?? '';
-  const shard = Number(word(/ leg (\d+),/));
-  const candidates: Cause[] = [
-    { type: 'flaky', attempts },
-    { type: 'cache-hit' },
-    { type: 'skip' },
-    { type: 'dormant' },
-    { type: 'run-cancelled' },
-    { type: 'condition', source: word(/: (.*)/s) },
-    { type: 'cancelled-by', task: word(/ by (.*)/) },
-    { type: 'fail-fast', task: word(/^(\S+)/) },
-    { type: 'deadlock', lock: word(/"(.*)"/) || undefined },
-    { type: 'unreported', shard, legReported: true },
-    { type: 'unreported', shard, legReported: false },
-    ...(['failure', 'skipped', 'cancelled'] as const).flatMap((ended): Cause[] => [
-      { type: 'ancestor', task: word(/^(\S+)/), status: ended },
-      { type: 'producer', task: word(/ from (\S+),/), status: ended },
-    ]),
-  ];
-  const found = candidates.find((cause) => describeCause(cause) === reason);
-  return found ?? (status === 'failure' ? { type: 'error', message: reason } : undefined);
-}

@@ -1,6 +1,6 @@
 import { type Cause, describeCause } from './cause';
 import { runsOf, slowestOf } from './legs';
-import { groupBy } from '../system/lists';
+import { byId } from '../system/lists';
 import type { Leg, Report, Result, TaskReport } from './model';
 import { severity } from './outcome';
 
@@ -91,50 +91,19 @@ function neverRan(id: string, cause: Cause, known: TaskReport | undefined): Task
   return { id, name, level, needs, ...outcome, family };
 }
 
-/**
- * Finds which planned leg each run was, and puts the runs in that order. A run's `origin` tells its targets.
- * A report of 0.2 has none, and is matched by the tasks that it dealt with.
- */
-function numbered(runs: readonly Leg[], planned: readonly PlannedLeg[]): Leg[] {
-  const plannedCopies = groupBy(
-    planned.flatMap(({ tasks }) => tasks),
-    (id) => id,
-  );
-  const runsWith = groupBy(
-    runs.flatMap((run, index) =>
-      run.origin ? [] : run.tasks.filter(dealtWith).map(({ id }) => ({ id, index })),
-    ),
-    ({ id }) => id,
-  );
-  const matches = planned.flatMap(({ shard, targets, tasks }) => {
-    const exact = runs.findIndex(({ origin }) => origin && origin.targets === targets);
-    if (exact >= 0) return { shard, index: exact, share: 1, size: 0, sure: 2 };
-    // A prerequisite that several legs repeat does not tell them apart.
-    const own = tasks.filter((id) => plannedCopies.get(id)?.length === 1);
-    const telling = own.length > 0 ? own : tasks;
-    const found = groupBy(
-      telling.flatMap((id) => runsWith.get(id) ?? []),
-      ({ index }) => index,
-    );
-    return [...found].map(([index, { length }]) => ({
-      shard,
-      index,
-      share: length / telling.length,
-      size: runs[index]?.tasks.length ?? 0,
-      sure: Number(own.length > 0),
-    }));
+/** Finds which planned leg each run was, and puts the runs in that order. */
+function numbered(runs: readonly Leg[], planned: readonly PlannedLeg[]): readonly Leg[] {
+  const others = new Set(runs);
+  const legs = planned.flatMap((leg) => {
+    const run = [...others].find((other) => isRunOf(leg, other));
+    return run && others.delete(run) ? { ...run, shard: leg.shard } : [];
   });
+  return planned.length > 0 ? [...legs, ...[...others].map((run) => ({ ...run, shard: undefined }))] : runs;
+}
 
-  const shardOf = new Map<number, number>();
-  const taken = new Set<number>();
-  matches.sort((a, b) => b.sure - a.sure || b.share - a.share || a.size - b.size);
-  for (const { shard, index } of matches) {
-    if (shardOf.has(index) || taken.has(shard)) continue;
-    shardOf.set(index, shard);
-    taken.add(shard);
-  }
-  const place = ({ shard }: Leg): number => shard ?? Number.MAX_SAFE_INTEGER;
-  return runs
-    .map((run, index) => (planned.length > 0 ? { ...run, shard: shardOf.get(index) } : run))
-    .sort((a, b) => place(a) - place(b));
+function isRunOf(leg: PlannedLeg, { origin, tasks }: Leg): boolean {
+  if (origin) return origin.targets === leg.targets;
+  // A report of 0.2 has no origin, and is known by its tasks.
+  const [wanted, found] = [new Set(leg.tasks), byId(tasks)];
+  return leg.tasks.every((id) => found.has(id)) && tasks.filter(dealtWith).every(({ id }) => wanted.has(id));
 }

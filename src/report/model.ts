@@ -73,6 +73,10 @@ export interface UnusedNeed {
 export interface Origin {
   /** GitHub's id of the workflow run. */
   readonly runId?: string;
+  /** Of that run. A re-run keeps the id. */
+  readonly attempt?: number;
+  /** From the Action: a digest of the job, its title and its matrix. All legs of one job share it. */
+  readonly job?: string;
   /** Outside GitHub Actions: the commit that was checked out. */
   readonly commit?: string;
   /** A digest of `targets`, if any were given. */

@@ -1,5 +1,4 @@
 import { ConfigError } from '../system/errors';
-import { causeFromReason } from './cause';
 import type { Leg, Race, Origin, Report, TaskReport, UnusedNeed } from './model';
 
 /** Gives the path to the first thing that is wrong (empty for the value itself), or nothing. */
@@ -101,7 +100,13 @@ const run = {
   notices: listOf(text),
   tasks: listOf(task),
   origin: optional(
-    shaped<Origin>({ runId: optional(text), commit: optional(text), targets: optional(text) }),
+    shaped<Origin>({
+      runId: optional(text),
+      attempt: optional(integer),
+      job: optional(text),
+      commit: optional(text),
+      targets: optional(text),
+    }),
   ),
   races: optional(listOf(race)),
   unusedNeeds: optional(listOf(shaped<UnusedNeed>({ task: text, need: text, savesMs: amount }))),
@@ -135,11 +140,13 @@ export function readReport(json: string, file: string): Report {
   return { ...withCauses(rest), ...(legs && { legs: legs.map(withCauses) }) };
 }
 
-/** Reports of 0.2 have a `reason` but no `cause`. */
+/** Reports of 0.2 have a `reason` but no `cause`. These two causes change how a task is shown. */
 function withCauses<T extends Leg>(run: T): T {
-  const tasks = run.tasks.map((task) => {
-    const cause = task.cause ?? causeFromReason(task.reason, task.status, task.attempts);
-    return cause ? { ...task, cause } : task;
+  const tasks = run.tasks.map((task): TaskReport => {
+    const canceller = /^cancelled by (.*)/.exec(task.reason)?.[1];
+    if (canceller !== undefined) return { cause: { type: 'cancelled-by', task: canceller }, ...task };
+    const timedOut = task.reason.startsWith('timed out');
+    return timedOut ? { cause: { type: 'timeout', message: task.reason }, ...task } : task;
   });
   return { ...run, tasks };
 }

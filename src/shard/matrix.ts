@@ -39,6 +39,12 @@ export function idsOf({ targets }: MatrixLeg): string[] {
   return Array.isArray(list) ? list.map(String) : targets.split(SEPARATORS).filter(Boolean);
 }
 
+/** The values of a job's matrix context, less those that a plan gave it. */
+export function withoutLeg(context: string): unknown {
+  const values = parsed(context);
+  return isLeg(values) ? { ...values, shard: undefined, targets: undefined } : values;
+}
+
 /** Why a workflow could not pass this matrix on, if it could not. */
 export function matrixProblem(matrix: Matrix, holdsSecret: (text: string) => boolean): string | undefined {
   const json = JSON.stringify(matrix);

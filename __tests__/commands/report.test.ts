@@ -170,7 +170,7 @@ describe('a report that was left behind', () => {
   test.each([['nonesuch'], ['--jobs=2'], ['-j', '0'], ['report', 'absent']])(
     'is gone from --report after a refusal: %s',
     async (...args) => {
-      const report = fs.readFileSync(`${__dirname}/../report/captured-run.json`);
+      const report = fs.readFileSync(`${__dirname}/../report/report-version-1.json`);
       const project = new Project({ 'dagrun.yml': graph, 'r.json': report, 'other.json': '{}' });
       const refused = ['r.json', 'other.json'].map((file) => project.cli([...args, '--report', file]));
       expect((await Promise.all(refused)).map(({ code }) => code)).toEqual([2, 2]);

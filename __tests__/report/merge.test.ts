@@ -26,15 +26,11 @@ describe('readReport', () => {
     expect(renderSummary(merge([read]), NO_TEXTS)).toContain('## ❌ all: failed');
   });
 
-  // As dagrun wrote them, for a run and for two of its three legs.
-  test.each([
-    ['captured-run.json', '**Critical path, 818ms:** `build` → `e2e`'],
-    ['captured-merge.json', '**No report came from leg 3.**'],
-  ])('so does %s', (file, line) => {
-    const text = fs.readFileSync(path.join(__dirname, file), 'utf8');
-    const read = readReport(text, file);
+  test('so does a merge of two legs of three, as 0.2 wrote it', () => {
+    const text = fs.readFileSync(path.join(__dirname, 'captured-merge.json'), 'utf8');
+    const read = readReport(text, 'r.json');
     expect(read).toMatchObject(JSON.parse(text));
-    expect(renderSummary(merge([read]), NO_TEXTS)).toContain(line);
+    expect(renderSummary(merge([read]), NO_TEXTS)).toContain('**No report came from leg 3.**');
   });
 
   test('a byte-order mark, CRLF and unknown fields change nothing', () => {

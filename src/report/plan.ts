@@ -168,13 +168,10 @@ function shardsByTask({ legs = [] }: Plan): (id: string) => number[] {
 function legsOf(plan: Plan): { shard: number; time: string; own: PlannedTask[]; repeated: PlannedTask[] }[] {
   if (!plan.legs) return [];
   const tasksById = byId(plan.tasks);
-  const copies = groupBy(
-    plan.legs.flatMap(({ tasks }) => tasks),
-    (id) => id,
-  );
+  const shardsOf = shardsByTask(plan);
   return plan.legs.map(({ shard, tasks, expectedMs }) => {
     const members = tasks.flatMap((id) => tasksById.get(id) ?? []);
-    const parts = groupBy(members, ({ id }) => copies.get(id)?.length === 1);
+    const parts = groupBy(members, ({ id }) => shardsOf(id).length === 1);
     return { shard, time: about(expectedMs), own: parts.get(true) ?? [], repeated: parts.get(false) ?? [] };
   });
 }

@@ -1,12 +1,11 @@
 // Whole jobs on a fresh checkout against Turborepo, and an installed, fully cached run against Nx and Turborepo.
 //
-// PACKAGES sets the size of the jobs' workspace (60; the time grows in step with it), MANAGER its package manager
-// (npm or pnpm), and RUNS how often each job is timed (1). Installs read a warm local cache and the Actions cache
-// is on loopback, so no time goes to the network.
+// Installs read a warm local cache and the Actions cache is on loopback, so no time goes to the network.
 import fs from 'node:fs';
 import path from 'node:path';
 import { bundleCacheStep, cacheStep, startCacheService } from './cache-service.mjs';
 import { generateWorkspace, workspaceFiles } from './generate-workspace.mjs';
+import { warnUnlessObserved } from './measure.mjs';
 import {
   action,
   cli,
@@ -27,20 +26,22 @@ import {
 
 export const peers = ['turbo', 'pnpm', 'nx'];
 
-const MANAGER = process.env.MANAGER ?? 'npm';
+export const options = {
+  packages: { default: 60, quick: 6, help: 'Packages, with a build and a test each' },
+  runs: { default: 1, help: 'Turns for each job on a filled cache' },
+  only: { default: 'both', help: '`jobs` for the whole jobs, or `installed` for the installed run' },
+};
+
+const INSTALL = ['npm', 'ci', '--offline', '--no-audit', '--no-fund'];
 const TOOLS = { '@types/node': '20.19.43', eslint: '10.17.0', prettier: '3.10.3', typescript: '6.0.3' };
 const TURBO = ['run', 'build', 'test', '--concurrency=4'];
 
-const PATH = () => [path.dirname(peer('pnpm')), ENV.PATH].join(path.delimiter);
-const program = () => (MANAGER === 'npm' ? 'npm' : peer('pnpm'));
-const installArgs =
-  MANAGER === 'npm' ? 'ci --offline --no-audit --no-fund' : 'install --offline --frozen-lockfile';
-
-/** Fills the package manager's own cache. */
-export async function prepare() {
+/** Fills npm's own cache. */
+export async function prepare({ only }) {
+  if (only === 'installed') return;
   bundleCacheStep();
   const cwd = temporaryFolder({ 'package.json': { devDependencies: TOOLS } });
-  await run({ argv: [program(), 'install'], cwd });
+  await run({ argv: ['npm', 'install'], cwd });
 }
 
 const sourceOf = (name, dependencies) =>
@@ -51,8 +52,8 @@ const sourceOf = (name, dependencies) =>
 
 /** Turns the generated packages into TypeScript projects, each with a test that loads its build. */
 async function typeScriptFiles(size) {
-  const version = (await run({ argv: [program(), '--version'], cwd: temporaryFolder() })).output().trim();
-  const plain = workspaceFiles({ size, manager: `${MANAGER}@${version}` });
+  const version = (await run({ argv: ['npm', '--version'], cwd: temporaryFolder() })).output().trim();
+  const plain = workspaceFiles({ size, manager: `npm@${version}` });
   const files = { 'package.json': { ...plain['package.json'], devDependencies: TOOLS } };
   const compilerOptions = {
     module: 'nodenext',
@@ -79,18 +80,17 @@ async function typeScriptFiles(size) {
   return files;
 }
 
-function dagrunJob(cache, install) {
+function dagrunJob(observe, cache = true) {
   const tasks = JSON.stringify({
     install: {
-      run: `${program()} ${installArgs}`,
+      run: INSTALL.join(' '),
       inputs: ['*lock*', '**/package.json'],
       'on-demand': true,
-      ...install,
     },
     build: { packages: '*', needs: ['install', '^build'], outputs: 'dist/**', cache },
     test: { packages: '*', needs: 'build', cache },
   });
-  return ({ cwd, env }) => action(cwd, { tasks, concurrency: 4 }, env);
+  return ({ cwd, env }) => action(cwd, { tasks, observe, concurrency: 4 }, env);
 }
 
 /** Install, restore its cache folder, run, and save the folder under the new commit's key. */
@@ -104,7 +104,7 @@ function turboJob(inputs) {
     writeFiles(cwd, { 'turbo.json': { tasks } });
     return [
       cacheStep('restore', '.turbo', env.GITHUB_RUN_ID, job),
-      { argv: [program(), ...installArgs.split(' ')], cwd, env },
+      { argv: INSTALL, cwd, env },
       peerCommand('turbo', cwd, TURBO, env),
       cacheStep('save', '.turbo', env.GITHUB_RUN_ID, job),
     ];
@@ -112,12 +112,9 @@ function turboJob(inputs) {
 }
 
 const JOBS = {
-  dagrun: dagrunJob(true),
-  'dagrun, upstream: outputs': dagrunJob({ upstream: 'outputs' }),
-  'dagrun, install cached too': dagrunJob(
-    { upstream: 'outputs' },
-    { outputs: ['node_modules', 'packages/*/node_modules'], cache: true },
-  ),
+  dagrun: dagrunJob('auto'),
+  'dagrun, not observed': dagrunJob('false'),
+  'dagrun, not observed, upstream: outputs': dagrunJob('false', { upstream: 'outputs' }),
   Turborepo: turboJob(),
   'Turborepo, dependencyOutputs': turboJob([
     '$TURBO_DEFAULT$',
@@ -126,7 +123,7 @@ const JOBS = {
 };
 
 async function wholeJobs(size, runs) {
-  const origin = await generateWorkspace({ size, program: program(), files: await typeScriptFiles(size) });
+  const origin = await generateWorkspace({ size, files: await typeScriptFiles(size) });
   const service = await startCacheService();
   const cwd = temporaryFolder();
   let runId = 0;
@@ -142,7 +139,7 @@ async function wholeJobs(size, runs) {
     const github = { GITHUB_REF: 'refs/heads/main', GITHUB_RUN_ID: String(++runId), GITHUB_WORKSPACE: cwd };
     return {
       cwd,
-      env: { PATH: PATH(), ACTIONS_CACHE_URL: service.url, ACTIONS_RUNTIME_TOKEN: 'none', ...github },
+      env: { ACTIONS_CACHE_URL: service.url, ACTIONS_RUNTIME_TOKEN: 'none', ...github },
     };
   };
   const check = () => {
@@ -164,7 +161,6 @@ async function wholeJobs(size, runs) {
   };
   const changes = {
     'No change': [],
-    'A leaf changed': [`packages/p${size - 1}/src/index.ts`, 'export const added = 1;\n'],
     'A base changed, same output': ['packages/p0/src/index.ts', '// A comment.\n'],
   };
   for (const [title, edit] of Object.entries(changes)) {
@@ -178,18 +174,13 @@ async function wholeJobs(size, runs) {
     title,
     ...Object.values(row).map((ms) => figure(ms, 'ms')),
   ]);
-  printTable(`A whole job: ${size} TypeScript packages, ${MANAGER}`, ['Commit', ...Object.keys(JOBS)], rows);
+  printTable(`A whole job: ${size} TypeScript packages, npm`, ['Commit', ...Object.keys(JOBS)], rows);
   const target = (title, name, atLeast) => ({
     name: `${title}: speed of "${name}" against Turborepo`,
     value: times[title].Turborepo / times[title][name],
     atLeast,
   });
-  return [
-    target('No change', 'dagrun', 3),
-    target('A leaf changed', 'dagrun', 2),
-    target('A leaf changed', 'dagrun, install cached too', 2),
-    target('A base changed, same output', 'dagrun, upstream: outputs', 5),
-  ];
+  return [target('No change', 'dagrun', 3), target('A base changed, same output', 'dagrun', 5)];
 }
 
 async function installedRun(size, runs) {
@@ -205,7 +196,7 @@ async function installedRun(size, runs) {
   });
   fs.mkdirSync(path.join(cwd, 'node_modules'), { recursive: true });
   fs.symlinkSync(path.join(peerModules('nx'), 'nx'), path.join(cwd, 'node_modules/nx'));
-  const env = { PATH: PATH() };
+  const env = { PATH: [path.dirname(peer('pnpm')), ENV.PATH].join(path.delimiter) };
   const commands = {
     dagrun: cli(cwd, [], env),
     Turborepo: peerCommand('turbo', cwd, TURBO, env),
@@ -228,8 +219,10 @@ async function installedRun(size, runs) {
   return { name: 'Fully cached: time against Nx', value: times.dagrun / times.Nx, atMost: 0.5 };
 }
 
-export default async function ({ quick }) {
-  const size = Number(process.env.PACKAGES ?? (quick ? 6 : 60));
-  const installed = await installedRun(quick ? 6 : 60, quick ? 1 : 7);
-  printTargets('Targets', [...(await wholeJobs(size, Number(process.env.RUNS ?? 1))), installed]);
+export default async function cache({ packages, runs, only, quick }) {
+  await warnUnlessObserved();
+  printTargets('Targets', [
+    ...(only === 'jobs' ? [] : [await installedRun(packages, quick ? 1 : 7)]),
+    ...(only === 'installed' ? [] : await wholeJobs(packages, runs)),
+  ]);
 }

@@ -1,6 +1,6 @@
 // Seeded monorepo graphs with measured times, in several shapes.
 
-function randomFrom(seed, skew) {
+export function randomFrom(seed, skew = 1) {
   let state = seed * 7919 + 13;
   const next = () => (state = (state * 48271) % 0x7fffffff) / 0x7fffffff;
   const normal = () => Math.sqrt(-2 * Math.log(next())) * Math.cos(2 * Math.PI * next());

@@ -1,4 +1,4 @@
-// A workspace of small packages in layers, with the same work described to dagrun, Turborepo and make.
+// A workspace of small packages in layers, with the same work described to dagrun and Turborepo.
 import { run, temporaryFolder } from './support.mjs';
 
 const LAYERS = 6;
@@ -14,23 +14,14 @@ fs.writeFileSync('dist/index.js', linked.join('') + fs.readFileSync('src/index.j
 `;
 const TEST = `require('node:assert').equal(require('./dist').name, require('./package.json').name);\n`;
 
-function describePackage(name, dependencies, manager) {
+function manifestOf(name, dependencies, manager) {
   const range = manager === 'pnpm' ? 'workspace:*' : '*';
-  const manifest = {
+  return {
     name,
     version: '1.0.0',
     scripts: SCRIPTS,
     dependencies: Object.fromEntries(dependencies.map((dependency) => [dependency, range])),
   };
-  const step = (script) => `\t@cd packages/${name} && ${SCRIPTS[script]}`;
-  const rules = [
-    `all: ${name}-test`,
-    `${name}-build: ${dependencies.map((dependency) => `${dependency}-build`).join(' ')}`,
-    step('build'),
-    `${name}-test: ${name}-build`,
-    step('test'),
-  ];
-  return { manifest, rules };
 }
 
 /**
@@ -60,7 +51,6 @@ export function workspaceFiles({ size, manager = 'npm@11.0.0', cache = false }) 
       `build: { packages: '*', needs: ^build, outputs: dist/**, cache: ${cache} }`,
       `test: { packages: '*', needs: build, cache: ${cache} }\n`,
     ].join('\n'),
-    Makefile: '',
   };
   const width = Math.ceil(size / LAYERS);
   for (let index = 0; index < size; index++) {
@@ -68,12 +58,10 @@ export function workspaceFiles({ size, manager = 'npm@11.0.0', cache = false }) 
     const layerBefore = index - (index % width) - width;
     const picks =
       layerBefore < 0 ? [] : [0, 1, 7].map((step) => `p${layerBefore + ((index + step) % width)}`);
-    const { manifest, rules } = describePackage(name, [...new Set(picks)], program);
-    files[`packages/${name}/package.json`] = manifest;
+    files[`packages/${name}/package.json`] = manifestOf(name, picks, program);
     files[`packages/${name}/src/index.js`] = `exports.name = '${name}';\n`;
     files[`packages/${name}/build.js`] = BUILD;
     files[`packages/${name}/test.js`] = TEST;
-    files.Makefile += `${rules.join('\n')}\n`;
   }
   return files;
 }
@@ -88,13 +76,16 @@ export async function generateWorkspace({ size, program = 'npm', cache, files })
   const version = (await run({ argv: [program, '--version'], cwd: temporaryFolder() })).output().trim();
   const manager = `${program === 'npm' ? 'npm' : 'pnpm'}@${version}`;
   const cwd = temporaryFolder({ ...workspaceFiles({ size, manager, cache }), ...files });
-  const identity = ['-c', 'user.name=bench', '-c', 'user.email=bench@example.com'];
-  const steps = [
-    [program, 'install', '--offline'],
-    ['git', 'init', '--quiet'],
-    ['git', 'add', '.'],
-    ['git', ...identity, 'commit', '--quiet', '--message=Start'],
-  ];
-  for (const argv of steps) await run({ argv, cwd });
+  await run({ argv: [program, 'install', '--offline'], cwd });
+  return commitAll(cwd);
+}
+
+/** Commits a folder's files, making it a repository first if it is none. Gives the folder. */
+export async function commitAll(cwd, message = 'Start') {
+  // A collection in the background would compete with what is timed.
+  const settings = ['user.name=bench', 'user.email=bench@example.com', 'gc.auto=0', 'maintenance.auto=false'];
+  const git = ['git', ...settings.flatMap((setting) => ['-c', setting])];
+  for (const args of [['init'], ['add', '.'], ['commit', '--quiet', `--message=${message}`]])
+    await run({ argv: [...git, ...args], cwd });
   return cwd;
 }

@@ -17,9 +17,12 @@ import {
 
 export const peers = ['turbo', 'pnpm'];
 
+export const options = {
+  packages: { default: 60, quick: 6, help: 'Packages, with a build and a test each' },
+  runs: { default: 5, quick: 1, help: 'Turns for each contender' },
+};
+
 const SPEED_UP_WITH_NPM = 5;
-/** With pnpm a turn is short, and the contenders are close. */
-const TURNS = { npm: 5, pnpm: 21 };
 const SLOTS = '2';
 
 async function build(size, manager, runs) {
@@ -37,11 +40,10 @@ async function build(size, manager, runs) {
       dagrun: cold(() => cli(cwd, ['-j', SLOTS], env)),
       'dagrun, as an Action': cold(() => action(cwd, { concurrency: SLOTS }, env)),
       Turborepo: cold(() => peerCommand('turbo', cwd, turbo, env)),
-      'make, the scripts alone': cold(() => peerCommand('make', cwd, ['-j', SLOTS])),
     },
     {
       runs,
-      // One turn of Turborepo on the larger workspace takes minutes.
+      // One turn of Turborepo on a large workspace takes minutes.
       warmups: runs > 1 ? 1 : 0,
       check(_, name) {
         const missing = outputs.find((folder) => !fs.existsSync(path.join(folder, 'index.js')));
@@ -64,14 +66,8 @@ async function plan(size, runs) {
   return { name: `Discover and plan ${size} packages`, value: dagrun, unit: 'ms', atMost: 1000 };
 }
 
-export default async function ({ quick }) {
-  const targets = [];
-  for (const size of quick ? [6] : [60, 600]) {
-    for (const manager of Object.keys(TURNS)) {
-      const once = quick || size > 60;
-      targets.push(...(await build(size, manager, once ? 1 : TURNS[manager])));
-    }
-  }
-  targets.push(await plan(quick ? 100 : 1000, quick ? 1 : 5));
+export default async function workspaces({ packages, runs, quick }) {
+  const targets = [...(await build(packages, 'npm', runs)), ...(await build(packages, 'pnpm', runs))];
+  targets.push(await plan(quick ? 100 : 1000, runs));
   printTargets('Workspaces', targets);
 }

@@ -21,7 +21,7 @@ import { addUsage, type Usage } from './usage';
 
 /** How long helpers, such as the `tee` of `exec > >(tee log)`, get to finish after the shell has exited. */
 const HELPER_GRACE_MS = 100;
-/** The same under a wrapper: a tracer is always the last to exit, and has its trace to write first. */
+/** The same under a wrapper. A tracer holds the log open, and exits only after it has written its trace. */
 const WRAPPER_GRACE_MS = 500;
 const GROUP_POLL_MS = 20;
 /** A stream may go on after the shell's exit, unless it stays open and silent for this long. */
@@ -103,7 +103,7 @@ export class Attempt implements Running {
   }
 
   private async timeOut(timeoutMs: number): Promise<void> {
-    // If dagrun was busy, the task may have exited in time without our having heard of it.
+    // If dagrun was busy, the task may have exited in time and Node not have reported it yet.
     await deliverSignals();
     if (this.hasExited || this.stopped) return;
     this.timedOut = true;
@@ -155,7 +155,7 @@ export class Attempt implements Running {
       this.usage = addUsage(this.usage, await this.executor.sampler.measure(pid, exit));
       if (WINDOWS) this.groups.delete(pid);
     }
-    // Without its launcher, a command that still runs has nobody to report its result.
+    // If its launcher was killed, the command may still be running, and its exit code is lost.
     const { error } = await exit;
     if (error) void this.stop(couldNotRun(error));
     await this.stopped?.done;

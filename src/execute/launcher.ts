@@ -13,7 +13,7 @@ export interface Exit {
   /** From a launcher, as from any shell, a death by signal is 128 more than the signal's number. */
   readonly code?: number;
   readonly signal?: NodeJS.Signals;
-  /** It leaves out processes that nobody waited for. */
+  /** From a launcher only. Leaves out processes whose parent did not wait for them. */
   readonly cpuMs?: number;
   /** Why it did not start, or why its result is unknown. */
   readonly error?: Error;
@@ -29,12 +29,13 @@ export interface Started {
 type StdioFiles = readonly [string, string, string];
 
 /**
- * Reads a length and then a job, runs the job, and prints its exit code. Job control (`-m`) gives the job a new
- * process group. It is off during the wait, which would otherwise also return for a job that is only paused.
- * It ignores the signals that stop a whole process tree, because dagrun still needs it for clean-up tasks, and it
- * exits when dagrun closes the socket.
+ * Reads a length and then a job, runs the job, and prints its exit code, until dagrun closes the socket.
+ * - It ignores the signals that stop a whole process tree, because dagrun still needs it for clean-up tasks.
+ * - Its own LC_ALL, which is not exported, saves it from loading each job's locale.
+ * - Job control (`-m`) gives the job a new process group. It is off during the wait, which would otherwise also
+ *   return for a job that is only paused.
  */
-const LOOP = `trap '' HUP INT TERM
+const LOOP = `trap '' HUP INT TERM; LC_ALL=C
 while read -r length <&3 && read -r -N "$length" job <&3; do
   set -m; (trap - HUP INT TERM; eval "$job") & set +m
   wait $!; echo "exit $?" >&3

@@ -1,12 +1,13 @@
 // Starts one command of a task as the leader of a new process group, and connects its input and output.
 import { type ChildProcess, spawn } from 'node:child_process';
 import fs from 'node:fs';
-import os from 'node:os';
 import { pipeline, type Readable } from 'node:stream';
 import type { ScriptCommand } from '../graph/workspace';
 import { WINDOWS } from '../system/windows';
 import type { Exit, Launchers, Started } from './launcher';
 import { type NamedPipes, type OnData, PipeReader } from './pipes';
+
+const NO_INPUT = '/dev/null';
 
 export interface Stdio {
   /** Gets standard error, and standard output too unless there is an `onStdout`. */
@@ -29,7 +30,7 @@ export async function spawnCommand(
   { pipes, launchers }: { pipes: NamedPipes; launchers: Launchers },
 ): Promise<Spawned> {
   const inputPipe = typeof stdin === 'object' ? pipes.forInput(stdin) : undefined;
-  const inputFile = typeof stdin === 'object' ? inputPipe?.file : (stdin ?? os.devNull);
+  const inputFile = typeof stdin === 'object' ? inputPipe?.file : (stdin ?? NO_INPUT);
   let logPipe, stdoutPipe, started: (Started & { child?: ChildProcess }) | undefined;
   try {
     logPipe = pipes.forOutput();
@@ -42,6 +43,7 @@ export async function spawnCommand(
       ? await launched
       : spawnWithNode(command, cwd, [inputPipe?.fd ?? inputFile, output, error]);
   } finally {
+    // The process has the input pipe open by now. If it did not start, nobody will read its output either.
     const unread = started?.pid === undefined ? [logPipe, stdoutPipe] : [];
     for (const pipe of [inputPipe, ...unread]) if (pipe) fs.closeSync(pipe.fd);
   }
@@ -66,7 +68,9 @@ function spawnWithNode(
   stdio: readonly (number | string | undefined)[],
 ): Started & { child: ChildProcess } {
   const opened: number[] = [];
-  const open = (file: string, flags: string): number => {
+  const open = (file: string, flags: string): number | 'ignore' => {
+    // Windows has no such file.
+    if (file === NO_INPUT) return 'ignore';
     const fd = fs.openSync(file, flags);
     opened.push(fd);
     return fd;

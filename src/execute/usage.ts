@@ -66,7 +66,7 @@ class Meter {
     const peakMemoryBytes = this.peakMemoryBytes || undefined;
     const known = exit.cpuMs === undefined ? this.cpuMs > 0 && ageMs >= MIN_SAMPLED_MS : ageMs >= MIN_AGE_MS;
     if (!known) return { peakMemoryBytes };
-    // The samples miss the last moments, and the launcher's figure misses processes that nobody waited for.
+    // Both are too low: samples miss the last moments, and the launcher misses processes that were not waited for.
     const cpuMs = Math.max(this.cpuMs, exit.cpuMs ?? 0);
     // Threads that came and went between samples are taken to have waited as the others did.
     const cpuWaitMs = Math.round((cpuMs * this.waitedMs) / (this.ranMs + PRIOR_MS));

@@ -6,7 +6,7 @@ export interface SlotLender {
 }
 
 export class BatchSlots {
-  /** A batch never waits for its output to be read, so the group's own slot is enough to avoid a deadlock. */
+  /** The first is the group's own, and the rest are borrowed. One avoids deadlock, since batch output is buffered. */
   private inUse = 0;
   private readonly waiting: (() => void)[] = [];
 

@@ -21,7 +21,7 @@ export class Batches implements Running {
   readonly result: Promise<AttemptResult>;
   /** Once this is aborted, no new batch starts. */
   private readonly closing = new AbortController();
-  /** Once this is aborted, no retry starts. Batches before a failed one get theirs, or a flaky one would be blamed. */
+  /** Once this is aborted, no retry starts. Until then, batches before a failed one still get their retries. */
   private readonly stopping = new AbortController();
   private readonly pending = new Set<BatchRun>();
   private pendingBytes = 0;
@@ -101,7 +101,7 @@ export class Batches implements Running {
   }
 
   private async deliver(run: BatchRun): Promise<void> {
-    // The log ends with the batch that failed.
+    // Batches after a failed one are not shown, so that the log ends with the failure.
     const shown = this.results.at(-1)?.failure === undefined;
     if (shown) run.showLog();
     const result = await run.result;

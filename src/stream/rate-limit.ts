@@ -1,4 +1,4 @@
-// A task's `rate`.
+// Limits how many lines or batches a consumer gets in a given time: its `rate`.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { uptimeMs } from '../system/clock';
 import type { Task } from '../graph/model';

@@ -1,4 +1,4 @@
-// The runner sends SIGINT, and kills us ten seconds later. This is how those seconds are spent.
+// Turns signals into deadlines. To cancel a step, the runner sends SIGINT and kills it ten seconds later.
 import { setImmediate } from 'node:timers/promises';
 import { uptimeMs } from './clock';
 import { EXTRA_CANCEL_SIGNALS } from './windows';

@@ -12,7 +12,7 @@ export const peers = ['turbo', 'pnpm'];
 
 export const options = {
   packages: { default: 16, quick: 7, help: 'Packages, with two tasks each; secretlint builds 54' },
-  work: { default: 50, quick: 0, help: 'Milliseconds that a task computes; secretlint takes about 1000' },
+  work: { default: 50, quick: 0, help: 'Milliseconds of CPU time that a task computes for' },
   seed: { default: 1, help: 'Orders the commits' },
   count: { default: false, help: 'Only count tasks: they do no work, and Turborepo only hashes' },
 };

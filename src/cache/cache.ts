@@ -1,199 +1,299 @@
-// The result cache of one run.
-import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
-import fs from 'node:fs';
-import type { Task } from '../graph/model';
+// The result cache of one run: what happens at each step of a task.
+import { parentsOf, type Task } from '../graph/model';
+import { isStreamed } from '../stream/group';
+import { memoize } from '../system/lists';
+import { within } from '../system/paths';
 import type { Variables } from '../system/variables';
-import { parentOf, slashed } from '../system/paths';
-import { messageOf } from '../system/errors';
 import { Checkout } from './checkout';
-import { entriesOf, statOf } from './disk';
-import { textsOf, type Stored } from './entry';
-import { credentialsIn } from './environment';
-import { Keys, type Key } from './keys';
-import type { CacheSetup, Ended, Lookup, TaskCache } from './model';
-import type { Outputs } from './outputs';
-import type { Used } from './publish';
-import { Recording } from './recording';
-import { changesFor, isInPlace, prepareRestore, restoreModes } from './restore';
+import { asDoubt, Uncacheable, Warnings } from './doubt';
+import { Installs } from './installs';
+import type { Difference } from './key/explain';
+import type { Method } from './key/first-keys';
+import { type Key, Keys } from './key/keys';
+import { childOf } from './key/node';
+import { Finder, type Hit } from './lookup';
+import type {
+  AttemptEnd,
+  CacheSetup,
+  Findings,
+  Lookup,
+  Preparation,
+  SeenFiles,
+  TaskCache,
+  TaskEnd,
+} from './model';
+import { commonVariables, kindOfKeys, OBSERVING_IS_OFF } from './notices';
+import { FactChecker, visitFacts } from './observe/facts';
+import { obstacleIn, Observer } from './observe/observer';
+import { FileUse } from './observe/races';
+import { openStrace } from './observe/strace/strace';
+import { type Parts, Recording } from './recording';
 import { Results } from './results';
-import { SharedIndex } from './shared-index';
-import { Warnings } from './warnings';
+import { ActionsStore } from './store/actions';
+import { secretsInVariables } from './store/secrets';
+import type { RemoteCache } from './store/transfers';
 
-export async function openCache(setup: CacheSetup): Promise<TaskCache> {
-  const scratch = `${slashed(setup.stateDirectory)}/cache/downloads/${randomUUID()}`;
-  // Its downloads go on while git answers.
-  const shared = setup.remote && new SharedIndex(setup.remote, scratch);
-  return new RunCache(setup, await Checkout.open(setup), shared);
+/** What the cache needs of the thread that runs the tasks. */
+export interface CacheHost {
+  readonly remote?: RemoteCache;
+  /** Its reason is an `Uncacheable`. */
+  readonly cancel: AbortSignal;
 }
 
-const DAY_MS = 86_400_000;
+const NOT_SHARED = 'Nothing was saved to the Actions cache';
 
-/** Those of this run, and any that a killed run left. */
-function removeDownloads(scratch: string): void {
-  for (const { name } of entriesOf(parentOf(scratch))) {
-    const folder = `${parentOf(scratch)}/${name}`;
-    const abandoned = Date.now() - (statOf(folder)?.mtimeMs ?? 0) > DAY_MS;
-    if (folder === scratch || abandoned) fs.rmSync(folder, { recursive: true, force: true });
-  }
-}
-
-class RunCache implements TaskCache {
-  private readonly keys: Keys;
-  private readonly results: Results;
+export class RunCache implements TaskCache {
+  private readonly parts: Parts;
+  private readonly finder: Finder;
+  private readonly methods = new Map<string, Method>();
+  /** Of the tasks that missed. */
+  private readonly keys = new Map<string, Key>();
+  private readonly misses = new Map<string, readonly Difference[]>();
   private readonly recordings = new Map<string, Recording>();
-  private readonly used = new Map<string, Used>();
-  private readonly credentials = new Set<string>();
-  private readonly warnings = new Warnings();
+  /** For each task that has ended: settles once its files are known and stored. */
+  private readonly settled = new Map<string, Promise<void>>();
+  private readonly pending = new Set<Promise<unknown>>();
+  /** Set if restored files were lost, and no task may go on. */
+  private damage?: Error;
+  private hits = 0;
 
-  constructor(
-    private readonly setup: CacheSetup,
-    private readonly checkout: Checkout,
-    private readonly shared: SharedIndex | undefined,
-  ) {
-    this.keys = new Keys(setup, checkout);
-    this.results = new Results(checkout, shared);
-  }
-
-  async lookup(task: Task, env: Variables): Promise<Lookup> {
-    if (task.delayMs > 0) this.keys.forgetAll();
-    if (!this.keys.arrive(task, env)) return { kind: 'run' };
-    try {
-      return await this.search(task, this.keys.keyOf(task));
-    } catch (error) {
-      this.recordings.delete(task.id);
-      this.warnings.add('The cache was not used', task.id, error);
-      return { kind: 'run', cause: messageOf(error) };
-    }
-  }
-
-  starting(task: Task, env: Variables): Variables {
-    if (this.shared) for (const value of credentialsIn(env)) this.credentials.add(value);
-    if (!task.cache) return env;
-    this.recordings.get(task.id)?.start();
-    return this.keys.rulesOf(task).visible(env);
-  }
-
-  ended(task: Task, ended: Ended): void {
-    if (ended.ran) this.keys.forgetAll();
-    if (ended.ran && task.onDemand)
-      this.attempt('Modes were not put back', task.id, () => this.restoreModesBelow(task));
-    const recording = this.recordings.get(task.id);
-    this.recordings.delete(task.id);
-    const attempt = (step: () => void): void => this.attempt('No result was stored', task.id, step);
-    if (recording && ended.ran && ended.result === 'success' && !this.setup.readOnly) {
-      attempt(() => this.store(task, recording, ended));
-    }
-    attempt(() => recording?.finish());
-    this.keys.leave(task, ended);
-  }
-
-  async close(signal: AbortSignal): Promise<void> {
-    const outcome = 'The cache could not be kept up';
-    const upkeep = (step: () => void): void => this.attempt(outcome, undefined, step);
-    if (!this.setup.readOnly) {
-      if (!signal.aborted) await Promise.race([this.publish(), once(signal, 'abort')]);
-      await this.results
-        .saveLatest(new Map([...this.used].map(([id, { key }]) => [id, key])))
-        .catch((error: unknown) => this.warnings.add(outcome, undefined, error));
-      upkeep(() => this.checkout.saveHashes());
-      upkeep(() => this.checkout.store.trim());
-    }
-    const scratch = this.shared?.scratch;
-    if (scratch !== undefined) upkeep(() => removeDownloads(scratch));
-    for (const message of this.warnings.messages()) this.setup.warn(message);
-  }
-
-  private async search(task: Task, key: Key): Promise<Lookup> {
-    const { outputs } = this.checkout.of(task);
-    let cause: string | undefined;
-    for await (const stored of this.results.candidates(key.whole)) {
-      cause =
-        this.results.objectionTo(stored.entry) ?? (outputs && (await this.restore(outputs, key, stored)));
-      if (cause !== undefined) continue;
-      this.recordings.delete(task.id);
-      this.use(task, key, stored, false);
-      return { kind: 'hit', values: stored.entry.values, savedMs: stored.entry.durationMs };
-    }
-    this.recordings.set(task.id, new Recording(task, key, this.checkout, this.keys));
-    return { kind: 'run', cause: cause ?? (await this.results.whyMissing(task, key.whole)) };
-  }
-
-  /** Gives the reason if the entry is of no use. Throws if the disk fails half way. */
-  private async restore(outputs: Outputs, key: Key, stored: Stored): Promise<string | undefined> {
-    const { entry } = stored;
-    if (isInPlace(changesFor(outputs, key.own.found, entry))) return undefined;
-    const bundle = await stored.bundle();
-    if (!bundle) return 'its outputs are no longer in the cache';
-    const found = outputs.survey();
-    if (outputs.keptPart(found).digest !== key.own.kept?.digest)
-      throw new Error('its outputs are being changed');
-
-    let apply: () => void;
-    try {
-      apply = prepareRestore(outputs, changesFor(outputs, found, entry), bundle);
-    } catch (error) {
-      return `its stored result is damaged (${messageOf(error)})`;
-    }
-    const claim = this.checkout.store.claim(entry.task);
-    try {
-      apply();
-    } finally {
-      claim.release();
-    }
-    return undefined;
-  }
-
-  /**
-   * An install makes the workspace's programs executable. Had it not been put off, it would have come before these
-   * restores, and keys must not depend on that.
-   */
-  private restoreModesBelow({ id }: Task): void {
-    const { graph } = this.setup;
-    for (const descendant of graph.withDescendants([id])) {
-      const hit = this.used.get(descendant);
-      const outputs = hit && this.checkout.of(graph.get(descendant)).outputs;
-      if (outputs) restoreModes(outputs, hit.entry);
-    }
-  }
-
-  private store(task: Task, recording: Recording, { values, incomplete, durationMs }: Ended): void {
-    if (incomplete) throw new Error('its GITHUB_OUTPUT, or a file like it, was removed while it ran');
-    // A hit would not mask it again.
-    if (textsOf({ files: [], values }).some((text) => this.setup.holdsSecret(text))) {
-      throw new Error('it wrote a masked value to GITHUB_OUTPUT, GITHUB_ENV or GITHUB_PATH');
-    }
-    const entry = recording.store(values, durationMs);
-    this.use(task, recording.key, this.checkout.store.stored(entry), true);
-  }
-
-  private use(task: Task, key: Key, stored: Stored, isNew: boolean): void {
-    this.used.set(task.id, { ...stored, key: key.whole, isNew, sharesValues: task.cache?.values === true });
-  }
-
-  private async publish(): Promise<void> {
-    const { shared } = this;
-    if (!shared?.remote.writable) return;
-    const outcome = 'Nothing was saved to the Actions cache';
-    try {
-      const { publish } = await import('./publish');
-      await publish([...this.used.values()], {
-        shared,
-        holdsSecret: (text) =>
-          this.setup.holdsSecret(text) || [...this.credentials].some((value) => text.includes(value)),
-        keepBack: (task, reason) => this.warnings.add(outcome, task, reason),
+  static async open(setup: CacheSetup, { remote, cancel }: CacheHost): Promise<RunCache> {
+    const warnings = new Warnings(cancel);
+    const secrets = new Set<string>();
+    // Its downloads go on while git answers.
+    const shared =
+      remote &&
+      new ActionsStore({
+        remote,
+        scratchParent: `${setup.stateDirectory}/cache/downloads`,
+        secrets: () => Promise.resolve([...secrets]),
+        keepBack: (task, reason) => warnings.add(NOT_SHARED, task, reason),
       });
+    const [checkout, tracer] = await Promise.all([
+      Checkout.open(setup, remote !== undefined, cancel),
+      setup.observe === 'false' ? OBSERVING_IS_OFF : openStrace(setup.env, setup.temporaryFolder),
+    ]);
+    return new RunCache(checkout, new Observer(checkout, tracer), warnings, secrets, shared);
+  }
+
+  private constructor(
+    readonly checkout: Checkout,
+    observer: Observer,
+    warnings: Warnings,
+    /** No result that holds one of these leaves the machine. */
+    private readonly secrets: Set<string>,
+    private readonly shared: ActionsStore | undefined,
+  ) {
+    const keys = new Keys(checkout);
+    const checker = new FactChecker(checkout);
+    const installs = new Installs(checkout, keys, checker);
+    const results = new Results(checkout, keys, warnings);
+    this.parts = { checkout, keys, installs, observer, fileUse: new FileUse(checkout), results, warnings };
+    this.finder = new Finder(
+      checkout,
+      shared ? [checkout.local, shared] : [checkout.local],
+      keys,
+      installs,
+      checker,
+    );
+  }
+
+  async lookup(id: string, env: Variables): Promise<Lookup> {
+    const { checkout, keys, installs } = this.parts;
+    const task = checkout.graph.get(id);
+    await this.afterParents(task);
+    if (checkout.setup.mode === 'false') return { kind: 'run' };
+    await keys.wide.noteStart(task, env);
+    if (checkout.isInstall(task) && !(await installs.arrive(task, env))) return { kind: 'run' };
+    const lookup = installs.whileIdle(task, () => this.search(task, env));
+    this.pending.add(lookup);
+    return lookup.finally(() => this.pending.delete(lookup));
+  }
+
+  async beforeAttempt(id: string, env: Variables): Promise<Preparation> {
+    const { checkout } = this.parts;
+    const task = checkout.graph.get(id);
+    if (this.shared) for (const secret of secretsInVariables(env)) this.secrets.add(secret);
+    const key = this.keys.get(id);
+    const isWatched =
+      checkout.setup.observe === 'all' || (checkout.isInstall(task) && checkout.setup.mode === 'true');
+    const method = key?.method ?? (isWatched ? await this.methodFor(task) : undefined);
+    return memoize(this.recordings, id, () => new Recording(this.parts, task, key, method)).beforeAttempt(
+      env,
+    );
+  }
+
+  async afterAttempt(id: string, end: AttemptEnd): Promise<string | undefined> {
+    return this.recordings.get(id)?.afterAttempt(end);
+  }
+
+  afterTask(id: string, end: TaskEnd): Promise<void> {
+    const settled = this.settle(this.checkout.graph.get(id), end);
+    this.settled.set(id, settled);
+    return settled;
+  }
+
+  async seenFiles(id: string): Promise<SeenFiles | undefined> {
+    const { checkout } = this;
+    const stored = await this.finder.latest(checkout.graph.get(id));
+    const facts = stored && childOf(stored.record.inputs, 'files');
+    if (facts?.kind !== 'folder') return undefined;
+    const reads = new Set<string>();
+    visitFacts(checkout, facts, (file, value) => {
+      if (typeof value === 'object') reads.add(`${checkout.displayName(file)}/`);
+      else if (/^\+?[fx?]./.test(value)) {
+        reads.add(checkout.displayName(file));
+      }
+    });
+    const files = (await stored?.result())?.files.filter(({ type }) => type !== 'folder') ?? [];
+    // The checkout's own files come first.
+    const rank = (name: string): number => (/^[/~]/.test(name) ? 2 : Number(name.includes('node_modules/')));
+    return {
+      reads: [...reads].sort((a, b) => rank(a) - rank(b) || (a < b ? -1 : 1)),
+      writes: files.map(({ name }) => name),
+    };
+  }
+
+  async findings(): Promise<Findings> {
+    const { checkout, observer, fileUse } = this.parts;
+    await Promise.all(this.settled.values());
+    const noTracer = typeof observer.tracer === 'string' ? observer.tracer : undefined;
+    const { complaint } = checkout.repository;
+    const explained = [...this.misses.values()].filter((differences) => differences.length > 0);
+    const cached = new Map([...this.methods].filter(([id]) => checkout.graph.get(id).cache));
+    const isAsked = checkout.setup.observe === 'all' && noTracer !== undefined;
+    return {
+      notices: [
+        ...(cached.size > 0 || isAsked ? kindOfKeys(noTracer, cached) : []),
+        ...(complaint === undefined
+          ? []
+          : [`Cache keys hold ignored files too, because git said: ${complaint}`]),
+        ...(this.hits === 0 ? commonVariables(explained) : []),
+      ],
+      races: fileUse.races(),
+      readFrom: checkout.setup.observe === 'all' && noTracer === undefined ? fileUse.readFrom : undefined,
+    };
+  }
+
+  async close(): Promise<string[]> {
+    const { checkout, observer, results, warnings } = this.parts;
+    const { mode } = checkout.setup;
+    await Promise.allSettled([...this.pending]);
+    await Promise.all(this.settled.values());
+    const upkeep = (step: () => unknown): Promise<void> =>
+      warnings.guard('The cache could not be kept up', undefined, step);
+    if (mode === 'true') {
+      await results.confirm();
+      await upkeep(() => results.save(checkout.local));
+      await upkeep(() => observer.save());
+    }
+    if (mode === 'true' || mode === 'read-only') {
+      await upkeep(() => checkout.known.save());
+      const hashes = checkout.view.hashes.toSave();
+      if (hashes && mode === 'true') await upkeep(() => checkout.local.writeNote('hashes', hashes));
+    }
+    if (mode === 'true') await warnings.guard(NOT_SHARED, undefined, () => this.share());
+    this.shared?.close();
+    await upkeep(() => checkout.otherRuns.close());
+    return warnings.messages();
+  }
+
+  private async afterParents(task: Task): Promise<void> {
+    for (const id of parentsOf(task)) await this.settled.get(id);
+    if (this.damage) throw this.damage;
+  }
+
+  private async methodFor(task: Task): Promise<Method> {
+    const { observer, keys } = this.parts;
+    const earlier = async (): Promise<string | undefined> => {
+      const definition = keys.first.definition(task);
+      return (await this.finder.recent(task)).map((record) => obstacleIn(record, definition)).find(Boolean);
+    };
+    const method = this.methods.get(task.id) ?? (await observer.methodFor(task, earlier));
+    this.methods.set(task.id, method);
+    return method;
+  }
+
+  private async search(task: Task, env: Variables): Promise<Lookup> {
+    const { checkout, keys, installs, warnings } = this.parts;
+    if (this.damage) throw this.damage;
+    if (!task.cache) return { kind: 'run' };
+    this.keys.delete(task.id);
+    const startMs = performance.now();
+    try {
+      checkout.signal.throwIfAborted();
+      if (task.service || isStreamed(task, checkout.graph))
+        throw new Uncacheable('a service or a stream has no result to store');
+      installs.checkPassed(task);
+      if (task.delayMs > 0) checkout.forgetAll();
+      if (keys.listings.isCheckDue) await keys.listings.check();
+      const found = await this.finder.find(await keys.take(task, env, await this.methodFor(task)));
+      if (found.kind === 'hit') return await this.useHit(task, found, performance.now() - startMs);
+      this.keys.set(task.id, found.key);
+      this.misses.set(task.id, found.differences);
+      const last =
+        checkout.setup.mode === 'plan' ? (found.closest ?? (await this.finder.latest(task))) : undefined;
+      const writes = last && (await last.result())?.files.some(({ type }) => type !== 'folder');
+      return { kind: 'run', cause: found.cause, writes };
     } catch (error) {
-      this.warnings.add(outcome, undefined, error);
+      const doubt = asDoubt(error);
+      if (!installs.hasDormant(task)) warnings.add('The cache was not used', task.id, doubt);
+      return { kind: 'run', cause: doubt.message, uncacheable: true };
     }
   }
 
-  /** Trouble with the cache never changes a run's result. */
-  private attempt(outcome: string, task: string | undefined, step: () => void): void {
+  private async useHit(task: Task, hit: Hit, tookMs: number): Promise<Lookup> {
+    const { installs, results, fileUse } = this.parts;
+    const { record } = hit.stored;
+    const facts = childOf(record.inputs, 'files');
+    const isObserved = facts?.kind === 'folder';
+    this.hits++;
+    installs.noteSources(task, childOf(record.inputs, 'sources of the install'));
+    results.addHit(task, hit, isObserved ? await installs.notesFor(task, record.installs) : record.installs);
+    fileUse.addHit(task, isObserved ? facts : undefined, hit.result);
+    return { kind: 'hit', values: hit.result.values, savedMs: hit.result.durationMs, tookMs };
+  }
+
+  private async settle(task: Task, end: TaskEnd): Promise<void> {
+    const { checkout, keys, installs, results } = this.parts;
+    const recording = this.recordings.get(task.id);
+    keys.first.noteEnd(task, end);
     try {
-      step();
-    } catch (error) {
-      this.warnings.add(outcome, task, error);
+      for (const id of parentsOf(task)) await this.settled.get(id);
+      if (task.service) checkout.forgetAll();
+      await recording?.finish(end.result === 'success');
+      this.recordings.delete(task.id);
+      this.keys.delete(task.id);
+      if (recording && task.onDemand) await this.repairAfter(task);
+      if (recording && keys.listings.isCheckDue) await results.confirm();
+    } finally {
+      installs.ended(task, end);
     }
+  }
+
+  private async repairAfter(install: Task): Promise<void> {
+    try {
+      await this.parts.results.repairAfter(install);
+    } catch (error) {
+      const { message } = asDoubt(error);
+      if (this.checkout.signal.aborted) return;
+      this.damage = new Error(
+        `"${install.id}" changed restored files, which could not be put back: ${message}`,
+      );
+    }
+  }
+
+  private async share(): Promise<void> {
+    const { checkout, results } = this.parts;
+    const { contents, root } = checkout;
+    if (!this.shared) return;
+    checkout.forgetAll();
+    const folders = results.stored
+      .map((task) => checkout.of(task).folder)
+      .filter((folder) => within(root, folder));
+    for (const folder of new Set([root, ...folders])) contents.findSecretsIn(folder);
+    const found = [...checkout.masks.secrets, ...secretsInVariables(checkout.setup.env), ...contents.secrets];
+    for (const secret of found) this.secrets.add(secret);
+    await results.save(this.shared);
   }
 }

@@ -1,120 +1,261 @@
-// Watches a cached task run, and stores its result unless there is any doubt that its key led to it.
-import type { Values } from '../execute/values';
+// Follows one task through its attempts, and works out what it read and what it left.
 import type { Task } from '../graph/model';
+import type { Variables } from '../system/variables';
 import type { Checkout } from './checkout';
-import { realPathOf, spanHolds } from './disk';
-import { textsOf, type Entry, type OutputFile } from './entry';
-import { explain, saveParts } from './explain';
-import type { Key, Keys } from './keys';
-import type { Found, Outputs } from './outputs';
-import { groupOf, type Part } from './part';
-import type { Claim } from './store';
+import { asDoubt, Uncacheable, type Warnings } from './doubt';
+import { isSince } from './files/timeline';
+import type { Installs } from './installs';
+import type { Method } from './key/first-keys';
+import type { Key, Keys } from './key/keys';
+import { filesIn, filesNode, holdsAny } from './key/listings';
+import { groupOf, type KeyNode } from './key/node';
+import type { AttemptEnd, Preparation } from './model';
+import { INSTALLED } from './observe/facts';
+import { Inputs, type Observed } from './observe/inputs';
+import { obstacleRecord, type Observer, type Watch } from './observe/observer';
+import { adoptedFiles, changeOutside, writtenBy } from './observe/outputs';
+import type { FileUse } from './observe/races';
+import type { TraceProblem } from './observe/tracer';
+import { strayBuildInfo } from './outputs/build-info';
+import { capture, type Captured } from './outputs/capture';
+import { DeclaredOutputs, findPresent } from './outputs/declared';
+import { Restore } from './outputs/restore';
+import { type Draft, NOT_STORED, type Results } from './results';
+
+/** The parts of a run's cache. */
+export interface Parts {
+  readonly checkout: Checkout;
+  readonly keys: Keys;
+  readonly installs: Installs;
+  readonly observer: Observer;
+  readonly fileUse: FileUse;
+  readonly results: Results;
+  readonly warnings: Warnings;
+}
 
 export class Recording {
-  private readonly outputs?: Outputs;
-  private before?: readonly Found[];
-  private claim?: Claim;
+  private readonly startedAtMs = Date.now();
+  private attempts = 0;
+  private watch?: Watch;
+  private observed?: Observed;
+  private problem?: TraceProblem;
+  private declared?: DeclaredOutputs;
+  /** What lay among an unobserved task's outputs when it started. */
+  private present?: KeyNode;
+  private end?: AttemptEnd;
   private doubt?: Error;
+  private announceEnd?: () => void;
 
+  /** @param key absent if the task's result is not to be stored */
   constructor(
+    private readonly parts: Parts,
     private readonly task: Task,
-    readonly key: Key,
-    private readonly checkout: Checkout,
-    private readonly keys: Keys,
-  ) {
-    this.outputs = checkout.of(task).outputs;
+    private readonly key: Key | undefined,
+    /** Absent if there is no need to observe it. */
+    private method: Method | undefined,
+  ) {}
+
+  async beforeAttempt(env: Variables): Promise<Preparation> {
+    const { checkout, observer } = this.parts;
+    const { task } = this;
+    const withheld = await this.withheldFrom(env);
+    await this.unlessInDoubt(async () => {
+      // A retry finds what the failed attempt left, as it would without the cache.
+      if (this.observed) await this.takeBackAttempt(this.observed);
+      if (this.attempts++ === 0) await this.beforeFirstAttempt();
+      const isWhole = task.cache !== undefined || checkout.setup.observe === 'all';
+      if (this.method?.observed) this.watch = await observer.watch(task, env, isWhole ? 'all' : 'reads');
+    });
+    checkout.timeline.started(task.id, await checkout.timeline.nextTick());
+    return { withheld, prefix: this.watch?.prefix };
   }
 
-  /** Before each attempt. */
-  start(): void {
-    const { outputs } = this;
-    if (!outputs) return;
+  /** Gives a reason if the attempt has to be made again, unobserved. */
+  async afterAttempt(end: AttemptEnd): Promise<string | undefined> {
+    const { checkout, keys, results } = this.parts;
+    const { task, watch } = this;
+    checkout.timeline.ended(task.id);
+    checkout.forgetAll();
+    keys.listings.scriptEnded(end.durationMs);
+    [this.end, this.watch] = [end, undefined];
+    if (!watch) return undefined;
+    await this.unlessInDoubt(async () => Object.assign(this, { problem: undefined }, await watch.end(end)));
+    const { problem } = this;
+    if (!problem || problem.kind === 'incomplete') return undefined;
+    results.addNote(obstacleRecord(task, keys.first.definition(task), problem.reason));
+    this.method = undefined;
+    return problem.kind === 'disturbed' ? problem.reason : undefined;
+  }
+
+  /** Called after the last attempt, whatever its result. */
+  async finish(passed: boolean): Promise<void> {
+    const { checkout, warnings, results } = this.parts;
+    const { task, key, end } = this;
     try {
-      this.noteWritten();
-      this.before = outputs.survey();
-      if (outputs.keptPart(this.before).digest !== this.key.own.kept?.digest) {
-        throw new Error('its outputs changed before it started');
+      if (!end) return;
+      await this.unlessInDoubt(() => this.noteInstall(passed));
+      const part = await (this.observed ? this.fromTrace(this.observed, passed) : this.fromOutputs(passed));
+      if (!key || !passed || checkout.setup.mode !== 'true') return;
+      if (this.doubt) throw this.doubt;
+      if (!part) return;
+      const files = part.captured.files.map(({ name }) => `${checkout.root}/${name}`);
+      if (checkout.otherRuns.mayHaveWritten(files, this.startedAtMs)) {
+        throw new Uncacheable('another run wrote its outputs at the same time');
       }
-      this.claim ??= this.checkout.store.claim(this.task.id);
-      if (this.claim.alone()) outputs.clean(this.before);
+      await results.add({ ...part, key, end, identity: await this.identity() });
     } catch (error) {
-      this.doubt = error as Error;
-    }
-  }
-
-  /** After the last attempt, whatever its result. */
-  finish(): void {
-    try {
-      this.noteWritten();
+      const doubt = asDoubt(error);
+      if (key && passed && checkout.setup.mode === 'true') warnings.add(NOT_STORED, task.id, doubt);
     } finally {
-      this.claim?.release();
+      this.announceEnd?.();
     }
   }
 
-  /** Throws if the result cannot be trusted, or the store fails. */
-  store(values: Values, durationMs: number): Entry {
-    if (this.doubt) throw this.doubt;
-    this.checkInputs();
-    const { store } = this.checkout;
-    const { roots } = this.checkout.environments;
-    const files = this.outputs ? this.capture(this.outputs) : [];
-    const bundle = store.putBundle(files);
-    if (this.claim?.alone() === false) throw new Error('another run wrote its outputs at the same time');
-
-    const holdsRoot = (text: string): boolean => roots.some((root) => text.includes(root));
-    const rooted = textsOf({ files, values }).some(holdsRoot) || spanHolds(bundle, holdsRoot);
-    const entry = { task: this.task.id, files, values, durationMs, root: rooted ? roots[0] : undefined };
-    store.put(this.key.whole.digest, entry);
-    return entry;
-  }
-
-  private noteWritten(): void {
-    const { outputs, before } = this;
-    if (!outputs || !before) return;
-    const now = outputs.survey().map((found) => outputs.outline(found));
-    outputs.noteWritten(now, before);
-  }
-
-  private checkInputs(): void {
-    const inputs = (sources: Part, needs: Part): Part => groupOf({ sources, needs });
-    const before = inputs(this.key.own.sources, this.key.needs);
-    const now = inputs(this.keys.sources.of(this.task), this.keys.lineage.needs(this.task));
-    const rewritten =
-      now.touch && now.touch.atMs !== before.touch?.atMs ? `${now.touch.file} was written` : undefined;
-    const change =
-      now.digest === before.digest ? rewritten : (explain(now, before.digest, saveParts([before])) ?? '');
-    if (change !== undefined) {
-      throw new Error(
-        `while it ran, ${change}. A file that a task writes belongs in its "outputs", or in .gitignore`,
-      );
+  private async unlessInDoubt(step: () => Promise<unknown>): Promise<void> {
+    try {
+      await step();
+    } catch (error) {
+      this.doubt ??= asDoubt(error);
     }
   }
 
-  private capture(outputs: Outputs): OutputFile[] {
-    const found = outputs.survey();
-    if (found.every(({ stats }) => stats.isDirectory())) throw new Error('its "outputs" match no file');
-    const kept = new Map(this.key.own.kept?.fields);
-    const isKept = ({ file }: Found): boolean => kept.has(outputs.nameOf(file));
-    const keptNow = new Map(outputs.partOfFiles(found.filter(isKept)).fields);
-    const removed = [...kept.keys()].find((name) => !keptNow.has(name));
-    if (removed !== undefined) throw new Error(`it removed ${removed}, which a restore would not do`);
+  private async beforeFirstAttempt(): Promise<void> {
+    const { checkout, keys } = this.parts;
+    const { task, key } = this;
+    this.announceEnd = checkout.otherRuns.announce(task);
+    // It may have waited a long time for its turn.
+    if (task.cache ?? task.outputs) checkout.forgetAll();
+    if (key) await this.removeLeftovers();
+    if (this.method?.observed && key) return;
+    if (key?.wide) this.present = filesNode(await keys.listings.describe(await findPresent(checkout, task)));
+    if (key ?? (task.outputs && !checkout.isInstall(task)))
+      this.declared = await DeclaredOutputs.before(checkout, task);
+  }
 
-    // What the task wrote through a link that was there before, or is a glob's whole folder, would be missing.
-    const links = found.filter(({ stats }) => stats.isSymbolicLink());
-    for (const { file } of links.filter((link) => isKept(link) || outputs.globs.bases.includes(link.file))) {
-      const target = realPathOf(file);
-      if (
-        target !== undefined &&
-        !outputs.globs.matches(target) &&
-        !outputs.files.repository.tracks(target)
-      ) {
-        throw new Error(`its "outputs" lie behind the link ${outputs.nameOf(file)}`);
-      }
+  /** The task then starts as on a fresh checkout, so no stale file becomes part of its result. */
+  private async removeLeftovers(): Promise<void> {
+    const { checkout, keys } = this.parts;
+    const { task } = this;
+    const strays = this.key?.wide ? strayBuildInfo(checkout, task) : [];
+    const removal = new Restore(checkout, task)
+      .remove(await checkout.known.leftovers(task.id))
+      .remove(strays);
+    await removal.apply();
+    await keys.listings.noteWritten(removal.paths);
+  }
+
+  /** An earlier attempt's files are in no later trace, so a result would lack them. */
+  private async takeBackAttempt(observed: Observed): Promise<void> {
+    const { checkout } = this.parts;
+    this.observed = undefined;
+    if (!this.key) return;
+    const { files, removed } = await capture(checkout, this.task, writtenBy(checkout, observed, []));
+    if (this.problem?.kind === 'disturbed') await this.removeLeftovers();
+    else if (files.length + removed.length > 0) throw new Uncacheable('an earlier attempt left files');
+  }
+
+  /** An identity variable is withheld unless some code that the task may run names it. */
+  private async withheldFrom(env: Variables): Promise<string[]> {
+    const { key } = this;
+    const rules = this.parts.keys.first.rulesOf(this.task);
+    const onRequest = key ? Object.keys(env).filter((name) => rules.isOnRequest(name)) : [];
+    const given = onRequest.length > 0 ? await this.identity() : new Map<string, boolean>();
+    return onRequest.filter((name) => !given.has(name));
+  }
+
+  /** The identity variables that code asks for, each with whether the task is known to have that code among its inputs. */
+  private async identity(): Promise<Map<string, boolean>> {
+    const { keys } = this.parts;
+    const { key, observed } = this;
+    const found = new Map<string, boolean>();
+    for (const [name, files] of await keys.identityMentions()) {
+      if (!key || !keys.first.rulesOf(this.task).isOnRequest(name)) continue;
+      if (!key.wide)
+        found.set(
+          name,
+          files.some((file) => observed?.footprint.looks.get(file)?.contents),
+        );
+      else if (holdsAny(groupOf({ first: key.first, wide: key.wide }), new Set(files))) found.set(name, true);
     }
-    // The key vouches for the files that it left alone, and they are not the task's to share.
-    const isUntouched = (name: string): boolean => kept.has(name) && kept.get(name) === keptNow.get(name);
-    return found
-      .filter(({ file }) => !isUntouched(outputs.nameOf(file)))
-      .map((output) => outputs.describe(output));
+    return found;
+  }
+
+  private async noteInstall(passed: boolean): Promise<void> {
+    const { checkout, installs, keys, observer } = this.parts;
+    const { task, observed } = this;
+    if (!passed || !checkout.isInstall(task) || typeof observer.tracer === 'string') return;
+    if (observed && !this.problem) {
+      const inputs = new Inputs(checkout, observed);
+      return installs.noteSources(task, inputs.tree(await inputs.installFacts()));
+    }
+    await keys.listings.check();
+    const whole = await keys.wholeCheckout();
+    const startMs = checkout.timeline.of(task.id)?.startMs ?? 0;
+    if (!filesIn(whole).some(({ file }) => isSince(checkout.view.info(file)?.mtimeMs ?? 0, startMs)))
+      installs.noteSources(task, whole);
+  }
+
+  private async fromOutputs(passed: boolean): Promise<Omit<Draft, 'key' | 'end' | 'identity'> | undefined> {
+    const { checkout } = this.parts;
+    const { task, key, declared } = this;
+    if (!declared) return undefined;
+    const captured = await capture(checkout, task, await declared.written());
+    if (!key?.wide || !passed) return undefined;
+    await declared.check();
+    checkout.known.complete.add(task.id);
+    return { captured, inputs: { wide: key.wide, files: this.present }, installs: [] };
+  }
+
+  private async fromTrace(
+    observed: Observed,
+    passed: boolean,
+  ): Promise<Omit<Draft, 'key' | 'end' | 'identity'> | undefined> {
+    const { checkout, keys, installs, observer } = this.parts;
+    const { task, problem } = this;
+    this.noteFileUse(observed);
+    if (!this.key) return this.fromOutputs(passed);
+    const adopted = passed ? adoptedFiles(checkout, observed) : [];
+    const inputs = new Inputs(checkout, observed);
+    // The facts come first, since they are about what was known before this task's files were.
+    const facts = await inputs.facts().catch(asDoubt);
+    observer.noteRewritten(task, inputs.unknown);
+    const captured: Captured = await capture(checkout, task, writtenBy(checkout, observed, adopted));
+    if (problem?.kind === 'incomplete')
+      throw new Uncacheable(`it could not be observed, because ${problem.reason}`);
+    if (problem) return undefined;
+    checkout.known.complete.add(task.id);
+    const outside = changeOutside(checkout, observed);
+    if (outside !== undefined)
+      throw new Uncacheable(`it changed ${checkout.displayName(outside)}, which a hit would not do`);
+    if (facts instanceof Error) throw facts;
+    for (const file of adopted)
+      facts.set(file, { value: INSTALLED + (await checkout.contents.valueOf(file)) });
+    return {
+      captured,
+      inputs: {
+        files: inputs.tree(facts),
+        git: inputs.readsGit ? await keys.gitState() : undefined,
+        exports: await installs.exports(task),
+        'sources of the install': installs.sourcesOf(task),
+      },
+      installs: await installs.notesFor(task),
+    };
+  }
+
+  private noteFileUse(observed: Observed): void {
+    const { checkout, fileUse, results } = this.parts;
+    const { task } = this;
+    if (!task.cache && checkout.setup.observe !== 'all') return;
+    const written = [...observed.footprint.changes.keys()].filter(
+      (file) => observed.places.of(file) === 'checkout',
+    );
+    for (const id of fileUse.writersOf(written, task.id)) {
+      if ((checkout.timeline.of(id)?.endMs ?? 0) < observed.startMs) continue;
+      for (const each of [id, task.id])
+        results.withdraw(each, 'two tasks wrote the same file at the same time');
+    }
+    for (const id of fileUse.addRun(observed, !this.problem)) {
+      results.withdraw(id, `"${task.id}" read a temporary file of its, which a hit would not bring back`);
+    }
   }
 }

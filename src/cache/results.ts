@@ -1,82 +1,174 @@
-// The places that hold results, nearest first, and what they remember of each task's latest key.
+// The results that a run has used or made. A new one is saved only at the end, and only if no doubt has arisen by then.
 import type { Task } from '../graph/model';
+import { listSome } from '../system/format';
 import type { Checkout } from './checkout';
-import type { Entry, Stored } from './entry';
-import { explain, mergeKeys, type SavedKeys, type SavedParts } from './explain';
-import { digestOf, type Part } from './part';
-import type { SharedIndex } from './shared-index';
-import type { Store } from './store';
+import { Uncacheable, type Warnings } from './doubt';
+import { spanHolds } from './files/span';
+import { differencesOf, explain } from './key/explain';
+import { type Key, type Keys, restsOnListings } from './key/keys';
+import { groupOf, type KeyNode } from './key/node';
+import type { Hit } from './lookup';
+import type { AttemptEnd } from './model';
+import type { Captured } from './outputs/capture';
+import { Restore } from './outputs/restore';
+import { type CacheRecord, type ResultStore, textsOf, type UsedResult } from './store/model';
+import { NO_VALUES } from '../execute/values';
 
-/** The key of a task's latest result. */
-interface Latest {
-  readonly digest: string;
-  readonly parts: SavedParts;
+export const NOT_STORED = 'No result was stored';
+
+/** A result, and what its record is to hold. */
+export interface Draft {
+  readonly key: Key;
+  readonly end: AttemptEnd;
+  readonly captured: Captured;
+  readonly inputs: Readonly<Record<string, KeyNode | undefined>>;
+  readonly installs: readonly KeyNode[];
+  /** The identity variables that it was given, each with whether code that it may have read names it. */
+  readonly identity: ReadonlyMap<string, boolean>;
 }
 
 export class Results {
-  private readonly store: Store;
-  private latest?: Promise<ReadonlyMap<string, Latest>>;
+  private readonly used = new Map<string, UsedResult>();
+  private readonly hits = new Map<Task, Hit>();
+  /** New results whose inputs have yet to be checked again. */
+  private readonly unconfirmed = new Map<string, Key>();
+  private readonly withdrawn = new Set<string>();
 
   constructor(
     private readonly checkout: Checkout,
-    private readonly shared: SharedIndex | undefined,
-  ) {
-    this.store = checkout.store;
+    private readonly keys: Keys,
+    private readonly warnings: Warnings,
+  ) {}
+
+  addHit(task: Task, hit: Hit, installs: readonly KeyNode[]): void {
+    const { stored, source } = hit;
+    const use = installs === stored.record.installs ? 'restored' : 'updated';
+    const record = { ...stored.record, installs };
+    this.used.set(task.id, { ...stored, record, use, source, sharesValues: task.cache?.values === true });
+    this.hits.set(task, hit);
   }
 
-  /** Asking for the next one says that the last was of no use. */
-  async *candidates(key: Part): AsyncGenerator<Stored> {
-    const local = this.store.find(key.digest);
-    if (local) yield local;
-    const shared = await this.shared?.find(key.digest);
-    if (shared) {
-      yield shared;
-      this.shared?.reject(key.digest);
+  /** Throws if the result cannot be trusted, or the store fails. */
+  async add({ key, end, captured, inputs, installs, identity }: Draft): Promise<void> {
+    const { checkout } = this;
+    const { task, env } = key;
+    const { files, removed } = captured;
+    if (captured.doubt) throw captured.doubt;
+    if (end.incomplete)
+      throw new Uncacheable('its GITHUB_OUTPUT, or a file like it, was removed while it ran');
+    if (end.leftRunning) throw new Uncacheable('it left a process running, which may still write');
+    // A hit would not mask it again.
+    if (textsOf({ files: [], removed: [], values: end.values }).some((text) => checkout.masks.holds(text))) {
+      throw new Uncacheable('it wrote a masked value to GITHUB_OUTPUT, GITHUB_ENV or GITHUB_PATH');
+    }
+    const result = { files, removed, values: end.values, durationMs: Math.round(end.durationMs) };
+    const draft: CacheRecord = { task: task.id, key: key.first, inputs: groupOf(inputs), installs };
+    const stored = await checkout.local.add(draft, result, captured.writeBundle);
+    if (!stored) throw new Uncacheable('its outputs are larger than the cache');
+
+    const [texts, bundle] = [textsOf(result), await stored.bundle()];
+    const holds = async (needles: readonly string[]): Promise<boolean> =>
+      texts.some((text) => needles.some((needle) => text.includes(needle))) ||
+      (bundle !== undefined && spanHolds(bundle, needles, checkout.signal));
+    const keyed: string[] = [];
+    for (const [name, isNamed] of identity)
+      if (isNamed || (env[name] && (await holds([env[name]])))) keyed.push(name);
+    const record: CacheRecord = {
+      ...draft,
+      inputs: groupOf({
+        ...inputs,
+        identity: keyed.length > 0 ? this.keys.first.identityNode(keyed, env) : undefined,
+      }),
+      root: (await holds(checkout.rootNames)) ? checkout.root : undefined,
+    };
+    if (restsOnListings(key)) this.unconfirmed.set(task.id, key);
+    this.used.set(task.id, { ...stored, record, use: 'stored', sharesValues: task.cache?.values === true });
+  }
+
+  /** Keeps a record that has no result. */
+  addNote(record: CacheRecord): void {
+    const result = { files: [], removed: [], values: NO_VALUES, durationMs: 0 };
+    const stored = {
+      record,
+      result: () => Promise.resolve(result),
+      bundle: () => Promise.resolve(undefined),
+    };
+    this.used.set(`${record.task}\0note`, { ...stored, use: 'stored', sharesValues: false });
+  }
+
+  withdraw(id: string, reason: string): void {
+    if (!this.checkout.graph.get(id).cache || this.used.get(id)?.use === 'restored') return;
+    this.withdrawn.add(id);
+    this.warnings.add(NOT_STORED, id, reason);
+  }
+
+  /** Drops each new result whose inputs changed while its task ran. */
+  async confirm(): Promise<void> {
+    const keys = [...this.unconfirmed.values()];
+    this.unconfirmed.clear();
+    const drafts = keys.flatMap(({ task }) => {
+      const draft = this.used.get(task.id);
+      this.used.delete(task.id);
+      return draft ?? [];
+    });
+    if (keys.length > 0) await this.keys.listings.check();
+    for (const [at, key] of keys.entries()) {
+      await this.warnings.guard(NOT_STORED, key.task.id, async () => {
+        await this.checkInputs(key);
+        if (drafts[at]) this.used.set(key.task.id, drafts[at]);
+      });
     }
   }
 
-  objectionTo({ root }: Entry): string | undefined {
-    const fits = root === undefined || root === this.checkout.files.root;
-    return fits ? undefined : 'its stored result holds the path of another checkout';
+  /** An install that woke late has run after these restores, and not before them as it would have without the cache. */
+  async repairAfter(install: Task): Promise<void> {
+    const { checkout } = this;
+    const { known, timeline, view } = checkout;
+    for (const [task, { stored, result }] of this.hits) {
+      const isDamaged = (file: string): boolean => {
+        const info = view.info(file);
+        const isOwn = (known.placedBy(file) ?? task.id) === task.id;
+        return (
+          isOwn &&
+          (info ? timeline.wasRunning(install.id, info.ctimeMs) : checkout.isAncestor(install.id, task))
+        );
+      };
+      const restore = await new Restore(checkout, task).add(result, [], isDamaged);
+      const bundle = restore.needsBundle ? await stored.bundle() : undefined;
+      if (restore.needsBundle && !bundle)
+        throw new Uncacheable(`the outputs of "${task.id}" are no longer in the cache`);
+      await restore.apply(bundle);
+    }
   }
 
-  async whyMissing(task: Task, key: Part): Promise<string> {
-    const latest = (await this.loadLatest()).get(task.id);
-    if (!latest) return 'it has no earlier result';
-    return explain(key, latest.digest, latest.parts) ?? 'the cache does not hold its last result';
+  save(store: ResultStore): Promise<void> {
+    return store.save([...this.used].flatMap(([id, used]) => (this.withdrawn.has(id) ? [] : used)));
   }
 
-  /** Notes the keys that the next miss is compared with. */
-  async saveLatest(keys: ReadonlyMap<string, Part>): Promise<void> {
-    // The keys are large, and most runs have nothing to add.
-    const summary = digestOf(
-      [...keys.values()]
-        .map(({ digest }) => digest)
-        .sort()
-        .join(),
-    );
-    if (keys.size === 0 || this.store.readNote('latest summary') === summary) return;
-    const latest = await this.loadLatest();
-    const news = new Map([...keys].filter(([id, { digest }]) => latest.get(id)?.digest !== digest));
-    if (news.size > 0) this.store.writeNote('latest', mergeKeys(this.savedHere(), news));
-    this.store.writeNote('latest summary', summary);
+  /** The tasks whose results are new. */
+  get stored(): Task[] {
+    return this.checkout.setup.tasks.filter(({ id }) => this.used.get(id)?.use === 'stored');
   }
 
-  private savedHere(): SavedKeys | undefined {
-    return this.store.readNote('latest') as SavedKeys | undefined;
-  }
-
-  private loadLatest(): Promise<ReadonlyMap<string, Latest>> {
-    return (this.latest ??= this.readLatest());
-  }
-
-  private async readLatest(): Promise<Map<string, Latest>> {
-    const shared = ((await this.shared?.own) ?? []).map((index) => index?.latest);
-    const nearestLast = [this.savedHere(), ...shared].filter((keys) => keys !== undefined).reverse();
-    return new Map(
-      nearestLast.flatMap(({ tasks, parts }) =>
-        tasks.map(([id, digest]) => [id, { digest, parts }] as const),
-      ),
-    );
+  private async checkInputs(key: Key): Promise<void> {
+    const { checkout } = this;
+    const { task } = key;
+    const { before, now, files } = await this.keys.retake(key);
+    const isOwn = (file: string): boolean =>
+      checkout.known.placedBy(file) === task.id || checkout.of(task).outputs?.matches(file) === true;
+    const [file] = files.filter((each) => !isOwn(each));
+    if (file !== undefined) {
+      const writers = checkout.timeline
+        .runningAt(checkout.view.info(file)?.ctimeMs ?? 0)
+        .filter((id) => id !== task.id);
+      const declared = writers.filter((id) => checkout.writersOf(file).some((writer) => writer.id === id));
+      const cause =
+        declared.length > 0
+          ? `${listSome(declared, 2, (id) => `"${id}"`)} wrote its input ${checkout.nameOf(file)} while it ran. Order the two with "needs"`
+          : `its input ${checkout.nameOf(file)} changed while it ran`;
+      throw new Uncacheable(cause);
+    }
+    const change = explain(differencesOf(before, now).filter(({ kind }) => kind !== 'files'));
+    if (change !== undefined && files.length === 0) throw new Uncacheable(`while it ran, ${change}`);
   }
 }

@@ -2,7 +2,10 @@
 // The command line: flags to settings, and the result to files and an exit code.
 import os from 'node:os';
 import path from 'node:path';
+import { isMainThread } from 'node:worker_threads';
 import manifest from '../../package.json';
+import type { Log } from '../log/log';
+import type { Variables } from '../system/variables';
 import { MACHINE } from '../system/machine';
 import { main, dispatch } from '../commands/dispatch';
 import { init } from '../commands/init';
@@ -14,8 +17,13 @@ import { checkFiles, findGraphFolder, writeFiles } from './files';
 import { HELP } from './help';
 import { removeReport, renameReportIfRefused } from './older-report';
 
-renameReportIfRefused(process.argv.slice(2));
-main(async (log, env) => {
+// The cache runs in a second thread, which starts from this same file.
+if (isMainThread) {
+  renameReportIfRefused(process.argv.slice(2));
+  main(commandLine);
+} else void import('../cache/thread/worker').then(({ serveCache }) => serveCache());
+
+async function commandLine(log: Log, env: Variables): Promise<number> {
   const { command, positionals, args, options } = readArguments(process.argv.slice(2));
   if (command === 'help' || command === 'version') {
     log.line(command === 'help' ? HELP : manifest.version);
@@ -54,4 +62,4 @@ main(async (log, env) => {
     },
   };
   return dispatch(frontEnd, log);
-});
+}

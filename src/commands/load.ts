@@ -2,9 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { text } from 'node:stream/consumers';
-import type { CacheSetup } from '../cache/model';
 import { contextsOf } from '../github/contexts';
-import { withoutVariables } from '../execute/environment';
 import { type Loaded, loadGraph } from '../graph/load';
 import { type History, openHistory } from '../history/history';
 import { slashed } from '../system/paths';
@@ -86,23 +84,4 @@ export async function historyOf({
     remote,
     warn: (message) => log.annotate('warning', message),
   });
-}
-
-/** Undefined when nothing is to be cached. */
-export function cacheSetup(session: Session, { graph, whole, workspace }: Loaded): CacheSetup | undefined {
-  const { settings, env, stateDirectory, remote, log } = session;
-  if (settings.cache === 'false' || !graph.tasks.some(({ cache }) => cache)) return undefined;
-  return {
-    graph,
-    whole,
-    workspace,
-    root: settings.root,
-    stateDirectory,
-    shell: settings.shell,
-    env: withoutVariables(env, settings.secrets),
-    readOnly: storesNothing(settings),
-    remote,
-    holdsSecret: (text) => log.masks.holds(text),
-    warn: (message) => log.annotate('warning', message),
-  };
 }

@@ -1,6 +1,6 @@
 // `plan`: check the graph, show it, and split it for a job matrix. Nothing runs, and nothing is stored.
 import type { Loaded } from '../graph/load';
-import { cacheSetup, historyOf, load } from './load';
+import { historyOf, load } from './load';
 import { MACHINE } from '../system/machine';
 import { ConfigError } from '../system/errors';
 import type { Plan, PlannedTask, Result } from '../report/model';
@@ -8,7 +8,7 @@ import { renderPlanMarkdown, renderPlanText } from '../report/plan';
 import { estimateRun } from '../schedule/forecast/estimate';
 import type { Session } from './session';
 import { dormantProblem } from './dormant';
-import { type CacheNotes, cacheNotes } from './cache-notes';
+import { cacheNotes } from './cache-notes';
 import { dormantTasks, idleTasks } from '../shard/idle';
 import { type Matrix, matrixOf, matrixProblem } from '../shard/matrix';
 import { type Request, type Split, split } from '../shard/split';
@@ -17,7 +17,7 @@ import { newRunFolder } from './state';
 export async function plan(session: Session): Promise<Result> {
   const { settings, log } = session;
   const [loaded, history] = await Promise.all([load(session), historyOf(session)]);
-  const { notes, hits } = await askCache(session, loaded);
+  const { notes, hits, files } = await cacheNotes(session, loaded);
   if (session.cancel.aborted) return 'cancelled';
 
   const request: Request = {
@@ -38,6 +38,7 @@ export async function plan(session: Session): Promise<Result> {
     title: settings.title,
     notices: [...loaded.notices, ...parts.notices, ...notices, ...(dormant ? [dormant] : [])],
     ...describe(loaded, request, parts, notes),
+    files,
   });
 
   log.line(renderPlanText(shown).trimEnd());
@@ -48,12 +49,6 @@ export async function plan(session: Session): Promise<Result> {
     matrix,
   });
   return 'success';
-}
-
-async function askCache(session: Session, loaded: Loaded): Promise<CacheNotes> {
-  const setup = cacheSetup(session, loaded);
-  if (!setup) return { notes: new Map(), hits: new Set() };
-  return cacheNotes(session, setup, loaded.skipped);
 }
 
 /** A matrix that GitHub would not take is an error only if `shards` asked for one. */

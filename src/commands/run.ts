@@ -1,5 +1,5 @@
 // `run`: load the graph, run its tasks, and publish the results.
-import { openCache } from '../cache/cache';
+import type { Findings } from '../cache/model';
 import { RunContext } from '../engine/context';
 import { type RunOptions, runTasks, type TaskResults } from '../engine/run-tasks';
 import type { Loaded } from '../graph/load';
@@ -7,11 +7,13 @@ import type { History } from '../history/history';
 import { criticalPath } from '../report/critical-path';
 import type { Report, Result } from '../report/model';
 import type { Timings } from '../report/timings';
+import { unusedNeeds } from '../report/unused-needs';
 import { type InformedPolicy, makePolicy } from '../schedule/policy';
 import { MACHINE } from '../system/machine';
 import { dormantProblem } from './dormant';
 import { describeFailures } from './failures';
-import { cacheSetup, historyOf, load } from './load';
+import { historyOf, load } from './load';
+import { cacheOf } from './open-cache';
 import { originOf } from './origin';
 import { keepState, publishResults } from './publish-results';
 import { checkRecursion } from './recursion';
@@ -28,14 +30,19 @@ export async function run(session: Session): Promise<Result> {
 
   const folder = newRunFolder(stateDirectory);
   keepState(session, () => ignoreStateFolder(stateDirectory));
-  const setup = cacheSetup(session, loaded);
-  const cache = setup && (await openCache(setup));
+  const cache = cacheOf({ ...session, env }, loaded);
   const policies = await policiesFor(session, loaded, history);
 
   const context = contextFor({ ...session, env }, loaded, folder);
   const rules = { failFast: settings.failFast, skipped: loaded.skipped };
   const results = await runTasks(context, { ...policies, rules, cache, cancellation: session });
-  const report = finishRun(session, loaded, context, results, policies.policy.slots);
+  const findings = await cache?.findings();
+  const report = withFindings(
+    finishRun(session, loaded, context, results, policies.policy.slots),
+    loaded,
+    results,
+    findings,
+  );
 
   return publishResults(session, {
     report: { ...log.masks.applyTo(report), origin: await origin },
@@ -46,7 +53,9 @@ export async function run(session: Session): Promise<Result> {
     values: results.values,
     folder,
     history: await history,
-    finish: async () => cache?.close(session.abandon),
+    finish: async () => {
+      for (const warning of (await cache?.close()) ?? []) log.annotate('warning', warning);
+    },
   });
 }
 
@@ -102,5 +111,37 @@ function finishRun(
     criticalPath: criticalPath(tasks),
     notices: problem === undefined ? loaded.notices : [...loaded.notices, problem],
     tasks,
+  };
+}
+
+/** Adds what the cache has to say, and what observation has shown of the graph's `needs`. */
+function withFindings(
+  report: Report,
+  { graph }: Loaded,
+  { values }: TaskResults,
+  findings: Findings | undefined,
+): Report {
+  if (!findings) return report;
+  const { notices, races, readFrom } = findings;
+  const ran = new Set(report.tasks.filter(({ attempts }) => attempts > 0).map(({ id }) => id));
+  const passedSomething = (id: string, need: string): boolean => {
+    const task = graph.get(id);
+    const expressions = [task.condition, ...Object.values(task.env)].filter(
+      (value) => typeof value === 'object',
+    );
+    const used = new Set([...(readFrom?.get(id) ?? []), ...expressions.flatMap(({ reads }) => reads)]);
+    const mayHaveGiven = (ancestor: string): boolean => {
+      const { env = {}, path = [] } = values.get(ancestor) ?? {};
+      const isUnseen = ran.has(ancestor) && !readFrom?.has(ancestor);
+      return used.has(ancestor) || isUnseen || path.length + Object.keys(env).length > 0;
+    };
+    return !readFrom?.has(id) || [...graph.withAncestors([need])].some(mayHaveGiven);
+  };
+  const unused = readFrom ? unusedNeeds(report.tasks, passedSomething) : [];
+  return {
+    ...report,
+    notices: [...report.notices, ...notices],
+    races: races.length > 0 ? races : undefined,
+    unusedNeeds: unused.length > 0 ? unused : undefined,
   };
 }

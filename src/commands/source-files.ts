@@ -1,5 +1,5 @@
 // The files that `for-each` chooses from.
-import { findTop, Repository } from '../cache/repository';
+import { findTop, Repository } from '../cache/files/repository';
 import type { SourceFiles } from '../graph/expand/members';
 import { ConfigError, isSystemError } from '../system/errors';
 import { entriesOf, realPathOf, statOf } from '../system/files';

@@ -11,10 +11,12 @@ import { type Cancellation, deliverSignals } from '../system/cancellation';
 import { after } from '../system/clock';
 import { messageOf } from '../system/errors';
 import type { Variables } from '../system/variables';
-import { CacheSteps } from './cache-steps';
+import { CacheSteps, type Launch } from './cache-steps';
 import type { RunContext } from './context';
 import { TaskRecords } from './records';
 import { Runners, type TaskKind } from './runners';
+
+type Writer = ReturnType<RunContext['printer']['writerFor']>;
 
 const STOPPED = 'it was stopped';
 
@@ -160,45 +162,64 @@ export class ProcessDriver implements Driver {
   private async runAttempt(task: Task, kind: TaskKind, stop: AbortSignal): Promise<AttemptResult> {
     const { context } = this;
     const record = this.records.of(task.id);
+    const launch = await this.prepare(task, stop);
     // A cancel signal that came while this thread was busy must stop the task before it starts.
     await deliverSignals();
-    const env = this.prepare(task, stop);
 
     const writer = context.printer.writerFor(task);
     if (!stop.aborted) {
       record.startMs ??= this.now();
       context.emit({ type: 'task-started', id: task.id, attempt: ++record.attempts });
     }
+    let result = await this.launch(task, kind, launch, writer, stop);
+    const disturbance = await this.cache?.afterAttempt(task, result);
+    if (disturbance !== undefined && !stop.aborted) {
+      writer.write(Buffer.from(`\ndagrun: running this task again, unobserved, because ${disturbance}.\n`));
+      result = await this.launch(task, kind, await this.prepare(task, stop), writer, stop);
+      await this.cache?.afterAttempt(task, result);
+    }
+    return result;
+  }
+
+  /** How the attempt is to start, or why it cannot. */
+  private async prepare(task: Task, stop: AbortSignal): Promise<Launch | Error> {
+    if (stop.aborted) return new Error(STOPPED);
+    let env: Variables;
+    try {
+      env = this.context.environments.of(task, this.records.scope(task));
+    } catch (error) {
+      return new Error(messageOf(error));
+    }
+    return this.cache ? this.cache.beforeAttempt(task, env) : { env };
+  }
+
+  private async launch(
+    task: Task,
+    kind: TaskKind,
+    launch: Launch | Error,
+    writer: Writer,
+    stop: AbortSignal,
+  ): Promise<AttemptResult> {
     // An attempt that cannot start still goes to its runner, which ends the task's streams. It starts no process.
     const running = this.runners.start(kind, {
       task,
       onOutput: writer.write,
+      wrap: launch instanceof Error ? undefined : launch.wrap,
       env(own) {
         if (stop.aborted) throw new Error(STOPPED);
-        if (env instanceof Error) throw env;
-        return { ...env, ...own };
+        if (launch instanceof Error) throw launch;
+        return { ...launch.env, ...own };
       },
     });
-    if (stop.aborted) void running.stop(STOPPED);
-    else stop.addEventListener('abort', () => void running.stop(STOPPED));
+    const onStop = (): void => void running.stop(STOPPED);
+    if (stop.aborted) onStop();
+    else stop.addEventListener('abort', onStop);
 
     const result = await running.result;
     writer.flush();
-    record.endMs = this.now();
-    record.lastAttempt = result;
+    Object.assign(this.records.of(task.id), { endMs: this.now(), lastAttempt: result });
     this.records.setValues(task, result.values);
     return result;
-  }
-
-  /** The attempt's variables, or why it cannot start. */
-  private prepare(task: Task, stop: AbortSignal): Variables | Error {
-    if (stop.aborted) return new Error(STOPPED);
-    try {
-      const env = this.context.environments.of(task, this.records.scope(task));
-      return this.cache?.beforeAttempt(task, env) ?? env;
-    } catch (error) {
-      return new Error(messageOf(error));
-    }
   }
 
   private serviceReady(task: Task, values: Values): void {

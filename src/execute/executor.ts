@@ -37,7 +37,8 @@ export class Executor {
   readonly backgroundGroups = new Set<number>();
   private readonly terminator = new Terminator();
   private readonly launchers = new Launchers();
-  private readonly scratch: string;
+  /** Holds the attempts' scripts and file commands. */
+  readonly scratch: string;
   private readonly pipes: NamedPipes;
   /** The id of a group that has ended may go to an unrelated process, which must never be signalled. */
   private readonly forgetEndedGroups = setInterval(() => {

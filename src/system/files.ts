@@ -28,8 +28,8 @@ export function entriesOf(folder: string): fs.Dirent[] {
   return ifThere(() => fs.readdirSync(folder, { withFileTypes: true })) ?? [];
 }
 
-export function readText(file: string): string | undefined {
-  return ifThere(() => fs.readFileSync(file, 'utf8'));
+export function readText(file: string, encoding: BufferEncoding = 'utf8'): string | undefined {
+  return ifThere(() => fs.readFileSync(file, encoding));
 }
 
 export function removeFile(file: string): void {

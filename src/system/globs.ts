@@ -72,19 +72,13 @@ export class Globs {
     return this.positive.length === 0 && this.rules.length > 0;
   }
 
+  /** Whether a `!` takes the file out, whether or not another glob would have taken it. */
   excludes(file: string): boolean {
-    return this.onlyExcludes && this.rules.some((rule) => covers(rule, file));
+    return this.rules.findLast((rule) => covers(rule, file))?.negated === true;
   }
 
   matches(file: string): boolean {
     return this.rules.findLast((rule) => covers(rule, file))?.negated === false;
-  }
-
-  /** Whether one of these globs picks out the file from among the others' files, not just by being wider. */
-  singlesOut(file: string, others: Globs): boolean {
-    const isInside = (rule: Rule): boolean =>
-      others.matches(rule.base) || others.positive.some(({ text }) => text === rule.text);
-    return this.positive.some((rule) => covers(rule, file) && isInside(rule)) && this.matches(file);
   }
 
   /** Whether the file matches, and this rule is one that takes it. */

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { readTrace } from '../../../src/cache/observe/strace';
+import { readTrace } from '../../../src/cache/observe/strace/strace';
 import { temporaryFolder } from '../../support/project';
 
 const file = path.join(temporaryFolder(), 'trace');

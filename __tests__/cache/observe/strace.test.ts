@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
 import path from 'node:path';
-import { openStrace } from '../../../src/cache/observe/strace';
+import { openStrace } from '../../../src/cache/observe/strace/strace';
 import { CLEAN_ENV, start, temporaryFolder } from '../../support/project';
 import { installed, testWith } from '../../support/tools';
 

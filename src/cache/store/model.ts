@@ -14,6 +14,8 @@ export interface OutputFile {
   readonly size: number;
   /** A file's hash, or a link's target. */
   readonly content: string;
+  /** The task certainly made it from nothing, so it may be deleted before the task runs again. */
+  readonly disposable: boolean;
 }
 
 /** What a task left. The contents of its files lie end to end in a bundle. */

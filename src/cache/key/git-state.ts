@@ -1,0 +1,21 @@
+// What a task can learn from git, beyond the files.
+import { git } from '../../system/git';
+import { withoutCredentials } from '../files/contents';
+import { digestOf, groupOf, type KeyNode } from './node';
+
+export async function gitState(top: string): Promise<KeyNode> {
+  const ask = async (...args: string[]): Promise<string> => (await git(top, args)).stdout;
+  const [head, refs, index, settings] = await Promise.all([
+    ask('rev-parse', 'HEAD', '--symbolic-full-name', 'HEAD', '--is-shallow-repository'),
+    ask('for-each-ref'),
+    ask('ls-files', '--stage'),
+    ask('config', '--local', '--list'),
+  ]);
+  return groupOf({
+    commit: digestOf(head),
+    'list of tags and branches': digestOf(refs),
+    'index of git': digestOf(index),
+    // actions/checkout keeps its token in a file whose name changes with each job.
+    'configuration of git': digestOf(withoutCredentials(settings).replace(/^includeif\..*\n/gm, '')),
+  });
+}

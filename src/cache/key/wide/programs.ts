@@ -1,0 +1,83 @@
+// The programs that a script names, which may be replaced while no file of the checkout changes.
+import { execFile } from 'node:child_process';
+import fs from 'node:fs';
+import path from 'node:path';
+import type { Task } from '../../../graph/model';
+import { realPathOf } from '../../../system/files';
+import { memoize } from '../../../system/lists';
+import { findProgram } from '../../../system/programs';
+import type { Variables } from '../../../system/variables';
+import { variableName } from '../../../system/windows';
+import type { Checkout } from '../../checkout';
+import { gitState } from '../git-state';
+import { type Field, groupOf, type KeyNode, nodeOf } from '../node';
+
+const VERSION_TIMEOUT_MS = 30_000;
+
+export class Programs {
+  private readonly nodeVersions = new Map<string, Promise<string>>();
+  /** By PATH and name. A script may install a program, so this lasts only until the next one has run. */
+  private found = { version: -1, programs: new Map<string, string>() };
+
+  constructor(private readonly checkout: Checkout) {}
+
+  async of(task: Task, env: Variables): Promise<KeyNode> {
+    const { folder } = this.checkout.of(task);
+    const script = `${task.shell ?? this.checkout.setup.shell ?? ''} ${this.checkout.scriptOf(task)}`;
+    const words = [...new Set(script.split(/[^\w./+@-]+/))].filter((word) => /[a-z]/i.test(word)).sort();
+    const fields: Field[] = [];
+    for (const word of words) {
+      const file = this.find(word, env, folder);
+      if (file !== '' && !this.isMadeByTask(task, file))
+        fields.push([word, await this.checkout.contents.valueOf(file)]);
+    }
+    return groupOf({
+      programs: nodeOf('programs', fields),
+      // Most tools of a JavaScript project are scripts for Node, which they do not name.
+      'version of Node': await this.nodeVersion(env, folder),
+      git: words.includes('git') ? await gitState(this.checkout.repository.top) : undefined,
+    });
+  }
+
+  /** The real path, or else empty. */
+  private find(name: string, env: Variables, folder: string): string {
+    const { version } = this.checkout.view;
+    if (this.found.version !== version) this.found = { version, programs: new Map() };
+    const folders = (env[variableName(env, 'PATH')] ?? '').split(path.delimiter);
+    // Unlike `findProgram`, a task also searches the relative folders.
+    const PATH = folders
+      .map((each) => (path.isAbsolute(each) ? each : path.resolve(folder, each)))
+      .join(path.delimiter);
+    return memoize(this.found.programs, `${name.includes('/') ? folder : PATH}\0${name}`, () => {
+      const file = findProgram(name, { ...env, [variableName(env, 'PATH')]: PATH }, folder);
+      return (file && realPathOf(file)) ?? '';
+    });
+  }
+
+  /** Such a program may not be there yet, and the task that makes it is in the key. */
+  private isMadeByTask(task: Task, file: string): boolean {
+    const { checkout } = this;
+    if (checkout.writersOf(file).length > 0) return true;
+    const mayBeInstalled = checkout.isInstall(task) || checkout.installsAbove(task).length > 0;
+    return mayBeInstalled && checkout.dependencyFolderOf(file) !== undefined;
+  }
+
+  private nodeVersion(env: Variables, folder: string): Promise<string> | string {
+    const node = this.find('node', env, folder);
+    if (node === '') return 'none';
+    if (node === realPathOf(process.execPath)) return process.version;
+    // A version manager's shim is small, or has another name. It picks a Node by the folder that it starts in.
+    const isShim = !/\/node(\.exe)?$/.test(node) || (this.checkout.view.info(node)?.size ?? 0) < 2 ** 24;
+    const options = { cwd: fs.existsSync(folder) ? folder : undefined, env, timeout: VERSION_TIMEOUT_MS };
+    return memoize(
+      this.nodeVersions,
+      isShim ? `${node}\0${folder}` : node,
+      () =>
+        new Promise((resolve) =>
+          execFile('node', ['--version'], options, (error, stdout) =>
+            resolve(error ? 'broken' : stdout.trim()),
+          ),
+        ),
+    );
+  }
+}

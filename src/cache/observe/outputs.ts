@@ -1,0 +1,110 @@
+// From a task's footprint to the files that it left.
+import { parentOf, within } from '../../system/paths';
+import type { Checkout } from '../checkout';
+import { isBuildInfo } from '../files/scratch';
+import { isSince } from '../files/timeline';
+import { walk } from '../files/walk';
+import type { Written } from '../outputs/capture';
+import type { Observed } from './inputs';
+import { isInstalled } from './providers';
+
+/** Git refreshes these as it reads. */
+const GIT_HOUSEKEEPING = /\/(index|[^/]*\.lock|sharedindex\.\w+)$/;
+
+/** Every path that the task changed and that is still different, or is gone. */
+function changedPaths({ view }: Checkout, { footprint, startMs }: Observed): Set<string> {
+  const paths = new Set<string>();
+  for (const file of footprint.changes.keys()) {
+    const info = view.info(file);
+    // It may have been opened for writing and left alone.
+    if (info ? isSince(info.ctimeMs, startMs) : footprint.existedBefore(file)) paths.add(file);
+  }
+  for (const folder of footprint.movedFolders) {
+    walk(view, folder, (file, type) => paths.add(file) && type === 'folder');
+  }
+  return paths;
+}
+
+/** A file that the task changed and no restore would, if there is one. */
+export function changeOutside(checkout: Checkout, observed: Observed): string | undefined {
+  const { outputs } = checkout.of(observed.task);
+  return [...changedPaths(checkout, observed)].find((file) => {
+    const place = observed.places.of(file);
+    if (checkout.view.info(file)?.type === 'folder' || outputs?.excludes(file)) return false;
+    // A checkout that lies in a temporary folder is not scratch.
+    const isInRepository = place === 'temporary' && within(checkout.repository.top, file);
+    return place === 'outside' || isInRepository || (place === 'git' && !GIT_HOUSEKEEPING.test(file));
+  });
+}
+
+/**
+ * What an install built in passing, as through a `prepare` script, and the task found up to date. A job that never
+ * installs must get these files too, so they go into the task's result.
+ */
+export function adoptedFiles(checkout: Checkout, { task, footprint }: Observed): string[] {
+  const { folder, outputs } = checkout.of(task);
+  const isByProduct = (file: string): boolean =>
+    within(checkout.root, file) &&
+    checkout.dependencyFolderOf(file) === undefined &&
+    checkout.view.info(file)?.type === 'file' &&
+    !footprint.isOwn(file) &&
+    !checkout.isScratch(file) &&
+    isInstalled(checkout, task, file);
+  if (checkout.installsAbove(task).length === 0) return [];
+  const isUsed = [...footprint.looks].some(
+    ([file, { found }]) => found && within(folder, file) && isByProduct(file),
+  );
+  const found = new Set<string>();
+  for (const start of [...(isUsed ? [folder] : []), ...(outputs?.bases ?? [])]) {
+    walk(checkout.view, start, (file, type) => {
+      if (isByProduct(file) && (isUsed || outputs?.matches(file))) found.add(file);
+      return type === 'folder' && !checkout.isBarrier(file);
+    });
+  }
+  return [...found];
+}
+
+export function writtenBy(checkout: Checkout, observed: Observed, adopted: readonly string[]): Written {
+  const { view, repository, known } = checkout;
+  const { task, footprint, places } = observed;
+  const { outputs } = checkout.of(task);
+  const isOutput = (file: string): boolean =>
+    file !== checkout.root &&
+    within(checkout.root, file) &&
+    (places.of(file) === 'checkout' || repository.tracks(file) || outputs?.matches(file) === true) &&
+    outputs?.excludes(file) !== true;
+  const changed = [...changedPaths(checkout, observed)].filter(isOutput);
+  const parents = [...changed, ...adopted].map(parentOf);
+  const folders = [...new Set([...footprint.wantedFolders, ...parents])].filter(
+    (file) => isOutput(file) && view.info(file)?.type === 'folder' && !repository.tracks(file),
+  );
+  const holdsOnlyScratch = (file: string): boolean =>
+    view.info(file)?.type === 'folder' &&
+    view.entries(file).size > 0 &&
+    [...view.entries(file).keys()].every((name) => !isOutput(`${file}/${name}`));
+  const files = [...new Set([...changed, ...folders, ...adopted])].filter(
+    (file) => view.info(file) && !holdsOnlyScratch(file),
+  );
+
+  // What it left in another package, as `tsc -b` does in the projects that it references, may be in use there.
+  const isTaken = (file: string): boolean =>
+    repository.tracks(file) ||
+    checkout.isInAnotherPackage(task, file) ||
+    (known.placedBy(file) ?? task.id) !== task.id;
+  const own = files.filter((file) => !isTaken(file) && view.info(file)?.type !== 'folder');
+  // A file that git would track, such as a new test snapshot, is meant to stay and be read next time.
+  const isGenerated = (file: string): boolean =>
+    (repository.ignores(file, false) || isBuildInfo(file) || outputs?.matches(file) === true) &&
+    !(footprint.looks.get(file)?.contents === true && footprint.existedBefore(file));
+  // It is all or nothing, because a tool whose state file stays would not miss the outputs that are gone.
+  const canDispose = adopted.length === 0 && own.every(isGenerated);
+  return {
+    files: files.map((file) => {
+      // A folder that it only wrote into has to stay, unless it makes that folder when there is none.
+      const isFound =
+        view.info(file)?.type === 'folder' && !footprint.isOwn(file) && !footprint.wantedFolders.has(file);
+      return { file, disposable: canDispose && !isTaken(file) && !isFound };
+    }),
+    removed: changed.filter((file) => !view.info(file)),
+  };
+}

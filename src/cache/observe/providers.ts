@@ -1,0 +1,59 @@
+// Who put a path there: an install, an ancestor, or a task that has nothing to do with this one.
+import type { Task } from '../../graph/model';
+import { nameOf } from '../../system/paths';
+import type { Checkout } from '../checkout';
+import { dependencyFolderOf } from '../files/scratch';
+import { isSince } from '../files/timeline';
+
+/** The other tasks that were running when the file was made, or nothing if it is older than the run. */
+function runningAtBirth({ view, timeline }: Checkout, task: Task, file: string): string[] {
+  const bornAtMs = view.info(file)?.birthtimeMs ?? 0;
+  return isSince(bornAtMs, timeline.startMs)
+    ? timeline.runningAt(bornAtMs).filter((id) => id !== task.id)
+    : [];
+}
+
+/** Whether the path is there only once one of the task's installs has run. */
+export function isInstalled(checkout: Checkout, task: Task, file: string): boolean {
+  const installs = checkout.installsAbove(task).map(({ id }) => id);
+  if (installs.length === 0 || checkout.repository.tracks(file)) return false;
+  const placer = checkout.known.placedBy(file);
+  if (placer !== undefined) return installs.includes(placer);
+  if (checkout.dependencyFolderOf(file) !== undefined) return true;
+  if (checkout.writersOf(file).some(({ id }) => installs.includes(id))) return true;
+  const makers = runningAtBirth(checkout, task, file).filter((id) => checkout.isAncestor(id, task));
+  return makers.length > 0 && makers.every((id) => installs.includes(id));
+}
+
+/** Whether it comes from tasks that are not ordered before this one, and so is there in one job and not in the next. */
+export function isForeign(checkout: Checkout, task: Task, file: string): boolean {
+  const { repository, known, graph, view } = checkout;
+  if (repository.tracks(file)) return false;
+  const isIgnored = repository.ignores(file, view.info(file)?.type === 'folder');
+  const owners = [
+    ...known.ownersOf(file),
+    ...(isIgnored ? checkout.writersOf(file).map(({ id }) => id) : []),
+  ];
+  const makers = owners.length > 0 ? owners : runningAtBirth(checkout, task, file);
+  // What a generator left in an earlier run, and git would track, is a source like any other.
+  const isUnordered = (id: string): boolean =>
+    id !== task.id && !checkout.isAncestor(id, task) && (isIgnored || graph.has(id));
+  return makers.length > 0 && makers.every(isUnordered);
+}
+
+/** Whether the entry is left out of the listing of its folder. It still counts if the task goes on to touch it. */
+export function isUnlisted(checkout: Checkout, task: Task, file: string): boolean {
+  const { repository, known } = checkout;
+  const { inputs, outputs } = checkout.of(task);
+  if (inputs?.excludes(file)) return true;
+  if (repository.tracks(file)) return false;
+  const place = checkout.placesFor(checkout.setup.env).of(file);
+  if (place === 'temporary' || place === 'outside') return false;
+  if (place !== 'checkout' || nameOf(file) === '.git' || dependencyFolderOf(`/${nameOf(file)}`) !== undefined)
+    return true;
+  const isDiscarded =
+    outputs?.excludes(file) === true &&
+    known.ownersOf(file).length === 0 &&
+    checkout.writersOf(file).length === 0;
+  return isDiscarded || isForeign(checkout, task, file);
+}

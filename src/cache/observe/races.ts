@@ -1,0 +1,113 @@
+// Which tasks used the same file. Two that did so with no `needs` between them passed by luck.
+import type { Task } from '../../graph/model';
+import type { Race } from '../../report/model';
+import { append } from '../../system/lists';
+import { parentOf, within } from '../../system/paths';
+import type { Checkout } from '../checkout';
+import type { KeyNode } from '../key/node';
+import type { TaskResult } from '../store/model';
+import { INSTALLED, visitFacts } from './facts';
+import type { Observed } from './inputs';
+
+const MOST_RACES = 20;
+
+export class FileUse {
+  /** For each task that was seen whole, the tasks whose files it read. */
+  readonly readFrom = new Map<string, string[]>();
+  /** By file, in the order in which they ended. */
+  private readonly writers = new Map<string, string[]>();
+  /** By folder, the tasks that wrote something in it. */
+  private readonly fillers = new Map<string, Set<string>>();
+  /** What each task looked at in the checkout. A folder of installed dependencies stands for all that is in it. */
+  private readonly reads = new Map<string, readonly string[]>();
+
+  constructor(private readonly checkout: Checkout) {}
+
+  addHit({ id }: Task, facts: KeyNode | undefined, { files }: TaskResult): void {
+    const { checkout } = this;
+    const reads = new Map<string, string | KeyNode>();
+    const enters = (folder: string): boolean =>
+      within(checkout.root, folder) && !checkout.dependencyFolderOf(folder);
+    if (facts) visitFacts(checkout, facts, (file, value) => reads.set(file, value), enters);
+    this.reads.set(id, [...reads.keys()]);
+    for (const { name, type } of files) {
+      const fact = reads.get(`${checkout.root}/${name}`);
+      const isAdopted = typeof fact === 'string' && fact.startsWith(INSTALLED);
+      if (type !== 'folder' && !isAdopted) this.addWrite(id, `${checkout.root}/${name}`);
+    }
+  }
+
+  /** @returns the tasks whose temporary files it read, which a hit of theirs would not bring back */
+  addRun({ task, footprint, places }: Observed, isWhole: boolean): string[] {
+    const { checkout } = this;
+    const [sources, lenders, reads] = [new Set<string>(), new Set<string>(), new Set<string>()];
+    for (const [file, look] of footprint.looks) {
+      const place = places.of(file);
+      const writers = this.writers.get(file) ?? [];
+      for (const id of [
+        ...writers,
+        ...(look.listed || !within(file, checkout.of(task).folder) ? (this.fillers.get(file) ?? []) : []),
+      ])
+        sources.add(id);
+      if (place === 'temporary' && look.contents) for (const id of writers) lenders.add(id);
+      if (place === 'checkout' && !footprint.wantedFolders.has(file))
+        reads.add(checkout.dependencyFolderOf(file) ?? file);
+    }
+    this.reads.set(task.id, [...reads]);
+    if (isWhole) this.readFrom.set(task.id, [...sources]);
+    for (const file of [...footprint.changes.keys(), ...footprint.movedFolders]) {
+      const type = checkout.view.info(file)?.type;
+      const isWholeFolder =
+        footprint.movedFolders.has(file) || (file === checkout.dependencyFolderOf(file) && !task.cache);
+      if (type && (type !== 'folder' || isWholeFolder)) this.addWrite(task.id, file);
+      else if (type || footprint.existedBefore(file)) this.addFiller(task.id, file);
+    }
+    return [...lenders].filter((id) => id !== task.id);
+  }
+
+  /** The other tasks that wrote one of these files. */
+  writersOf(files: Iterable<string>, except: string): Set<string> {
+    return new Set([...files].flatMap((file) => this.writers.get(file) ?? []).filter((id) => id !== except));
+  }
+
+  races(): Race[] {
+    const { checkout } = this;
+    const { graph } = checkout;
+    const places = checkout.placesFor(checkout.setup.env);
+    const found = new Map<string, Race>();
+    const judged = new Set<string>();
+    const add = (kind: Race['kind'], writer: string, other: string, file: string): void => {
+      const pair = [writer, other].sort().join('\0');
+      if (writer === other || judged.has(pair) || found.size >= MOST_RACES || places.of(file) !== 'checkout')
+        return;
+      judged.add(pair);
+      if (checkout.isAncestor(writer, graph.get(other)) || checkout.isAncestor(other, graph.get(writer)))
+        return;
+      found.set(pair, {
+        kind,
+        writer,
+        other,
+        file: checkout.nameOf(file),
+        advice: `needs: [${JSON.stringify(writer).replace(/^"([\w-]+)"$/, '$1')}]`,
+      });
+    };
+    for (const [file, ids] of this.writers) {
+      for (const [at, id] of ids.entries()) if (at > 0) add('write-write', ids[at - 1] ?? id, id, file);
+    }
+    for (const [id, reads] of this.reads) {
+      for (const file of reads)
+        for (const writer of this.writers.get(file) ?? []) add('read-write', writer, id, file);
+    }
+    return [...found.values()];
+  }
+
+  private addWrite(id: string, file: string): void {
+    append(this.writers, file, id);
+    this.addFiller(id, file);
+  }
+
+  private addFiller(id: string, file: string): void {
+    for (const path of [file, parentOf(file)])
+      this.fillers.set(path, (this.fillers.get(path) ?? new Set<string>()).add(id));
+  }
+}

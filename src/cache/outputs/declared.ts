@@ -1,0 +1,187 @@
+// What a task leaves, where it cannot be observed: the files that its `outputs` match.
+import type { Task } from '../../graph/model';
+import { realPathOf } from '../../system/files';
+import { nameOf, parentOf, within } from '../../system/paths';
+import type { Checkout } from '../checkout';
+import { Uncacheable } from '../doubt';
+import { sameStamp } from '../files/hashes';
+import { isBuildInfo } from '../files/scratch';
+import { isDuring } from '../files/timeline';
+import type { FileInfo } from '../files/view';
+import { findMatches, walk } from '../files/walk';
+import { strayBuildInfo } from './build-info';
+import type { Written } from './capture';
+
+/** What the task's `outputs` match now, less what is known to be another task's. */
+export async function findOutputs(checkout: Checkout, task: Task): Promise<string[]> {
+  const { view, known, repository } = checkout;
+  const { folder, outputs } = checkout.of(task);
+  if (!outputs) return [];
+  // Dependencies inside an output folder, as in a bundled server, belong to the outputs.
+  const isBundled = (file: string): boolean =>
+    nameOf(file) === 'node_modules' && !repository.tracks(parentOf(file)) && !within(parentOf(file), folder);
+  const isBarrier = (file: string): boolean => checkout.isBarrier(file) && !isBundled(file);
+  const found: string[] = [];
+  for (const file of findMatches(view, outputs, { isBarrier, followsLinks: false })) {
+    const isShared = !repository.tracks(file) && known.ownersOf(file).some((id) => id !== task.id);
+    const isAnothers =
+      isShared && view.info(file)?.type !== 'folder' && (await belongsToAnother(checkout, task, file));
+    if (file !== checkout.root && !isAnothers) found.push(file);
+  }
+  return found;
+}
+
+async function belongsToAnother(
+  { known, view, timeline }: Checkout,
+  task: Task,
+  file: string,
+): Promise<boolean> {
+  const interval = timeline.of(task.id);
+  if (known.placedBy(file) === task.id || (interval && isDuring(view.info(file)?.ctimeMs ?? 0, interval)))
+    return false;
+  return (await known.versionsOnDisk(file)).some((version) => version.task !== task.id);
+}
+
+/** Whether an install made the file in passing, as through a `prepare` script. It is then the task's to store. */
+function isByProduct(checkout: Checkout, task: Task, file: string): boolean {
+  const info = checkout.view.info(file);
+  if (!info || checkout.repository.tracks(file) || checkout.known.placedBy(file) !== undefined) return false;
+  return checkout.installsAbove(task).some(({ id }) => checkout.timeline.wasRunning(id, info.birthtimeMs));
+}
+
+/** The files among the task's outputs that it may read, since they are there before it runs. */
+export async function findPresent(checkout: Checkout, task: Task): Promise<string[]> {
+  const files = await findOutputs(checkout, task);
+  return files.filter(
+    (file) => checkout.view.info(file)?.type !== 'folder' && !isByProduct(checkout, task, file),
+  );
+}
+
+/** The files in the task's folder that changed while it ran, and that no task accounts for. */
+export function findStrays(checkout: Checkout, task: Task): string[] {
+  const { view, timeline, known } = checkout;
+  const { folder, inputs, outputs } = checkout.of(task);
+  const interval = timeline.of(task.id);
+  const strays: string[] = [];
+  const isStray = (file: string): boolean => {
+    const changedAtMs = view.info(file)?.ctimeMs ?? 0;
+    if (!interval || !isDuring(changedAtMs, interval) || isBuildInfo(file)) return false;
+    const wasWriting = ({ id }: Task): boolean => timeline.wasRunning(id, changedAtMs);
+    return known.placedBy(file) === undefined && !checkout.writersOf(file).some(wasWriting);
+  };
+  if (!interval) return strays;
+  walk(view, folder, (file, type) => {
+    if (file === folder) return true;
+    if (outputs?.excludes(file) || inputs?.excludes(file)) return false;
+    // To go through all installed files would take too long, so only new and replaced packages are noticed.
+    const isInstalled = nameOf(parentOf(file)) === 'node_modules' && !checkout.repository.tracks(file);
+    if (checkout.isBarrier(file)) return type === 'folder' && nameOf(file) === 'node_modules';
+    if ((type !== 'folder' || isInstalled) && isStray(file)) strays.push(file);
+    return type === 'folder' && !isInstalled;
+  });
+  return strays;
+}
+
+/** Compares a task's outputs before and after it runs. */
+export class DeclaredOutputs {
+  private constructor(
+    private readonly checkout: Checkout,
+    private readonly task: Task,
+    /** With each file's hash, if it may be asked for afterwards. */
+    private readonly before: ReadonlyMap<string, { info: FileInfo; content?: string }>,
+    /** Where its globs start in a folder that holds nothing but generated files. */
+    private readonly ownFolders: ReadonlySet<string>,
+  ) {}
+
+  static async before(checkout: Checkout, task: Task): Promise<DeclaredOutputs> {
+    const { view, repository, known } = checkout;
+    const before = new Map<string, { info: FileInfo; content?: string }>();
+    for (const file of await findOutputs(checkout, task)) {
+      const info = view.info(file);
+      if (!info || isByProduct(checkout, task, file)) continue;
+      before.set(file, { info, content: task.cache && (await view.content(file, info)) });
+    }
+    const bases = checkout.of(task).outputs?.bases ?? [];
+    const isOwn = (base: string): boolean =>
+      !view.info(base) ||
+      isByProduct(checkout, task, base) ||
+      repository.ignores(base, true) ||
+      known.of(task.id).some(({ file, disposable }) => file === base && disposable);
+    return new DeclaredOutputs(checkout, task, before, new Set(bases.filter(isOwn)));
+  }
+
+  async written(): Promise<Written> {
+    const { checkout, task } = this;
+    const { view, known, repository } = checkout;
+    const found = await findOutputs(checkout, task);
+    const files: string[] = [];
+    // A tool that has changed a file it found may keep its state there, and would not miss outputs that are deleted.
+    let isIncremental = false;
+    for (const file of [...found, ...strayBuildInfo(checkout, task)]) {
+      const [info, earlier] = [view.info(file), this.before.get(file)];
+      if (!info) continue;
+      if (info.type === 'folder' ? repository.tracks(file) : earlier && sameStamp(earlier.info, info))
+        continue;
+      files.push(file);
+      if (earlier && info.type !== 'folder' && !repository.tracks(file)) {
+        isIncremental ||=
+          earlier.content !== undefined && earlier.content !== (await view.content(file, info));
+      }
+    }
+    const wasDisposable = new Set(
+      known.of(task.id).flatMap(({ file, disposable }) => (disposable ? file : [])),
+    );
+    const isDisposable = (file: string): boolean => {
+      if (isBuildInfo(file) || (!task.cache && wasDisposable.has(file))) return true;
+      // A formatter also writes a file again as it was, so that alone says nothing of one that git would track.
+      return this.looksGenerated(file) && (!this.before.has(file) || repository.ignores(file, false));
+    };
+    return {
+      files: files.map((file) => ({
+        file,
+        disposable: !isIncremental && !repository.tracks(file) && isDisposable(file),
+      })),
+      removed: [...this.before.keys()].filter((file) => !view.info(file)),
+    };
+  }
+
+  /** Throws if the files that `written` gave may not be all that the task left. */
+  async check(): Promise<void> {
+    const { checkout, task } = this;
+    const { view, repository, timeline } = checkout;
+    const { outputs } = checkout.of(task);
+    const [stray] = findStrays(checkout, task);
+    if (stray !== undefined) {
+      const others = timeline.runningAt(view.info(stray)?.ctimeMs ?? 0).filter((id) => id !== task.id);
+      const who = others.length > 0 ? `it and "${others[0] ?? ''}" ran` : 'it ran';
+      const advice =
+        'Add the file to the "outputs" of the task that writes it, after a "!" if nothing needs it';
+      throw new Uncacheable(`${checkout.nameOf(stray)} changed while ${who}. ${advice}`);
+    }
+    if (!outputs || outputs.onlyExcludes) return;
+    const found = await findOutputs(checkout, task);
+    // What the task wrote through a link that was there before, or is a glob's whole folder, would be missing.
+    for (const file of found.filter((each) => this.before.has(each) || outputs.bases.includes(each))) {
+      const target = view.info(file)?.type === 'link' ? realPathOf(file) : undefined;
+      if (target !== undefined && !outputs.matches(target) && !repository.tracks(target)) {
+        throw new Uncacheable(`its "outputs" lie behind the link ${checkout.nameOf(file)}`);
+      }
+    }
+    if (found.every((file) => view.info(file)?.type === 'folder'))
+      throw new Uncacheable('its "outputs" match no file');
+  }
+
+  /** Someone may have saved a file of their own while the task ran, but hardly under such a name. */
+  private looksGenerated(file: string): boolean {
+    const { repository, view } = this.checkout;
+    const { outputs } = this.checkout.of(this.task);
+    const isIgnored = repository.ignores(file, view.info(file)?.type === 'folder');
+    return (outputs?.positive ?? []).some(
+      (rule) =>
+        outputs?.takes(rule, file) === true &&
+        ((rule.base === file && view.info(file)?.type !== 'folder') ||
+          this.ownFolders.has(rule.base) ||
+          (isIgnored && /\*[^*/]*\.[\w{},.]+$/.test(rule.glob))),
+    );
+  }
+}

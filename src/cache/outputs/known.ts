@@ -1,0 +1,173 @@
+// Which contents are known to be a task's output. dagrun deletes or overwrites no others.
+import { append } from '../../system/lists';
+import { relativeTo } from '../../system/paths';
+import type { Repository } from '../files/repository';
+import { isBuildInfo } from '../files/scratch';
+import { isSince, type Timeline } from '../files/timeline';
+import type { FileView } from '../files/view';
+import type { LocalStore } from '../store/local';
+import type { OutputFile } from '../store/model';
+
+/** What one task left at one path. */
+export interface Version extends Pick<OutputFile, 'type' | 'content' | 'disposable'> {
+  readonly task: string;
+  readonly file: string;
+}
+
+type SavedVersion = readonly [name: string, type: Version['type'], content: string, disposable: boolean];
+type Saved = readonly (readonly [task: string, versions: readonly SavedVersion[]])[];
+
+export class KnownOutputs {
+  private readonly byTask = new Map<string, readonly Version[]>();
+  private readonly byFile = new Map<string, Version[]>();
+  /** What tasks of this run have written, restored or found in place, the latest for each path. */
+  private readonly placed = new Map<string, Version>();
+  /** The tasks of which every file that they left in this run is known. */
+  readonly complete = new Set<string>();
+  private readonly changedTasks = new Set<string>();
+
+  constructor(
+    private readonly root: string,
+    private readonly store: LocalStore,
+    private readonly view: FileView,
+    private readonly repository: Repository,
+    private readonly timeline: Timeline,
+  ) {
+    for (const [task, saved] of this.load()) {
+      this.replace(
+        task,
+        saved.map(([name, type, content, disposable]) => {
+          return { task, file: `${root}/${name}`, type, content, disposable };
+        }),
+      );
+    }
+  }
+
+  of(task: string): readonly Version[] {
+    return this.byTask.get(task) ?? [];
+  }
+
+  /** The task of this run that last left this path. */
+  placedBy(file: string): string | undefined {
+    return this.placed.get(file)?.task;
+  }
+
+  isDisposable(file: string): boolean {
+    return this.placed.get(file)?.disposable === true;
+  }
+
+  /** The files that the task has left in this run. */
+  placedFiles(task: string): string[] {
+    return this.of(task).flatMap(({ file, type }) =>
+      type !== 'folder' && this.placedBy(file) === task ? file : [],
+    );
+  }
+
+  /** The tasks that have left something at this path, in this run or an earlier one. */
+  ownersOf(file: string): string[] {
+    return this.byFile.get(file)?.map(({ task }) => task) ?? [];
+  }
+
+  /** The versions that the file now has the contents of. */
+  async versionsOnDisk(file: string): Promise<Version[]> {
+    const versions = this.byFile.get(file);
+    const info = versions && this.view.info(file);
+    if (!info) return [];
+    if (isBuildInfo(file) && !this.repository.tracks(file)) return versions;
+    const content = await this.view.content(file, info);
+    return versions.filter((version) => version.type === info.type && version.content === content);
+  }
+
+  /** Whether what is at the path now can be had again, from a task or from git. */
+  async canBringBack(file: string): Promise<boolean> {
+    const info = this.view.info(file);
+    if (!info || (isBuildInfo(file) && !this.repository.tracks(file))) return true;
+    if ((await this.versionsOnDisk(file)).length > 0) return true;
+    return this.repository.holds(file, await this.view.content(file, info));
+  }
+
+  /**
+   * What is left of the task's last result, and is removed before it runs so that it starts as on a fresh checkout.
+   * That is all of it or nothing: a tool whose state file someone has rewritten would not miss the files that are gone.
+   */
+  async leftovers(task: string): Promise<Set<string>> {
+    const versions = this.of(task).filter(
+      ({ file, disposable }) => disposable && !this.repository.tracks(file),
+    );
+    const files = versions.filter(({ type }) => type !== 'folder').map(({ file }) => file);
+    const found = new Set<string>();
+    for (const file of files) {
+      const info = this.view.info(file);
+      if (!info) continue;
+      const placer = this.placedBy(file);
+      // An install may have changed its mode, which is no claim to it.
+      const isTaken = placer === undefined ? isSince(info.mtimeMs, this.timeline.startMs) : placer !== task;
+      if (isTaken || !(await this.canBringBack(file))) return new Set();
+      found.add(file);
+    }
+    // The versions are sorted, so going backwards comes to a folder after all that is in it.
+    for (const { file } of versions.filter(({ type }) => type === 'folder').reverse()) {
+      if (this.view.info(file)?.type !== 'folder' || (this.placedBy(file) ?? task) !== task) continue;
+      if ([...this.view.entries(file).keys()].every((name) => found.has(`${file}/${name}`))) found.add(file);
+    }
+    return found;
+  }
+
+  /**
+   * The task has left these files. What remains of its earlier results stays known, but is no longer deleted.
+   * @returns the way to take that back
+   */
+  place(task: string, outputs: readonly OutputFile[]): () => void {
+    const versions = outputs.map(({ name, type, content, disposable }) => {
+      return { task, file: `${this.root}/${name}`, type, content, disposable };
+    });
+    const files = new Set(versions.map(({ file }) => file));
+    const earlier = this.of(task);
+    const remaining = earlier
+      .filter(({ file }) => !files.has(file) && this.view.info(file))
+      .map((version) => ({ ...version, disposable: version.disposable && version.type === 'folder' }));
+    const all = [...versions, ...remaining].sort((a, b) => (a.file < b.file ? -1 : 1));
+    const isSame = (a: Version, b: Version | undefined): boolean =>
+      a.file === b?.file && a.content === b.content && a.disposable === b.disposable;
+    if (all.length !== earlier.length || !all.every((version, at) => isSame(version, earlier[at]))) {
+      this.changedTasks.add(task);
+    }
+    this.replace(task, all);
+    const displaced = versions.flatMap(({ file }) => this.placed.get(file) ?? []);
+    for (const version of versions) this.placed.set(version.file, version);
+    return () => {
+      this.replace(task, earlier);
+      for (const file of files) this.placed.delete(file);
+      for (const version of displaced) this.placed.set(version.file, version);
+    };
+  }
+
+  /** Keeps what other runs have saved meanwhile. */
+  save(): void {
+    if (this.changedTasks.size === 0) return;
+    const all = new Map(this.load());
+    for (const task of this.changedTasks) {
+      all.set(
+        task,
+        this.of(task).map(({ file, type, content, disposable }): SavedVersion => {
+          return [relativeTo(this.root, file), type, content, disposable];
+        }),
+      );
+    }
+    this.store.writeNote('outputs', [...all]);
+  }
+
+  private load(): Saved {
+    return (this.store.readNote('outputs') as Saved | undefined) ?? [];
+  }
+
+  private replace(task: string, versions: readonly Version[]): void {
+    for (const { file } of this.of(task)) {
+      const others = this.byFile.get(file)?.filter((version) => version.task !== task) ?? [];
+      if (others.length > 0) this.byFile.set(file, others);
+      else this.byFile.delete(file);
+    }
+    this.byTask.set(task, versions);
+    for (const version of versions) append(this.byFile, version.file, version);
+  }
+}

@@ -24,7 +24,8 @@ export async function cacheNotes(session: Session, loaded: Loaded): Promise<Cach
   if (!cache) return found;
   try {
     await predict(cache, session, loaded, found);
-    for (const id of session.settings.targets.filter((target) => loaded.graph.has(target))) {
+    const targets = session.settings.targets.split(/[\s,]+/);
+    for (const id of targets.filter((target) => loaded.graph.has(target))) {
       const files = await cache.seenFiles(id);
       if (files) found.files.push({ id, ...files });
     }

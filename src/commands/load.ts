@@ -28,6 +28,7 @@ export async function load(session: Session): Promise<Loaded> {
     skip,
     files: () => sourceFiles(root),
     args: settings.args,
+    shell: settings.shell,
     contexts: () => contextsOf(env),
     workspace: () => Promise.resolve().then(() => discoverWorkspace(root, env)),
     async affected(workspace, whole) {

@@ -104,5 +104,7 @@ function has(root: string, glob: string): boolean {
 
 /** The text of them all. */
 export function readWorkflows(root: string): string {
-  return globSync('.github/workflows/*.{yml,yaml}', { cwd: root, absolute: true }).map((file) => readText(file)).join('\n');
+  return globSync('.github/workflows/*.{yml,yaml}', { cwd: root, absolute: true })
+    .map((file) => readText(file))
+    .join('\n');
 }

@@ -1,5 +1,5 @@
 // From a task's footprint to the files that it left.
-import { parentOf, within } from '../../system/paths';
+import { within } from '../../system/paths';
 import type { Checkout } from '../checkout';
 import { isBuildInfo } from '../files/scratch';
 import { isSince } from '../files/timeline';
@@ -74,9 +74,12 @@ export function writtenBy(checkout: Checkout, observed: Observed, adopted: reado
     (places.of(file) === 'checkout' || repository.tracks(file) || outputs?.matches(file) === true) &&
     outputs?.excludes(file) !== true;
   const changed = [...changedPaths(checkout, observed)].filter(isOutput);
-  const parents = [...changed, ...adopted].map(parentOf);
-  const folders = [...new Set([...footprint.wantedFolders, ...parents])].filter(
-    (file) => isOutput(file) && view.info(file)?.type === 'folder' && !repository.tracks(file),
+  const folders = [...footprint.wantedFolders].filter(
+    (file) =>
+      isOutput(file) &&
+      view.info(file)?.type === 'folder' &&
+      !repository.tracks(file) &&
+      (footprint.isOwn(file) || !isInstalled(checkout, task, file)),
   );
   const holdsOnlyScratch = (file: string): boolean =>
     view.info(file)?.type === 'folder' &&
@@ -99,12 +102,7 @@ export function writtenBy(checkout: Checkout, observed: Observed, adopted: reado
   // It is all or nothing, because a tool whose state file stays would not miss the outputs that are gone.
   const canDispose = adopted.length === 0 && own.every(isGenerated);
   return {
-    files: files.map((file) => {
-      // A folder that it only wrote into has to stay, unless it makes that folder when there is none.
-      const isFound =
-        view.info(file)?.type === 'folder' && !footprint.isOwn(file) && !footprint.wantedFolders.has(file);
-      return { file, disposable: canDispose && !isTaken(file) && !isFound };
-    }),
+    files: files.map((file) => ({ file, disposable: canDispose && !isTaken(file) })),
     removed: changed.filter((file) => !view.info(file)),
   };
 }

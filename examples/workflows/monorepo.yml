@@ -20,6 +20,6 @@ jobs:
           affected: true
           comment: true
           tasks: |
-            install: { run: npm ci, inputs: [package-lock.json, '**/package.json'], on-demand: true }
+            install: { run: npm ci, inputs: [package-lock.json, .npmrc], on-demand: true }
             build:   { packages: '*', needs: [install, ^build], outputs: dist/**, cache: true }
             test:    { packages: '*', needs: build, cache: true }

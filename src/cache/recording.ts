@@ -17,7 +17,7 @@ import { adoptedFiles, changeOutside, writtenBy } from './observe/outputs';
 import type { FileUse } from './observe/races';
 import type { TraceProblem } from './observe/tracer';
 import { strayBuildInfo } from './outputs/build-info';
-import { capture, type Captured } from './outputs/capture';
+import { capture } from './outputs/capture';
 import { DeclaredOutputs, findPresent } from './outputs/declared';
 import { Restore } from './outputs/restore';
 import { type Draft, NOT_STORED, type Results } from './results';
@@ -186,7 +186,8 @@ export class Recording {
     if (!passed || !checkout.isInstall(task) || typeof observer.tracer === 'string') return;
     if (observed && !this.problem) {
       const inputs = new Inputs(checkout, observed);
-      return installs.noteSources(task, inputs.tree(await inputs.installFacts()));
+      installs.noteSources(task, inputs.tree(await inputs.installFacts()));
+      return;
     }
     await keys.listings.check();
     const whole = await keys.wholeCheckout();
@@ -219,7 +220,7 @@ export class Recording {
     // The facts come first, since they are about what was known before this task's files were.
     const facts = await inputs.facts().catch(asDoubt);
     observer.noteRewritten(task, inputs.unknown);
-    const captured: Captured = await capture(checkout, task, writtenBy(checkout, observed, adopted));
+    const captured = await capture(checkout, task, writtenBy(checkout, observed, adopted));
     if (problem?.kind === 'incomplete')
       throw new Uncacheable(`it could not be observed, because ${problem.reason}`);
     if (problem) return undefined;

@@ -20,7 +20,10 @@ function changedPaths({ view }: Checkout, { footprint, startMs }: Observed): Set
     if (info ? isSince(info.ctimeMs, startMs) : footprint.existedBefore(file)) paths.add(file);
   }
   for (const folder of footprint.movedFolders) {
-    walk(view, folder, (file, type) => paths.add(file) && type === 'folder');
+    walk(view, folder, (file, type) => {
+      paths.add(file);
+      return type === 'folder';
+    });
   }
   return paths;
 }

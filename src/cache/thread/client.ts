@@ -67,8 +67,10 @@ export function openCache(setup: CacheSetup, { remote, masks, cancel, abandon }:
         ? Promise.resolve(AS_IT_IS)
         : ask(() => call('beforeAttempt', id, env), cancelled, AS_IT_IS),
     afterAttempt: (id, end) => ask(() => call('afterAttempt', id, end), cancelled, undefined),
-    afterTask: (id, end) =>
-      Promise.resolve(unawaited(ask(() => call('afterTask', id, end), cancelled, undefined))),
+    afterTask(id, end) {
+      unawaited(ask(() => call('afterTask', id, end), cancelled, undefined));
+      return Promise.resolve();
+    },
     seenFiles: (id) => ask(() => call('seenFiles', id), cancelled, undefined),
     findings: () => ask(() => call('findings'), cancelled, NO_FINDINGS),
     async close() {

@@ -23,11 +23,11 @@ export function serveCache(port = parentPort as MessagePort): void {
   const { setup, remote } = workerData as WorkerData;
   const cancel = new AbortController();
   const call = connect<HostApi>(port, async (method, args) => {
-    if (method === 'cancel') return cancel.abort(new Uncacheable('the run was cancelled'));
+    if (method === 'cancel') cancel.abort(new Uncacheable('the run was cancelled'));
     const cache = await opened;
     if (cache instanceof Error) return method === 'open' ? cache.message : undefined;
     if (method === 'mask') for (const secret of args[0] as string[]) cache.checkout.masks.add(secret);
-    return method === 'mask' || method === 'open' ? undefined : invoke(cache, method, args);
+    return ['cancel', 'mask', 'open'].includes(method) ? undefined : invoke(cache, method, args);
   });
   const opened: Promise<RunCache | Error> = RunCache.open(setup, {
     remote: remote && remoteThrough(call, remote),

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { readTrace } from '../../../src/cache/observe/strace/strace';
-import { temporaryFolder } from '../../support/project';
+import { readTrace } from '../../../../src/cache/observe/strace/strace';
+import { temporaryFolder } from '../../../support/project';
 
 const file = path.join(temporaryFolder(), 'trace');
 const START = '1  execve("/none/sh", 0x1, 0x2) = 0';

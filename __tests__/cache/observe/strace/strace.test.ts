@@ -3,9 +3,9 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
 import path from 'node:path';
-import { openStrace } from '../../../src/cache/observe/strace/strace';
-import { CLEAN_ENV, start, temporaryFolder } from '../../support/project';
-import { installed, testWith } from '../../support/tools';
+import { openStrace } from '../../../../src/cache/observe/strace/strace';
+import { CLEAN_ENV, start, temporaryFolder } from '../../../support/project';
+import { installed, testWith } from '../../../support/tools';
 
 const traced = testWith('strace');
 const compiled = testWith('strace and cc', () => installed('strace') && installed('cc'));

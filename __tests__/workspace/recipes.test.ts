@@ -1,36 +1,53 @@
 // The recipes under "Other languages" in the manual, as they are written there.
 import fs from 'node:fs';
-import { Project, ROOT } from '../support/project';
-import { installed, testWith } from '../support/tools';
+import { Checkout, observedWith } from '../cache/observe/support';
+import { ROOT } from '../support/project';
+import { installed } from '../support/tools';
 
 const MANUAL = fs.readFileSync(`${ROOT}/docs/monorepos.md`, 'utf8');
 
-/** Runs one line of the manual, and gives its tasks' statuses. */
-async function statuses(id, files) {
+/** Runs a line of the manual, which makes two tasks. Then, on a fresh checkout, the edit has to fail the second alone. */
+async function check(id, files, edit) {
   const [recipe] = new RegExp(`^${id}: .*`, 'm').exec(MANUAL);
   const graph = installed('python') ? recipe : recipe.replace('python -m', 'python3 -m');
-  const { report } = await new Project({ ...files, 'dagrun.yml': graph }).run();
-  return report.tasks.map(({ status }) => status);
+  const statuses = async (checkout) => (await checkout.run()).report.tasks.map(({ status }) => status);
+  const origin = Checkout.of({}, { ...files, 'dagrun.yml': graph, '.gitignore': '__pycache__' });
+  expect(await statuses(origin)).toEqual(['success', 'success']);
+  expect(await statuses(origin.clone(edit))).toEqual(['cached', 'failure']);
 }
 
-testWith('python3')('Python folders', async () => {
-  const test = (value) => `import unittest\nclass T(unittest.TestCase):\n  def test(self): assert ${value}\n`;
-  const files = { 'libs/a/test_a.py': test('True'), 'libs/b/test_b.py': test('False') };
-  expect(await statuses('python', files)).toEqual(['success', 'failure']);
-});
-
-testWith('go')('Go modules', async () => {
-  const module = (name, body) => ({
-    [`services/${name}/go.mod`]: `module ${name}\n`,
-    [`services/${name}/a_test.go`]: `package ${name}\nimport "testing"\nfunc TestA(t *testing.T) { ${body} }\n`,
+observedWith('python3')('Python folders', async () => {
+  const library = (name) => ({
+    [`libs/${name}/value.py`]: 'OK = True\n',
+    [`libs/${name}/test_value.py`]:
+      'import unittest, value\nclass T(unittest.TestCase):\n  def test(self): assert value.OK\n',
   });
-  expect(await statuses('go', { ...module('a', ''), ...module('b', 't.Fail()') })).toEqual([
-    'success',
-    'failure',
-  ]);
+  await check('python', { ...library('a'), ...library('b') }, { 'libs/b/value.py': 'OK = False\n' });
 });
 
-test('tests by file', async () => {
-  const files = { 'test/a b.test.js': '', 'test/c.test.js': 'process.exit(1)', 'test/helper.js': '' };
-  expect(await statuses('by-file', files)).toEqual(['success', 'failure']);
+observedWith('go')('Go modules', async () => {
+  const module = (name, more = '') => ({
+    [`services/${name}/go.mod`]: `module ${name}\n${more}`,
+    [`services/${name}/a.go`]: `package ${name}\nconst OK = true\n`,
+  });
+  const files = {
+    ...module('a'),
+    ...module('b', 'require shared v0.0.0\nreplace shared => ../../shared\n'),
+    'services/b/a_test.go':
+      'package b\nimport ("shared"; "testing")\nfunc TestA(t *testing.T) { if !shared.OK { t.Fail() } }\n',
+    'shared/go.mod': 'module shared\n',
+    'shared/a.go': 'package shared\nconst OK = true\n',
+  };
+  await check('go', files, { 'shared/a.go': 'package shared\nconst OK = false\n' });
+});
+
+observedWith()('tests by file', async () => {
+  const files = {
+    'test/a b.test.js': 'require("../src/a")',
+    'test/c.test.js': 'require("../src/c")',
+    'test/helper.js': '',
+    'src/a.js': '',
+    'src/c.js': '',
+  };
+  await check('by-file', files, { 'src/c.js': 'process.exit(1)' });
 });

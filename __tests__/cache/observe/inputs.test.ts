@@ -144,7 +144,11 @@ observed("temporary files and tools' caches are neither inputs nor outputs", asy
   const HOME = temporaryFolder();
   const caches = '~/.cache/tool ~/.npm node_modules/.cache __pycache__';
   const run = `date > "$(mktemp)"; mkdir -p ${caches}; for d in ${caches}; do date >> $d/x; cat $d/x; done`;
-  const checkout = Checkout.of(run, {}, { HOME, TMPDIR: temporaryFolder() });
+  const checkout = Checkout.of(
+    run,
+    { '.gitignore': '__pycache__\nnode_modules\n' },
+    { HOME, TMPDIR: temporaryFolder() },
+  );
   expect(await checkout.verdict()).toBe(FIRST);
   expect(await checkout.verdict({ '__pycache__/x': '', 'node_modules/.cache/x': '' })).toBe('hit');
   const fresh = checkout.clone();

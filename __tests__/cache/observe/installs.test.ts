@@ -1,7 +1,5 @@
 // Installed dependencies are ordinary files.
-import fs from 'node:fs';
-import path from 'node:path';
-import { ROOT } from '../../support/project';
+import { temporaryFolder } from '../../support/project';
 import { FIRST } from '../support';
 import { Checkout, observed } from './support';
 
@@ -15,7 +13,11 @@ while read name version; do
 done < lock`;
 
 function project(install = {}) {
-  const reader = (name) => ({ needs: 'install', run: `cat node_modules/${name}/index.js > ${name}.log`, cache: true });
+  const reader = (name) => ({
+    needs: 'install',
+    run: `cat node_modules/${name}/index.js > ${name}.log`,
+    cache: true,
+  });
   return Checkout.of(
     { install: { run: INSTALL, 'on-demand': true, ...install }, a: reader('left'), b: reader('right') },
     { lock: 'left 1\nright 1\n', 'README.md': '' },
@@ -62,13 +64,9 @@ observed('a cached install is restored only when a task has to run', async () =>
 });
 
 observed('an install that writes outside the checkout is not stored', async () => {
-  const HOME = fs.mkdtempSync(path.join(ROOT, 'node_modules/home-'));
-  try {
-    const origin = project({ run: `${INSTALL}; mkdir -p ~/browsers; echo > ~/browsers/chrome`, cache: true });
-    origin.env.HOME = HOME;
-    const { refusal } = await origin.clone().verdicts();
-    expect(refusal).toContain('it changed ~/browsers/chrome, which a hit would not do');
-  } finally {
-    fs.rmSync(HOME, { recursive: true });
-  }
+  const origin = project({ run: `${INSTALL}; mkdir -p ~/browsers; echo > ~/browsers/chrome`, cache: true });
+  origin.env.HOME = temporaryFolder();
+  expect((await origin.verdicts()).refusal).toContain(
+    'it changed ~/browsers/chrome, which a hit would not do',
+  );
 });

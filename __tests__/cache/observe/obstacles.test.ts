@@ -1,15 +1,25 @@
 // Where watching is blind, and where it would get in the way.
+import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import http from 'node:http';
+import { digestOf } from '../../../src/cache/key/node';
+import { CacheServer } from '../../support/cache-server';
 import { isAlive, until, waitFor } from '../../support/processes';
 import { CLEAN_ENV, CLI, Project, temporaryFolder } from '../../support/project';
-import { FIRST, pause, paused, printed, release, remove, snapshot } from '../support';
+import { FIRST, pause, paused, printed, release, remove, verdictsOf } from '../support';
 import { Checkout, observed, observedWith } from './support';
 
 const cached = (run, more = {}) => ({ run, cache: true, ...more });
 const compile = (body) => `echo 'int main() { ${body} }' | cc -w -xc - -o dist`;
+
+const hashOf = (text) => createHash('sha1').update(`blob ${text.length}\0${text}`).digest('hex');
+
+function unpack(archive) {
+  const file = new Project({ archive }).path('archive');
+  return execFileSync('tar', ['-xOf', file], { encoding: 'latin1', stdio: 'pipe' });
+}
 
 /** A folder for PATH with one program in it. */
 function programs(name, script) {
@@ -68,12 +78,11 @@ describe('blind', () => {
   });
 
   observed('nothing is stored if another task wrote the file meanwhile', async () => {
-    const signals = temporaryFolder();
+    const pipe = `${temporaryFolder()}/pipe`;
+    execFileSync('mkfifo', [pipe]);
     const graph = {
-      task: cached(`cat data; touch ${signals}/read; ${waitFor(`${signals}/written`)}`, {
-        inputs: [`!../**/written`],
-      }),
-      other: `${waitFor(`${signals}/read`)}; echo new > data; touch ${signals}/written`,
+      task: cached(`cat data; echo > ${pipe}; cat ${pipe}`),
+      other: `cat ${pipe}; echo new > data; echo > ${pipe}`,
     };
     const { refusal } = await Checkout.of(graph, { data: 'old' }).verdicts({}, ['-j', '2']);
     expect(refusal).toContain('data changed while it ran');
@@ -81,7 +90,8 @@ describe('blind', () => {
 
   observed('a task ends with its shell, and is not stored while a process of its lives on', async () => {
     const late = `echo $$ > pid.log; ${waitFor('go.log')}; echo late > late.log`;
-    const checkout = Checkout.of(`setsid sh -c '${late}' &> /dev/null & ${waitFor('pid.log')}`);
+    // With no variables, group or parent to be known by, it is not ended with the task.
+    const checkout = Checkout.of(`(env -i setsid sh -c '${late}' &> /dev/null &); ${waitFor('pid.log')}`);
     const verdict = await checkout.verdict();
     const wasAlive = isAlive(checkout.read('pid.log'));
     release(checkout);
@@ -112,14 +122,18 @@ describe('in the way', () => {
 
   observed('a script that names sudo is never traced', async () => {
     const PATH = programs('sudo', 'exec "$@"');
-    const { stdout, summary } = await Checkout.of('sudo grep TracerPid /proc/self/status', {}, { PATH }).run();
+    const { stdout, summary } = await Checkout.of(
+      'sudo grep TracerPid /proc/self/status',
+      {},
+      { PATH },
+    ).run();
     expect(stdout).toMatch(/TracerPid:\s0$/m);
     expect(summary).toContain('Not observed, because it runs sudo');
   });
 
   observed('a nested dagrun passes, and what its tasks read counts', async () => {
     const files = { 'inner/dagrun.yml': { inner: cached('cat data') }, 'inner/data': 'old' };
-    const checkout = Checkout.of(`node ${CLI} -C inner -f inner/dagrun.yml`, files);
+    const checkout = Checkout.of(`node ${CLI} -C inner`, files);
     expect((await checkout.run()).tasks.task).toMatchObject({ status: 'success', attempts: 1 });
     checkout.write({ 'inner/data': 'new' });
     expect((await checkout.run()).stdout).toMatch(/\bnew$/m);
@@ -137,25 +151,40 @@ describe('in the way', () => {
       remove(checkout, 'started.log', 'trapped.log');
       const { code, report, stdout } = await checkout.run(['-j', '5', '--observe', observe]);
       const tasks = report.tasks.map(({ status, exitCode, signal }) => ({ status, exitCode, signal }));
-      return { code, tasks, trapped: checkout.exists('trapped.log'), lines: stdout.match(/(out|error|strace.*)$/gm) };
+      return {
+        code,
+        tasks,
+        trapped: checkout.exists('trapped.log'),
+        lines: stdout.match(/(out|error|strace.*)$/gm),
+      };
     };
     const unobserved = await outcome('false');
     expect(unobserved).toMatchObject({ code: 1, trapped: true, tasks: { 0: { exitCode: 7 } } });
     expect(await outcome('auto')).toEqual(unobserved);
   });
 
-  observed("no trace is kept, nor a command's arguments, nor a plain hash of a file with secrets", async () => {
-    const [secret, argument] = ['TOKEN=hunter2\n', 'an-argument'];
-    const home = (token) => new Project({ '.npmrc': `//example.invalid/:_authToken=${token}\n` }).dir;
-    const env = { HOME: home('first-token'), TMPDIR: temporaryFolder() };
-    const checkout = Checkout.of('cat .env ~/.npmrc | grep -c -v -e "$(cat argument)"', { argument, '.env': secret }, env);
-    expect(await checkout.verdict()).toBe(FIRST);
-    expect(fs.readdirSync(env.TMPDIR)).toEqual([]);
-    const kept = JSON.stringify(snapshot(checkout.env.DAGRUN_DIR));
-    expect(kept).not.toContain(argument);
+  observed(
+    'the Actions cache gets no argument and no quick hash of a secret, and a new token is no miss',
+    async () => {
+      const server = await CacheServer.start();
+      const origin = Checkout.of('cat .env ~/.npmrc ~/.netrc | grep -cve "$(cat pattern)"', {
+        pattern: 'an-argument',
+      });
+      const [dotEnv, netrc] = ['PIN=1234\n', 'machine example.invalid login me\n'];
+      const job = async (token, text = dotEnv) => {
+        const checkout = origin.clone();
+        checkout.write({ '.env': text });
+        const home = new Project({ '.npmrc': `//example.invalid/:_authToken=${token}\n`, '.netrc': netrc });
+        return verdictsOf(await checkout.action({}, { env: { ...server.env(), HOME: home.dir } })).task;
+      };
+      expect(await job('first-token')).toBe(FIRST);
 
-    checkout.env.HOME = home('second-token');
-    expect(await checkout.verdict()).toBe('hit');
-    expect(await checkout.verdict({ '.env': 'TOKEN=other\n' })).toBe('.env changed');
-  });
+      const uploaded = server.entries.map(({ data }) => unpack(data)).join();
+      expect(uploaded).toContain(hashOf('an-argument'));
+      for (const text of ['an-argument', 'first-token', hashOf(dotEnv), hashOf(netrc), digestOf(netrc)])
+        expect(uploaded).not.toContain(text);
+      expect(await job('second-token')).toBe('hit');
+      expect(await job('second-token', 'PIN=4321\n')).toBe('.env changed');
+    },
+  );
 });

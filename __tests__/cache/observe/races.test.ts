@@ -2,7 +2,13 @@ import { Checkout, observed } from './support';
 
 const cached = (run, more = {}) => ({ run, cache: true, ...more });
 const WRITE = 'mkdir -p dist; echo text > dist/file';
-const RACE = { kind: 'read-write', writer: 'writer', other: 'reader', file: 'dist/file', advice: 'needs: [writer]' };
+const RACE = {
+  kind: 'read-write',
+  writer: 'writer',
+  other: 'reader',
+  file: 'dist/file',
+  advice: 'needs: [writer]',
+};
 
 /** With one slot, the tasks of a first run start in the order in which they are written. */
 async function inTurn(checkout, ...args) {
@@ -22,7 +28,7 @@ observed('a missing `needs` is reported if the writer ran first, and again when 
 observed.each([
   ['passes', 'cat dist/file || true', 'success'],
   ['fails', 'cat dist/file', 'failure'],
-  ['lists the folder', 'cat dist/* || true', 'success'],
+  ['finds no folder', 'cat dist/* || true', 'success'],
 ])('it is reported if the reader ran first and %s', async (_, run, status) => {
   const { races, tasks } = await inTurn(Checkout.of({ reader: cached(run), writer: cached(WRITE) }));
   expect(tasks.reader.status).toBe(status);
@@ -31,7 +37,9 @@ observed.each([
 
 observed('two unordered writers of one file are reported', async () => {
   const { races } = await inTurn(Checkout.of({ a: cached(WRITE), b: cached(`${WRITE}; true`) }));
-  expect(races).toEqual([{ kind: 'write-write', writer: 'a', other: 'b', file: 'dist/file', advice: 'needs: [a]' }]);
+  expect(races).toEqual([
+    { kind: 'write-write', writer: 'a', other: 'b', file: 'dist/file', advice: 'needs: [a]' },
+  ]);
 });
 
 observed('a correct graph gets no warning', async () => {

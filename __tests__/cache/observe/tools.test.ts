@@ -41,11 +41,12 @@ const TOOLS = {
     program: `${OWN}/jest`,
     run: 'jest',
     files: {
-      'package.json': { jest: { transform: {} } },
+      'package.json': { jest: { roots: ['src'], transform: {} } },
       'src/word.test.js': 'test("word", () => expect(require("./word")).toHaveLength(3));',
       'src/word.js': 'module.exports = "old";',
+      'unused.js': '',
     },
-    unread: {},
+    unread: { 'unused.js': 'more' },
     read: ['src/word.js', 'module.exports = "new";'],
   },
   ESLint: {
@@ -75,23 +76,24 @@ const TOOLS = {
   },
   pytest: {
     program: 'pytest',
-    run: 'pytest',
+    run: 'PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 pytest',
     files: {
       '.gitignore': '__pycache__\n',
-      'test_word.py': 'from word import WORD\ndef test_word(): assert WORD\n',
-      'word.py': 'WORD = "old"\n',
-      'unused.py': '',
+      'pytest.ini': '[pytest]\npythonpath = src\ntestpaths = tests\n',
+      'tests/test_word.py': 'from word import WORD\ndef test_word(): assert WORD\n',
+      'src/word.py': 'WORD = "old"\n',
+      'src/unused.py': '',
     },
-    unread: { 'unused.py': 'UNUSED = 1\n' },
-    read: ['word.py', 'WORD = "newer"\n'],
+    unread: { 'src/unused.py': 'UNUSED = 1\n' },
+    read: ['src/word.py', 'WORD = "newer"\n'],
   },
   'go build': {
     program: 'go',
     // Without these flags, Go writes the checkout's path and commit into the program.
-    run: 'go build -trimpath -buildvcs=false -o dist/main .',
+    run: 'go build -trimpath -buildvcs=false -o dist/main ./cmd',
     files: {
       'go.mod': 'module example\n',
-      'main.go': 'package main\nimport "example/word"\nfunc main() { println(word.Word) }\n',
+      'cmd/main.go': 'package main\nimport "example/word"\nfunc main() { println(word.Word) }\n',
       'word/word.go': 'package word\nconst Word = "the old word"\n',
       'unused/unused.go': 'package unused\n',
     },
@@ -104,13 +106,14 @@ const TOOLS = {
 for (const [name, { program, also = [], run, files, unread, read, output }] of Object.entries(TOOLS)) {
   observedWith(program, ...also)(`${name} runs again only for what it read`, async () => {
     const PATH = path.isAbsolute(program) ? `${path.dirname(program)}:${CLEAN_ENV.PATH}` : CLEAN_ENV.PATH;
-    const first = Checkout.of(run, { ...files, 'README.md': '' }, { PATH });
+    const first = Checkout.of(run, { ...files, 'docs/guide.md': '' }, { PATH });
     expect(await first.verdict()).toBe(FIRST);
     expect(await first.verdict()).toBe('hit');
 
-    const second = first.clone({ ...unread, 'README.md': 'More' });
+    const second = first.clone({ ...unread, 'docs/guide.md': 'More' });
     expect(await second.verdict()).toBe('hit');
-    if (output) expect(fs.readFileSync(second.path(output)).equals(fs.readFileSync(first.path(output)))).toBe(true);
+    if (output)
+      expect(fs.readFileSync(second.path(output)).equals(fs.readFileSync(first.path(output)))).toBe(true);
 
     const [file, text] = read;
     expect(await second.verdict({ [file]: text })).toBe(`${file} changed`);

@@ -70,6 +70,7 @@ export const PLACE_VARIABLES = ['TMPDIR', 'RUNNER_TEMP', 'XDG_CACHE_HOME', 'HOME
 /** Sorts real paths into places, for a task with these variables. */
 export class Places {
   private readonly temporary: readonly string[];
+  private readonly home?: string;
   private readonly sharedCaches: readonly string[];
   private readonly toolCaches: readonly string[];
 
@@ -84,6 +85,7 @@ export class Places {
       folders.flatMap((folder) => (folder?.startsWith('/') ? (realPathOf(folder) ?? slashed(folder)) : []));
     const apart = (folders: string[]): string[] => folders.filter((folder) => !within(folder, root));
     this.temporary = real('/tmp', '/var/tmp', env.TMPDIR, env.RUNNER_TEMP);
+    this.home = real(env.HOME).find((home) => !this.temporary.includes(home));
     this.sharedCaches = apart(real(env.XDG_CACHE_HOME, env.HOME && `${env.HOME}/.cache`));
     this.toolCaches = apart(real(...TOOL_CACHE_VARIABLES.map((name) => env[name])));
   }
@@ -103,7 +105,9 @@ export class Places {
     if (TOOL_CACHES.test(file) || TOOL_CACHES_OUTSIDE.test(file) || isIn(this.toolCaches))
       return 'tool-cache';
     if (isIn(this.sharedCaches)) return 'shared-cache';
-    return isIn(this.temporary) ? 'temporary' : 'outside';
+    // What is left in the home folder is meant to last, even if that lies in a temporary folder.
+    const home = this.home !== undefined && within(this.home, file) ? this.home : undefined;
+    return isIn(this.temporary.filter((folder) => !home || within(home, folder))) ? 'temporary' : 'outside';
   }
 
   /** Whether this is a temporary folder itself, in which anything may come and go. */

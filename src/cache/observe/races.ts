@@ -1,9 +1,11 @@
 // Which tasks used the same file. Two that did so with no `needs` between them passed by luck.
 import type { Task } from '../../graph/model';
 import type { Race } from '../../report/model';
-import { append } from '../../system/lists';
+import { append, memoize } from '../../system/lists';
 import { parentOf, within } from '../../system/paths';
 import type { Checkout } from '../checkout';
+import { MISSING } from '../files/contents';
+import type { Places } from '../files/scratch';
 import type { KeyNode } from '../key/node';
 import type { TaskResult } from '../store/model';
 import { INSTALLED, visitFacts } from './facts';
@@ -20,6 +22,8 @@ export class FileUse {
   private readonly fillers = new Map<string, Set<string>>();
   /** What each task looked at in the checkout. A folder of installed dependencies stands for all that is in it. */
   private readonly reads = new Map<string, readonly string[]>();
+  /** Of those, what it did not find. A tool that finds no folder never asks for the file in it. */
+  private readonly misses = new Map<string, readonly string[]>();
 
   constructor(private readonly checkout: Checkout) {}
 
@@ -30,6 +34,11 @@ export class FileUse {
       within(checkout.root, folder) && !checkout.dependencyFolderOf(folder);
     if (facts) visitFacts(checkout, facts, (file, value) => reads.set(file, value), enters);
     this.reads.set(id, [...reads.keys()]);
+    const own = new Set(files.map(({ name }) => `${checkout.root}/${name}`));
+    this.misses.set(
+      id,
+      [...reads.keys()].filter((file) => reads.get(file) === MISSING && !own.has(file)),
+    );
     for (const { name, type } of files) {
       const fact = reads.get(`${checkout.root}/${name}`);
       const isAdopted = typeof fact === 'string' && fact.startsWith(INSTALLED);
@@ -54,6 +63,10 @@ export class FileUse {
         reads.add(checkout.dependencyFolderOf(file) ?? file);
     }
     this.reads.set(task.id, [...reads]);
+    this.misses.set(
+      task.id,
+      [...reads].filter((file) => footprint.looks.get(file)?.found === false),
+    );
     if (isWhole) this.readFrom.set(task.id, [...sources]);
     for (const file of [...footprint.changes.keys(), ...footprint.movedFolders]) {
       const type = checkout.view.info(file)?.type;
@@ -98,7 +111,31 @@ export class FileUse {
       for (const file of reads)
         for (const writer of this.writers.get(file) ?? []) add('read-write', writer, id, file);
     }
+    const below = this.writersBelow(places);
+    for (const [id, misses] of this.misses) {
+      for (const folder of misses) {
+        const writers = below.get(folder);
+        if (!writers?.has(id)) for (const writer of writers ?? []) add('read-write', writer, id, folder);
+      }
+    }
     return [...found.values()];
+  }
+
+  /** By folder, the tasks that left a file of the checkout in it, at any depth. */
+  private writersBelow(places: Places): Map<string, Set<string>> {
+    const below = new Map<string, Set<string>>();
+    for (const [file, ids] of this.writers) {
+      if (places.of(file) !== 'checkout') continue;
+      for (const id of ids) {
+        for (
+          let at = parentOf(file);
+          at.length > this.checkout.root.length && !below.get(at)?.has(id);
+          at = parentOf(at)
+        )
+          memoize(below, at, () => new Set()).add(id);
+      }
+    }
+    return below;
   }
 
   private addWrite(id: string, file: string): void {

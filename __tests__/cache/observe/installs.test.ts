@@ -1,5 +1,5 @@
 // Installed dependencies are ordinary files.
-import { temporaryFolder } from '../../support/project';
+import { Project, temporaryFolder } from '../../support/project';
 import { FIRST } from '../support';
 import { Checkout, observed } from './support';
 
@@ -69,4 +69,13 @@ observed('an install that writes outside the checkout is not stored', async () =
   expect((await origin.verdicts()).refusal).toContain(
     'it changed ~/browsers/chrome, which a hit would not do',
   );
+});
+
+observed("the dependencies that Poetry keeps in the home's cache folder count", async () => {
+  const module = '.cache/pypoetry/virtualenvs/app/lib/site-packages/tool.py';
+  const home = new Project({ [module]: 'old' });
+  const checkout = Checkout.of(`cat ~/${module}`, {}, { HOME: home.dir, XDG_CACHE_HOME: '' });
+  expect(await checkout.verdict()).toBe(FIRST);
+  home.write({ [module]: 'new' });
+  expect(await checkout.verdict()).toBe(`~/${module} changed`);
 });

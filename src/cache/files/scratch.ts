@@ -23,6 +23,8 @@ const TOOL_CACHES_OUTSIDE = anywhere(`
   .config/configstore .config/nextjs-nodejs .config/astro .config/turborepo
   node-compile-cache v8-compile-cache* tsx-0 tsx-10* tsx-50* jest_* ts-node-* metro-cache hsperfdata_*`);
 const SHARED_CACHE = anywhere('node_modules/.cache');
+/** Poetry installs a project's dependencies in the cache folder, and does not check them before it runs a command. */
+const INSTALLED_IN_CACHE = anywhere('pypoetry/virtualenvs');
 const DEPENDENCY_FOLDERS = anywhere(
   'node_modules .venv venv .yarn/cache .yarn/unplugged .pnp.* vendor/bundle',
 );
@@ -104,7 +106,7 @@ export class Places {
     if (SYSTEM.test(file)) return 'system';
     if (TOOL_CACHES.test(file) || TOOL_CACHES_OUTSIDE.test(file) || isIn(this.toolCaches))
       return 'tool-cache';
-    if (isIn(this.sharedCaches)) return 'shared-cache';
+    if (isIn(this.sharedCaches)) return INSTALLED_IN_CACHE.test(file) ? 'outside' : 'shared-cache';
     // What is left in the home folder is meant to last, even if that lies in a temporary folder.
     const home = this.home !== undefined && within(this.home, file) ? this.home : undefined;
     return isIn(this.temporary.filter((folder) => !home || within(home, folder))) ? 'temporary' : 'outside';

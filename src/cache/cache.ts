@@ -2,10 +2,10 @@
 import { parentsOf, type Task } from '../graph/model';
 import { isStreamed } from '../stream/group';
 import { memoize } from '../system/lists';
-import { within } from '../system/paths';
 import type { Variables } from '../system/variables';
 import { Checkout } from './checkout';
 import { asDoubt, Uncacheable, Warnings } from './doubt';
+import { walk } from './files/walk';
 import { Installs } from './installs';
 import type { Difference } from './key/explain';
 import type { Method } from './key/first-keys';
@@ -28,7 +28,7 @@ import { obstacleIn, Observer } from './observe/observer';
 import { FileUse } from './observe/races';
 import { openStrace } from './observe/strace/strace';
 import { type Parts, Recording } from './recording';
-import { Results } from './results';
+import { NOT_SHARED, Results } from './results';
 import { ActionsStore } from './store/actions';
 import { secretsInVariables } from './store/secrets';
 import type { RemoteCache } from './store/transfers';
@@ -39,8 +39,6 @@ export interface CacheHost {
   /** Its reason is an `Uncacheable`. */
   readonly cancel: AbortSignal;
 }
-
-const NOT_SHARED = 'Nothing was saved to the Actions cache';
 
 export class RunCache implements TaskCache {
   private readonly parts: Parts;
@@ -285,13 +283,15 @@ export class RunCache implements TaskCache {
 
   private async share(): Promise<void> {
     const { checkout, results } = this.parts;
-    const { contents, root } = checkout;
+    const { contents, view, repository } = checkout;
     if (!this.shared) return;
     checkout.forgetAll();
-    const folders = results.stored
-      .map((task) => checkout.of(task).folder)
-      .filter((folder) => within(root, folder));
-    for (const folder of new Set([root, ...folders])) contents.findSecretsIn(folder);
+    if (results.hasNew) {
+      walk(view, repository.top, (file, type) => {
+        if (type !== 'folder') contents.noteSecrets(file);
+        return type === 'folder' && (file === repository.top || !checkout.isBarrier(file));
+      });
+    }
     const found = [...checkout.masks.secrets, ...secretsInVariables(checkout.setup.env), ...contents.secrets];
     for (const secret of found) this.secrets.add(secret);
     await results.save(this.shared);

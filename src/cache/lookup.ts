@@ -8,7 +8,7 @@ import { MISSING } from './files/contents';
 import { packageOf } from './files/scratch';
 import type { Installs } from './installs';
 import { type Difference, differencesOf, explain } from './key/explain';
-import { type Key, type Keys, restsOnListings } from './key/keys';
+import { type Key, type Keys, restsOnListings, variantOf } from './key/keys';
 import { filesNode } from './key/listings';
 import { childOf, type KeyNode, nodeOf } from './key/node';
 import { type FactChecker, type Mismatch, visitFacts } from './observe/facts';
@@ -104,7 +104,7 @@ export class Finder {
     return all.sort((a, b) => distance(a) - distance(b))[0] ?? [];
   }
 
-  /** @param leftovers loses all its files if the record counts on one of them */
+  /** @param leftovers is emptied if its files have to stay */
   private async differences(key: Key, stored: StoredResult, leftovers: Set<string>): Promise<Difference[]> {
     const { keys, installs } = this;
     const { task, env, wide } = key;
@@ -125,7 +125,10 @@ export class Finder {
       const mismatches = await (wide
         ? this.amongOutputs(task, facts)
         : this.checker.mismatches(facts, isVouched));
-      if (leftovers.size > 0 && this.countsOnAny(facts, leftovers)) leftovers.clear();
+      const mustStay =
+        this.checkout.known.isOtherVariant(task.id, variantOf(key)) &&
+        !mismatches.some(({ file }) => leftovers.has(file));
+      if (leftovers.size > 0 && (mustStay || this.countsOnAny(facts, leftovers))) leftovers.clear();
       found.push(...(await this.withoutExcused(task, mismatches, stored, leftovers)));
     }
     found.push(
@@ -210,12 +213,9 @@ export class Finder {
   }
 
   /** Throws if the result is of no use here. */
-  private async restore(
-    { task, wide }: Key,
-    stored: StoredResult,
-    leftovers: ReadonlySet<string>,
-  ): Promise<TaskResult> {
+  private async restore(key: Key, stored: StoredResult, leftovers: ReadonlySet<string>): Promise<TaskResult> {
     const { checkout } = this;
+    const { task, wide } = key;
     const { root } = stored.record;
     if (root !== undefined && root !== checkout.root)
       throw new Uncacheable('its stored result holds the path of another checkout');
@@ -228,7 +228,7 @@ export class Finder {
     if (restore.needsBundle && !isPlan && !bundle)
       throw new Uncacheable('its outputs are no longer in the cache');
     // They are known before they appear, so that no other task takes them for a user's.
-    const undo = checkout.known.place(task.id, result.files);
+    const undo = checkout.known.place(task.id, result.files, variantOf(key));
     try {
       if (isPlan) restore.assume();
       else await restore.apply(bundle);

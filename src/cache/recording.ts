@@ -1,4 +1,5 @@
 // Follows one task through its attempts, and works out what it read and what it left.
+import { NO_VALUES } from '../execute/values';
 import type { Task } from '../graph/model';
 import type { Variables } from '../system/variables';
 import type { Checkout } from './checkout';
@@ -6,7 +7,7 @@ import { asDoubt, Uncacheable, type Warnings } from './doubt';
 import { isSince } from './files/timeline';
 import type { Installs } from './installs';
 import type { Method } from './key/first-keys';
-import type { Key, Keys } from './key/keys';
+import { type Key, type Keys, variantOf } from './key/keys';
 import { filesIn, filesNode, holdsAny } from './key/listings';
 import { groupOf, type KeyNode } from './key/node';
 import type { AttemptEnd, Preparation } from './model';
@@ -32,6 +33,8 @@ export interface Parts {
   readonly results: Results;
   readonly warnings: Warnings;
 }
+
+type Part = Pick<Draft, 'captured' | 'inputs' | 'installs'>;
 
 export class Recording {
   private readonly startedAtMs = Date.now();
@@ -63,7 +66,8 @@ export class Recording {
       // A retry finds what the failed attempt left, as it would without the cache.
       if (this.observed) await this.takeBackAttempt(this.observed);
       if (this.attempts++ === 0) await this.beforeFirstAttempt();
-      const isWhole = task.cache !== undefined || checkout.setup.observe === 'all';
+      // An install that finds itself up to date may only ask for its sources' times, so `inputs` must cover those.
+      const isWhole = task.cache !== undefined || checkout.setup.observe === 'all' || !task.inputs;
       if (this.method?.observed) this.watch = await observer.watch(task, env, isWhole ? 'all' : 'reads');
     });
     checkout.timeline.started(task.id, await checkout.timeline.nextTick());
@@ -102,7 +106,13 @@ export class Recording {
       if (checkout.otherRuns.mayHaveWritten(files, this.startedAtMs)) {
         throw new Uncacheable('another run wrote its outputs at the same time');
       }
-      await results.add({ ...part, key, end, identity: await this.identity() });
+      await results.add({
+        ...part,
+        key,
+        end,
+        identity: await this.identity(),
+        mayHaveRead: (some) => this.mayHaveRead(some),
+      });
     } catch (error) {
       const doubt = asDoubt(error);
       if (key && passed && checkout.setup.mode === 'true') warnings.add(NOT_STORED, task.id, doubt);
@@ -125,7 +135,7 @@ export class Recording {
     this.announceEnd = checkout.otherRuns.announce(task);
     // It may have waited a long time for its turn.
     if (task.cache ?? task.outputs) checkout.forgetAll();
-    if (key) await this.removeLeftovers();
+    if (key && !checkout.known.isOtherVariant(task.id, variantOf(key))) await this.removeLeftovers();
     if (this.method?.observed && key) return;
     if (key?.wide) this.present = filesNode(await keys.listings.describe(await findPresent(checkout, task)));
     if (key ?? (task.outputs && !checkout.isInstall(task)))
@@ -149,7 +159,12 @@ export class Recording {
     const { checkout } = this.parts;
     this.observed = undefined;
     if (!this.key) return;
-    const { files, removed } = await capture(checkout, this.task, writtenBy(checkout, observed, []));
+    const { files, removed } = await capture(
+      checkout,
+      this.task,
+      writtenBy(checkout, observed, []),
+      variantOf(this.key),
+    );
     if (this.problem?.kind === 'disturbed') await this.removeLeftovers();
     else if (files.length + removed.length > 0) throw new Uncacheable('an earlier attempt left files');
   }
@@ -166,18 +181,20 @@ export class Recording {
   /** The identity variables that code asks for, each with whether the task is known to have that code among its inputs. */
   private async identity(): Promise<Map<string, boolean>> {
     const { keys } = this.parts;
-    const { key, observed } = this;
     const found = new Map<string, boolean>();
     for (const [name, files] of await keys.identityMentions()) {
-      if (!key || !keys.first.rulesOf(this.task).isOnRequest(name)) continue;
-      if (!key.wide)
-        found.set(
-          name,
-          files.some((file) => observed?.footprint.looks.get(file)?.contents),
-        );
-      else if (holdsAny(groupOf({ first: key.first, wide: key.wide }), new Set(files))) found.set(name, true);
+      if (!keys.first.rulesOf(this.task).isOnRequest(name)) continue;
+      const isNamed = this.mayHaveRead(new Set(files));
+      // What an observed task reads is known only afterwards, so it is given every variable that any code names.
+      if (isNamed || !this.key?.wide) found.set(name, isNamed);
     }
     return found;
+  }
+
+  private mayHaveRead(files: ReadonlySet<string>): boolean {
+    const { key, observed } = this;
+    if (key?.wide) return files.size > 0 && holdsAny(groupOf({ first: key.first, wide: key.wide }), files);
+    return [...files].some((file) => observed?.footprint.looks.get(file)?.contents);
   }
 
   private async noteInstall(passed: boolean): Promise<void> {
@@ -196,7 +213,7 @@ export class Recording {
       installs.noteSources(task, whole);
   }
 
-  private async fromOutputs(passed: boolean): Promise<Omit<Draft, 'key' | 'end' | 'identity'> | undefined> {
+  private async fromOutputs(passed: boolean): Promise<Part | undefined> {
     const { checkout } = this.parts;
     const { task, key, declared } = this;
     if (!declared) return undefined;
@@ -207,10 +224,7 @@ export class Recording {
     return { captured, inputs: { wide: key.wide, files: this.present }, installs: [] };
   }
 
-  private async fromTrace(
-    observed: Observed,
-    passed: boolean,
-  ): Promise<Omit<Draft, 'key' | 'end' | 'identity'> | undefined> {
+  private async fromTrace(observed: Observed, passed: boolean): Promise<Part | undefined> {
     const { checkout, keys, installs, observer } = this.parts;
     const { task, problem } = this;
     this.noteFileUse(observed);
@@ -220,12 +234,17 @@ export class Recording {
     // The facts come first, since they are about what was known before this task's files were.
     const facts = await inputs.facts().catch(asDoubt);
     observer.noteRewritten(task, inputs.unknown);
-    const captured = await capture(checkout, task, writtenBy(checkout, observed, adopted));
+    const captured = await capture(
+      checkout,
+      task,
+      writtenBy(checkout, observed, adopted),
+      variantOf(this.key),
+    );
     if (problem?.kind === 'incomplete')
       throw new Uncacheable(`it could not be observed, because ${problem.reason}`);
     if (problem) return undefined;
     checkout.known.complete.add(task.id);
-    const outside = changeOutside(checkout, observed);
+    const outside = changeOutside(checkout, observed, this.end?.values ?? NO_VALUES);
     if (outside !== undefined)
       throw new Uncacheable(`it changed ${checkout.displayName(outside)}, which a hit would not do`);
     if (facts instanceof Error) throw facts;

@@ -15,6 +15,10 @@ import { type CacheRecord, type ResultStore, textsOf, type UsedResult } from './
 import { NO_VALUES } from '../execute/values';
 
 export const NOT_STORED = 'No result was stored';
+export const NOT_SHARED = 'Nothing was saved to the Actions cache';
+
+const PRIVATE_KEY = /(^|\/)id_(rsa|ecdsa|ed25519)$|\.(p12|pfx|jks|keystore)$/;
+const ARCHIVE = /\.(zip|jar|war|whl|tgz|gz|zst|xz|bz2|7z)$/;
 
 /** A result, and what its record is to hold. */
 export interface Draft {
@@ -25,6 +29,7 @@ export interface Draft {
   readonly installs: readonly KeyNode[];
   /** The identity variables that it was given, each with whether code that it may have read names it. */
   readonly identity: ReadonlyMap<string, boolean>;
+  readonly mayHaveRead: (files: ReadonlySet<string>) => boolean;
 }
 
 export class Results {
@@ -32,6 +37,8 @@ export class Results {
   private readonly hits = new Map<Task, Hit>();
   /** New results whose inputs have yet to be checked again. */
   private readonly unconfirmed = new Map<string, Key>();
+  /** Why a result must not leave the machine, although no secret may show in it. */
+  private readonly keptBack = new Map<string, string>();
   private readonly withdrawn = new Set<string>();
 
   constructor(
@@ -49,7 +56,7 @@ export class Results {
   }
 
   /** Throws if the result cannot be trusted, or the store fails. */
-  async add({ key, end, captured, inputs, installs, identity }: Draft): Promise<void> {
+  async add({ key, end, captured, inputs, installs, identity, mayHaveRead }: Draft): Promise<void> {
     const { checkout } = this;
     const { task, env } = key;
     const { files, removed } = captured;
@@ -81,6 +88,12 @@ export class Results {
       }),
       root: (await holds(checkout.rootNames)) ? checkout.root : undefined,
     };
+    const hasKey = files.some(({ name }) => /\.(pem|key)$/.test(name)) && (await holds(['PRIVATE KEY-----']));
+    if (hasKey || files.some(({ name }) => PRIVATE_KEY.test(name)))
+      this.keptBack.set(task.id, 'its result holds a private key');
+    else if (files.some(({ name }) => ARCHIVE.test(name)) && mayHaveRead(checkout.contents.secretFiles)) {
+      this.keptBack.set(task.id, 'it may have packed a file with secrets into an archive');
+    }
     if (restsOnListings(key)) this.unconfirmed.set(task.id, key);
     this.used.set(task.id, { ...stored, record, use: 'stored', sharesValues: task.cache?.values === true });
   }
@@ -123,9 +136,9 @@ export class Results {
   /** An install that woke late has run after these restores, and not before them as it would have without the cache. */
   async repairAfter(install: Task): Promise<void> {
     const { checkout } = this;
-    const { known, timeline, view } = checkout;
+    const { known, timeline, view, root, repository } = checkout;
     for (const [task, { stored, result }] of this.hits) {
-      const isDamaged = (file: string): boolean => {
+      const isTouched = (file: string): boolean => {
         const info = view.info(file);
         const isOwn = (known.placedBy(file) ?? task.id) === task.id;
         return (
@@ -133,7 +146,16 @@ export class Results {
           (info ? timeline.wasRunning(install.id, info.ctimeMs) : checkout.isAncestor(install.id, task))
         );
       };
-      const restore = await new Restore(checkout, task).add(result, [], isDamaged);
+      const damaged = new Set<string>();
+      for (const file of [...result.files.map(({ name }) => name), ...result.removed].map(
+        (name) => `${root}/${name}`,
+      )) {
+        // Other contents in a file that git tracks, or would, may be an edit that the user saved meanwhile.
+        const isSafe = async (): Promise<boolean> =>
+          known.isDisposable(file) || repository.ignores(file, false) || known.canBringBack(file);
+        if (isTouched(file) && (await isSafe())) damaged.add(file);
+      }
+      const restore = await new Restore(checkout, task).add(result, [], (file) => damaged.has(file));
       const bundle = restore.needsBundle ? await stored.bundle() : undefined;
       if (restore.needsBundle && !bundle)
         throw new Uncacheable(`the outputs of "${task.id}" are no longer in the cache`);
@@ -142,12 +164,16 @@ export class Results {
   }
 
   save(store: ResultStore): Promise<void> {
-    return store.save([...this.used].flatMap(([id, used]) => (this.withdrawn.has(id) ? [] : used)));
+    const used = [...this.used].filter(([id]) => {
+      const reason = store === this.checkout.local ? undefined : this.keptBack.get(id);
+      if (reason !== undefined) this.warnings.add(NOT_SHARED, id, reason);
+      return reason === undefined && !this.withdrawn.has(id);
+    });
+    return store.save(used.map(([, result]) => result));
   }
 
-  /** The tasks whose results are new. */
-  get stored(): Task[] {
-    return this.checkout.setup.tasks.filter(({ id }) => this.used.get(id)?.use === 'stored');
+  get hasNew(): boolean {
+    return [...this.used.values()].some(({ use }) => use === 'stored');
   }
 
   private async checkInputs(key: Key): Promise<void> {

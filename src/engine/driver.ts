@@ -86,7 +86,7 @@ export class ProcessDriver implements Driver {
   }
 
   woken({ id }: Task, by: Task): void {
-    this.records.of(id).wokenBy = by.id;
+    Object.assign(this.records.of(id), { wokenBy: by.id, wokenFor: this.records.of(by.id).cache?.miss });
   }
 
   delayed({ id }: Task, untilMs: number): void {

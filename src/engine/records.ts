@@ -17,6 +17,7 @@ export interface TaskRecord {
   lastAttempt?: AttemptResult;
   cache?: TaskReport['cache'];
   wokenBy?: string;
+  wokenFor?: string;
   /** What `success()`, `failure()` and `cancelled()` gave in its `if`. Its other expressions get the same. */
   status?: Scope['status'];
   /** What other tasks' expressions see as its `result`. */
@@ -88,6 +89,7 @@ export class TaskRecords {
       tolerated: (status === 'failure' && task.continueOnError) || undefined,
       flaky: flaky || undefined,
       wokenBy: record.wokenBy,
+      wokenFor: record.wokenFor,
       cpuMs: lastAttempt?.cpuMs,
       cpuWaitMs: lastAttempt?.cpuWaitMs,
       peakMemoryBytes: lastAttempt?.peakMemoryBytes,

@@ -36,6 +36,8 @@ export interface TaskReport {
   readonly excused?: 'skip' | 'on-demand';
   /** For an `on-demand` task that had to run: the first task that needed it. */
   readonly wokenBy?: string;
+  /** Why that task was not found in the cache without it. */
+  readonly wokenFor?: string;
   /** The failed task because of which this one was skipped or cancelled. */
   readonly blockedBy?: string;
   /** Of its whole process tree, where the system tells. */

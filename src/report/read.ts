@@ -69,6 +69,7 @@ const task = shaped<TaskReport>({
   flaky: optional(flag),
   excused: optional(oneOf('skip', 'on-demand')),
   wokenBy: optional(text),
+  wokenFor: optional(text),
   blockedBy: optional(text),
   cpuMs: optional(amount),
   cpuWaitMs: optional(amount),

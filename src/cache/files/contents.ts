@@ -1,6 +1,5 @@
 // What stands for a file in a key: one letter for its kind, and then its hash or its link's target.
-import fs from 'node:fs';
-import { readText } from '../../system/files';
+import { readText, realPathOf } from '../../system/files';
 import { memoize } from '../../system/lists';
 import { nameOf, parentOf, within } from '../../system/paths';
 import { digestOf } from '../key/node';
@@ -27,6 +26,7 @@ export const LETTERS: Readonly<Record<EntryType, string>> = {
 /** Settings that may hold a token beside what matters to a task. The token changes from job to job. */
 const SETTINGS = /^(\.npmrc|npmrc|\.yarnrc(\.yml)?|\.gitconfig|\.netrc|\.pypirc|auth\.ini)$/;
 const CREDENTIAL_LINE = /^.*(_auth|_password|authToken|authIdent|extraheader|password\b).*$/gim;
+const TOKEN = /[=: ]["']?([^\s"'$]{8,})["']?\s*$/;
 /** Files outside the checkout that are likely to hold a secret. */
 const PRIVATE = /credential|token|secret|\/\.(ssh|aws|docker|kube|gnupg)\/|\/hosts\.yml$|\.(pem|key|p12)$/i;
 /** Package managers note in these when they ran. */
@@ -52,8 +52,9 @@ interface Paths {
 }
 
 export class Contents {
-  /** The secrets in the untracked `.env` files that have been seen. */
+  /** The secrets in the untracked files that have been seen, and those files. */
   readonly secrets = new Set<string>();
+  readonly secretFiles = new Set<string>();
   /** By the hash of a file's bytes, the digest of the part of its text that counts. */
   private readonly cleaned = new Map<string, string>();
 
@@ -84,9 +85,16 @@ export class Contents {
     return typeof hash === 'string' ? withHash(hash) : hash.then(withHash);
   }
 
-  /** Notes the secrets of the folder's untracked `.env` files. */
-  findSecretsIn(folder: string): void {
-    for (const name of this.view.entries(folder).keys()) this.noteSecrets(`${folder}/${name}`);
+  /** Notes the secrets in an untracked `.env` file, and the tokens in an untracked `.npmrc` or the like. */
+  noteSecrets(file: string): void {
+    if (!(isDotEnv(file) || isSettings(file)) || this.repository.tracks(file)) return;
+    const real = realPathOf(file);
+    const text = real !== undefined && this.view.info(real)?.type === 'file' ? (readText(real) ?? '') : '';
+    const found = isDotEnv(file)
+      ? secretsInDotEnv(text)
+      : (text.match(CREDENTIAL_LINE)?.flatMap((line) => TOKEN.exec(line)?.[1] ?? []) ?? []);
+    for (const secret of found) this.secrets.add(secret);
+    if (found.length > 0) this.secretFiles.add(file);
   }
 
   private digestOf(file: string, info: FileInfo, hash: string): string | Promise<string> {
@@ -108,11 +116,5 @@ export class Contents {
     return isDotEnv(file) || (isPrivate && info.size <= MOST_TEXT_BYTES)
       ? this.sealer.stretch(digest)
       : digest;
-  }
-
-  private noteSecrets(file: string): void {
-    if (!isDotEnv(file) || this.repository.tracks(file)) return;
-    const stats = fs.statSync(file, { throwIfNoEntry: false });
-    if (stats?.isFile()) for (const secret of secretsInDotEnv(readText(file) ?? '')) this.secrets.add(secret);
   }
 }

@@ -47,7 +47,8 @@ export function dependencyFolderOf(path: string): string | undefined {
 
 /** The name of the npm package that a path lies in, however the package manager lays them out. */
 export function packageOf(path: string): string | undefined {
-  return /.*node_modules\/(?:\.bin\/)?((?:@[^/]+\/)?[^./][^/]*)/.exec(path)?.[1];
+  const name = /.*node_modules\/(?:\.bin\/)?((?:@[^/]+\/)?[^./][^/]*)/.exec(path)?.[1];
+  return name ?? /node_modules\/\.(?:pnpm|bun)\/(@?[^@/]+)@/.exec(path)?.[1]?.replace('+', '/');
 }
 
 /** TypeScript's record of what it has built. Nobody writes one by hand, and it only ever saves the compiler work. */

@@ -6,7 +6,7 @@ import { FirstKeys, type Method } from './first-keys';
 import { gitState } from './git-state';
 import { findMentions } from './identity';
 import { filesChanged, Listings } from './listings';
-import { groupOf, type KeyNode } from './node';
+import { childOf, digestOf, groupOf, type KeyNode } from './node';
 import { Packages } from './wide/packages';
 import { Sources } from './wide/sources';
 import { WideKeys } from './wide/wide-keys';
@@ -23,6 +23,15 @@ export interface Key {
 
 export function restsOnListings({ wide, task }: Key): boolean {
   return wide !== undefined || task.inputs !== undefined;
+}
+
+/**
+ * Stands for the arguments and variables of a task that may write other files with other ones, and delete none.
+ * `outputs` give their files to the task whatever it is run with.
+ */
+export function variantOf({ task, first }: Key): string | undefined {
+  if (task.outputs?.some((glob) => !glob.startsWith('!'))) return undefined;
+  return digestOf(JSON.stringify([task.args, childOf(first, 'environment')?.digest]));
 }
 
 export class Keys {

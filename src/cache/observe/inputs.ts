@@ -28,8 +28,9 @@ export interface Observed {
   readonly places: Places;
 }
 
-/** Files of git's that say nothing of commits or tags, and count as any other file does. */
-const PLAIN_GIT_FILES = /\/\.git\/(info\/(exclude|attributes)|hooks)(\/|$)/;
+/** The files that `gitState` stands for. Any other of git's, such as COMMIT_EDITMSG, counts by its contents. */
+const GIT_STATE =
+  /\/\.git\/(HEAD|config|index|sharedindex\.\w+|packed-refs|refs|reftable|objects|logs|[^/]*\.lock)(\/|$)/;
 
 /** Whether an install's look at the path says what it will install. */
 export function isInstallSource(checkout: Checkout, file: string): boolean {
@@ -67,7 +68,7 @@ export class Inputs {
     const facts = new Map<string, Fact>();
     for (const [file, look] of footprint.looks) {
       const place = places.of(file);
-      if (place === 'git' && !PLAIN_GIT_FILES.test(file)) this.noteGit(file, look);
+      if (place === 'git' && GIT_STATE.test(file)) this.noteGit(file, look);
       else if (this.counts(file, look, place)) {
         const mark = look.found && isInstalled(checkout, task, file) ? INSTALLED : '';
         const value = this.needsValue(file, look, place)

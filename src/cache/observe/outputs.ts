@@ -1,6 +1,7 @@
 // From a task's footprint to the files that it left.
+import type { Values } from '../../execute/values';
 import { within } from '../../system/paths';
-import type { Checkout } from '../checkout';
+import { type Checkout, resolvePath } from '../checkout';
 import { isBuildInfo } from '../files/scratch';
 import { isSince } from '../files/timeline';
 import { walk } from '../files/walk';
@@ -29,14 +30,30 @@ function changedPaths({ view }: Checkout, { footprint, startMs }: Observed): Set
 }
 
 /** A file that the task changed and no restore would, if there is one. */
-export function changeOutside(checkout: Checkout, observed: Observed): string | undefined {
-  const { outputs } = checkout.of(observed.task);
+export function changeOutside(checkout: Checkout, observed: Observed, values: Values): string | undefined {
+  const { task, env, places } = observed;
+  const { outputs } = checkout.of(task);
+  // Scratch holds more than scratch where the task tells others of the place, or installs a program for them.
+  const exported = [...Object.values(values.outputs), ...Object.values(values.env), ...values.path];
+  const named = [
+    ...exported,
+    ...(checkout.scriptOf(task).includes('RUNNER_TEMP') ? [env.RUNNER_TEMP ?? ''] : []),
+  ]
+    .filter((text) => text.startsWith('/'))
+    .map((folder) => resolvePath(folder));
+  const isNeeded = checkout.isInstall(task) || checkout.graph.children(task.id).length > 0;
   return [...changedPaths(checkout, observed)].find((file) => {
-    const place = observed.places.of(file);
-    if (checkout.view.info(file)?.type === 'folder' || outputs?.excludes(file)) return false;
+    const [place, info] = [places.of(file), checkout.view.info(file)];
+    if (info?.type === 'folder' || outputs?.excludes(file) || place === 'checkout') return false;
+    if (place === 'git') return !GIT_HOUSEKEEPING.test(file);
+    if (
+      place === 'outside' ||
+      (info && !within(checkout.root, file) && named.some((folder) => within(folder, file)))
+    )
+      return true;
     // A checkout that lies in a temporary folder is not scratch.
-    const isInRepository = place === 'temporary' && within(checkout.repository.top, file);
-    return place === 'outside' || isInRepository || (place === 'git' && !GIT_HOUSEKEEPING.test(file));
+    if (place === 'temporary') return within(checkout.repository.top, file);
+    return place === 'shared-cache' && isNeeded && checkout.contents.kindOf(file) === 'x';
   });
 }
 
@@ -102,10 +119,16 @@ export function writtenBy(checkout: Checkout, observed: Observed, adopted: reado
   const isGenerated = (file: string): boolean =>
     (repository.ignores(file, false) || isBuildInfo(file) || outputs?.matches(file) === true) &&
     !(footprint.looks.get(file)?.contents === true && footprint.existedBefore(file));
+  const removed = changed.filter((file) => !view.info(file));
+  // It may have moved or packed someone's only copy into its outputs.
+  const mayLiveOn = (file: string): boolean =>
+    footprint.looks.get(file)?.contents === true &&
+    !repository.tracks(file) &&
+    known.generatorsOf(file).length === 0;
   // It is all or nothing, because a tool whose state file stays would not miss the outputs that are gone.
-  const canDispose = adopted.length === 0 && own.every(isGenerated);
+  const canDispose = adopted.length === 0 && own.every(isGenerated) && !removed.some(mayLiveOn);
   return {
     files: files.map((file) => ({ file, disposable: canDispose && !isTaken(file) })),
-    removed: changed.filter((file) => !view.info(file)),
+    removed,
   };
 }

@@ -1,6 +1,6 @@
 // Who put a path there: an install, an ancestor, or a task that has nothing to do with this one.
 import type { Task } from '../../graph/model';
-import { nameOf } from '../../system/paths';
+import { nameOf, parentOf } from '../../system/paths';
 import type { Checkout } from '../checkout';
 import { dependencyFolderOf } from '../files/scratch';
 import { isSince } from '../files/timeline';
@@ -30,14 +30,14 @@ export function isForeign(checkout: Checkout, task: Task, file: string): boolean
   const { repository, known, graph, view } = checkout;
   if (repository.tracks(file)) return false;
   const isIgnored = repository.ignores(file, view.info(file)?.type === 'folder');
-  const owners = [
-    ...known.ownersOf(file),
-    ...(isIgnored ? checkout.writersOf(file).map(({ id }) => id) : []),
-  ];
+  // A formatter also leaves a user's new file, so one that git would track must be known to be generated.
+  const owners = isIgnored
+    ? [...known.ownersOf(file), ...checkout.writersOf(file).map(({ id }) => id)]
+    : known.generatorsOf(file);
   const makers = owners.length > 0 ? owners : runningAtBirth(checkout, task, file);
-  // What a generator left in an earlier run, and git would track, is a source like any other.
+  // What an earlier run of dagrun left, as in the step before, is an input like any other.
   const isUnordered = (id: string): boolean =>
-    id !== task.id && !checkout.isAncestor(id, task) && (isIgnored || graph.has(id));
+    id !== task.id && graph.has(id) && !checkout.isAncestor(id, task);
   return makers.length > 0 && makers.every(isUnordered);
 }
 
@@ -55,5 +55,6 @@ export function isUnlisted(checkout: Checkout, task: Task, file: string): boolea
     outputs?.excludes(file) === true &&
     known.ownersOf(file).length === 0 &&
     checkout.writersOf(file).length === 0;
-  return isDiscarded || isForeign(checkout, task, file);
+  // A task that goes into another's folder has touched it, and so depends on all that is there.
+  return isDiscarded || (isForeign(checkout, task, file) && !isForeign(checkout, task, parentOf(file)));
 }

@@ -25,7 +25,12 @@ export interface Captured {
 }
 
 /** Hashes what the task wrote, and notes it as the task's output. */
-export async function capture(checkout: Checkout, task: Task, written: Written): Promise<Captured> {
+export async function capture(
+  checkout: Checkout,
+  task: Task,
+  written: Written,
+  variant?: string,
+): Promise<Captured> {
   const { view, known, timeline, signal, root } = checkout;
   const endMs = timeline.of(task.id)?.endMs ?? Infinity;
   const files: OutputFile[] = [];
@@ -52,7 +57,7 @@ export async function capture(checkout: Checkout, task: Task, written: Written):
     }
     await takeTurns(signal);
   }
-  known.place(task.id, files);
+  known.place(task.id, files, variant);
   const writeBundle = async (descriptor: number): Promise<void> => {
     for (const [file, stamp] of stamps) {
       await copySpan({ file, offset: 0, size: stamp.size }, descriptor, signal);

@@ -6,7 +6,7 @@ import type { Checkout } from '../checkout';
 import { Uncacheable } from '../doubt';
 import { sameStamp } from '../files/hashes';
 import { isBuildInfo } from '../files/scratch';
-import { isDuring } from '../files/timeline';
+import { isDuring, isSince } from '../files/timeline';
 import type { FileInfo } from '../files/view';
 import { findMatches, walk } from '../files/walk';
 import { strayBuildInfo } from './build-info';
@@ -133,8 +133,11 @@ export class DeclaredOutputs {
     );
     const isDisposable = (file: string): boolean => {
       if (isBuildInfo(file) || (!task.cache && wasDisposable.has(file))) return true;
-      // A formatter also writes a file again as it was, so that alone says nothing of one that git would track.
-      return this.looksGenerated(file) && (!this.before.has(file) || repository.ignores(file, false));
+      // A file that was there before, or was moved here, may be someone's only copy, whatever the task did to it.
+      const isNew =
+        !this.before.has(file) &&
+        isSince(view.info(file)?.birthtimeMs || Infinity, checkout.timeline.startMs);
+      return isNew && this.looksGenerated(file);
     };
     return {
       files: files.map((file) => ({

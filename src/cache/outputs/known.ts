@@ -12,10 +12,12 @@ import type { OutputFile } from '../store/model';
 export interface Version extends Pick<OutputFile, 'type' | 'content' | 'disposable'> {
   readonly task: string;
   readonly file: string;
+  /** This task made the file from nothing, or changed one that another task had just made. */
+  readonly generated: boolean;
 }
 
-type SavedVersion = readonly [name: string, type: Version['type'], content: string, disposable: boolean];
-type Saved = readonly (readonly [task: string, versions: readonly SavedVersion[]])[];
+type SavedVersion = Omit<Version, 'task'>;
+type Saved = readonly (readonly [task: string, { variant?: string; versions: readonly SavedVersion[] }])[];
 
 export class KnownOutputs {
   private readonly byTask = new Map<string, readonly Version[]>();
@@ -24,6 +26,8 @@ export class KnownOutputs {
   private readonly placed = new Map<string, Version>();
   /** The tasks of which every file that they left in this run is known. */
   readonly complete = new Set<string>();
+  /** By task, what stands for the arguments and variables with which it last left files. */
+  private readonly variants = new Map<string, string | undefined>();
   private readonly changedTasks = new Set<string>();
 
   constructor(
@@ -33,12 +37,11 @@ export class KnownOutputs {
     private readonly repository: Repository,
     private readonly timeline: Timeline,
   ) {
-    for (const [task, saved] of this.load()) {
+    for (const [task, { variant, versions }] of this.load()) {
+      this.variants.set(task, variant);
       this.replace(
         task,
-        saved.map(([name, type, content, disposable]) => {
-          return { task, file: `${root}/${name}`, type, content, disposable };
-        }),
+        versions.map((version) => ({ ...version, task, file: `${root}/${version.file}` })),
       );
     }
   }
@@ -66,6 +69,19 @@ export class KnownOutputs {
   /** The tasks that have left something at this path, in this run or an earlier one. */
   ownersOf(file: string): string[] {
     return this.byFile.get(file)?.map(({ task }) => task) ?? [];
+  }
+
+  generatorsOf(file: string): string[] {
+    return this.byFile.get(file)?.flatMap(({ task, generated }) => (generated ? task : [])) ?? [];
+  }
+
+  /** Whether the task's last files are those of other arguments or variables, such as a build for another platform. */
+  isOtherVariant(task: string, variant: string | undefined): boolean {
+    const earlier = this.variants.get(task);
+    // Build info describes the files, so they can only stay or go together.
+    return (
+      variant !== undefined && earlier !== variant && !this.of(task).some(({ file }) => isBuildInfo(file))
+    );
   }
 
   /** The versions that the file now has the contents of. */
@@ -102,7 +118,8 @@ export class KnownOutputs {
       const placer = this.placedBy(file);
       // An install may have changed its mode, which is no claim to it.
       const isTaken = placer === undefined ? isSince(info.mtimeMs, this.timeline.startMs) : placer !== task;
-      if (isTaken || !(await this.canBringBack(file))) return new Set();
+      // A formatter's version of a file that a user has edited is known too, and must stay.
+      if (isTaken || !(await this.versionsOnDisk(file)).some(({ generated }) => generated)) return new Set();
       found.add(file);
     }
     // The versions are sorted, so going backwards comes to a folder after all that is in it.
@@ -117,9 +134,17 @@ export class KnownOutputs {
    * The task has left these files. What remains of its earlier results stays known, but is no longer deleted.
    * @returns the way to take that back
    */
-  place(task: string, outputs: readonly OutputFile[]): () => void {
+  place(task: string, outputs: readonly OutputFile[], variant?: string): () => void {
     const versions = outputs.map(({ name, type, content, disposable }) => {
-      return { task, file: `${this.root}/${name}`, type, content, disposable };
+      const file = `${this.root}/${name}`;
+      return {
+        task,
+        file,
+        type,
+        content,
+        disposable,
+        generated: disposable || this.placed.get(file)?.generated === true,
+      };
     });
     const files = new Set(versions.map(({ file }) => file));
     const earlier = this.of(task);
@@ -129,7 +154,13 @@ export class KnownOutputs {
     const all = [...versions, ...remaining].sort((a, b) => (a.file < b.file ? -1 : 1));
     const isSame = (a: Version, b: Version | undefined): boolean =>
       a.file === b?.file && a.content === b.content && a.disposable === b.disposable;
-    if (all.length !== earlier.length || !all.every((version, at) => isSame(version, earlier[at]))) {
+    const earlierVariant = this.variants.get(task);
+    this.variants.set(task, variant);
+    if (
+      variant !== earlierVariant ||
+      all.length !== earlier.length ||
+      !all.every((version, at) => isSame(version, earlier[at]))
+    ) {
       this.changedTasks.add(task);
     }
     this.replace(task, all);
@@ -137,6 +168,7 @@ export class KnownOutputs {
     for (const version of versions) this.placed.set(version.file, version);
     return () => {
       this.replace(task, earlier);
+      this.variants.set(task, earlierVariant);
       for (const file of files) this.placed.delete(file);
       for (const version of displaced) this.placed.set(version.file, version);
     };
@@ -147,18 +179,16 @@ export class KnownOutputs {
     if (this.changedTasks.size === 0) return;
     const all = new Map(this.load());
     for (const task of this.changedTasks) {
-      all.set(
-        task,
-        this.of(task).map(({ file, type, content, disposable }): SavedVersion => {
-          return [relativeTo(this.root, file), type, content, disposable];
-        }),
-      );
+      const versions = this.of(task).map(({ file, type, content, disposable, generated }) => {
+        return { file: relativeTo(this.root, file), type, content, disposable, generated };
+      });
+      all.set(task, { variant: this.variants.get(task), versions });
     }
-    this.store.writeNote('outputs', [...all]);
+    this.store.writeNote('known outputs', [...all]);
   }
 
   private load(): Saved {
-    return (this.store.readNote('outputs') as Saved | undefined) ?? [];
+    return (this.store.readNote('known outputs') as Saved | undefined) ?? [];
   }
 
   private replace(task: string, versions: readonly Version[]): void {

@@ -94,7 +94,8 @@ function notesOn(task: TaskReport, report: Report): string {
   const { cache, stream, queuedMs = 0 } = task;
   return joinParts([
     shortReason(task),
-    task.wokenBy !== undefined && `on demand, needed by ${code(task.wokenBy)}`,
+    task.wokenBy !== undefined &&
+      `on demand, needed by ${code(task.wokenBy)}${task.wokenFor === undefined ? '' : ` (${prose(task.wokenFor)})`}`,
     task.attempts > 1 && plural(task.attempts, 'attempt'),
     task.readyAfterMs !== undefined && `service, up for ${formatDuration(task.durationMs)}`,
     cache?.savedMs !== undefined && `saved ${formatDuration(cache.savedMs)}`,

@@ -10,6 +10,7 @@ export interface Look {
   readonly found: boolean;
   /** It read the file or asked for its details, and not only whether it is there. */
   contents?: boolean;
+  opened?: boolean;
   listed?: boolean;
   ran?: boolean;
 }
@@ -94,10 +95,11 @@ export class Footprint {
     // `name/` is not found if `name` is a file.
     if (!found && /\/\.?$/.test(path) && this.view.info(file)?.type === 'file') return this.note(file, true);
     this.note(file, found, how !== 'probe');
-    const look = how === 'list' || how === 'run' ? this.looks.get(file) : undefined;
+    const look = how === 'stat' || how === 'probe' ? undefined : this.looks.get(file);
     if (!look?.found) return;
+    look.opened = true;
     if (how === 'run') look.ran = true;
-    else if (!this.ownFolders.has(file)) look.listed = true;
+    if (how === 'list' && !this.ownFolders.has(file)) look.listed = true;
   }
 
   private write(how: Extract<Access, { op: 'write' }>['how'], file: string): void {

@@ -15,7 +15,7 @@ import type { FileInfo } from '../files/view';
 import type { Field, KeyNode } from '../key/node';
 import { type Fact, INSTALLED, treeOf } from './facts';
 import type { Footprint, Look } from './footprint';
-import { isForeign, isInstalled, isUnlisted } from './providers';
+import { isForeign, isInstalled, isPassedOver, isUnlisted } from './providers';
 import type { Snapshot } from './snapshot';
 
 /** All that is known of one observed attempt. */
@@ -31,6 +31,8 @@ export interface Observed {
 /** The files that `gitState` stands for. Any other of git's, such as COMMIT_EDITMSG, counts by its contents. */
 const GIT_STATE =
   /\/\.git\/(HEAD|config|index|sharedindex\.\w+|packed-refs|refs|reftable|objects|logs|[^/]*\.lock)(\/|$)/;
+
+const ENVIRONMENT = /\/(site-packages|node_modules)\//;
 
 /** Whether an install's look at the path says what it will install. */
 export function isInstallSource(checkout: Checkout, file: string): boolean {
@@ -145,6 +147,7 @@ export class Inputs {
     const { inputs, outputs } = checkout.of(task);
     const isAbove = file !== checkout.root && file !== checkout.repository.top && within(file, checkout.root);
     if (isAbove || inputs?.excludes(file) || place === 'system') return false;
+    if (place === 'checkout' && isPassedOver(checkout, task, footprint, file)) return false;
     if (footprint.changes.has(file) && outputs?.excludes(file) && !checkout.repository.tracks(file))
       return false;
     if (place === 'checkout' || place === 'outside' || place === 'git' || checkout.repository.tracks(file))
@@ -152,6 +155,9 @@ export class Inputs {
     if (footprint.changes.has(file)) return false;
     if (place === 'temporary') return !this.isInOwnFolder(file);
     if (look.found && this.toolFolders.some((folder) => within(folder, file))) return true;
+    // Some tools keep whole environments there.
+    if (look.found && place === 'shared-cache' && !within(checkout.root, file) && ENVIRONMENT.test(file))
+      return true;
     const info = place === 'shared-cache' && look.contents ? checkout.view.info(file) : undefined;
     if (info?.type !== 'file' || !isSince(info.ctimeMs, checkout.timeline.startMs)) return false;
     return checkout.timeline.runningAt(info.ctimeMs).some((id) => checkout.isAncestor(id, task));

@@ -4,6 +4,7 @@ import { nameOf, parentOf } from '../../system/paths';
 import type { Checkout } from '../checkout';
 import { dependencyFolderOf } from '../files/scratch';
 import { isSince } from '../files/timeline';
+import type { Footprint } from './footprint';
 
 /** The other tasks that were running when the file was made, or nothing if it is older than the run. */
 function runningAtBirth({ view, timeline }: Checkout, task: Task, file: string): string[] {
@@ -57,4 +58,17 @@ export function isUnlisted(checkout: Checkout, task: Task, file: string): boolea
     checkout.writersOf(file).length === 0;
   // A task that goes into another's folder has touched it, and so depends on all that is there.
   return isDiscarded || (isForeign(checkout, task, file) && !isForeign(checkout, task, parentOf(file)));
+}
+
+/** Many tools ask for the details of every entry as they list a folder. That is part of the listing, and no use of the file. */
+export function isPassedOver(
+  checkout: Checkout,
+  task: Task,
+  { looks, changes }: Footprint,
+  file: string,
+): boolean {
+  const look = looks.get(file);
+  const isGlance =
+    look?.found === true && !look.opened && !changes.has(file) && looks.get(parentOf(file))?.listed === true;
+  return isGlance && isForeign(checkout, task, file) && !isForeign(checkout, task, parentOf(file));
 }

@@ -10,6 +10,7 @@ import type { KeyNode } from '../key/node';
 import type { TaskResult } from '../store/model';
 import { INSTALLED, visitFacts } from './facts';
 import type { Observed } from './inputs';
+import { isPassedOver } from './providers';
 
 const MOST_RACES = 20;
 
@@ -59,7 +60,11 @@ export class FileUse {
       ])
         sources.add(id);
       if (place === 'temporary' && look.contents) for (const id of writers) lenders.add(id);
-      if (place === 'checkout' && !footprint.wantedFolders.has(file))
+      if (
+        place === 'checkout' &&
+        !footprint.wantedFolders.has(file) &&
+        !isPassedOver(checkout, task, footprint, file)
+      )
         reads.add(checkout.dependencyFolderOf(file) ?? file);
     }
     this.reads.set(task.id, [...reads]);

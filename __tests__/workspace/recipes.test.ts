@@ -4,6 +4,8 @@ import { Checkout, observedWith } from '../cache/observe/support';
 import { ROOT } from '../support/project';
 import { installed } from '../support/tools';
 
+// The machine's pytest plugins may read anything.
+const env = { PYTEST_DISABLE_PLUGIN_AUTOLOAD: '1' };
 const MANUAL = fs.readFileSync(`${ROOT}/docs/monorepos.md`, 'utf8');
 
 /** Runs a line of the manual, which makes two tasks. Then, on a fresh checkout, the edit has to fail the second alone. */
@@ -11,7 +13,7 @@ async function check(id, files, edit) {
   const [recipe] = new RegExp(`^${id}: .*`, 'm').exec(MANUAL);
   const graph = installed('python') ? recipe : recipe.replace('python -m', 'python3 -m');
   const statuses = async (checkout) => (await checkout.run()).report.tasks.map(({ status }) => status);
-  const origin = Checkout.of({}, { ...files, 'dagrun.yml': graph, '.gitignore': '__pycache__' });
+  const origin = Checkout.of({}, { ...files, 'dagrun.yml': graph, '.gitignore': '__pycache__' }, env);
   expect(await statuses(origin)).toEqual(['success', 'success']);
   expect(await statuses(origin.clone(edit))).toEqual(['cached', 'failure']);
 }
@@ -50,4 +52,13 @@ observedWith()('tests by file', async () => {
     'src/c.js': '',
   };
   await check('by-file', files, { 'src/c.js': 'process.exit(1)' });
+});
+
+observedWith('pytest')('pytest by file', async () => {
+  const pair = (name) => ({
+    [`src/${name}.py`]: 'OK = True\n',
+    [`tests/test_${name}.py`]: `import ${name}\ndef test(): assert ${name}.OK\n`,
+  });
+  const files = { 'pytest.ini': '[pytest]\npythonpath = src\n', 'README.md': '', ...pair('a'), ...pair('b') };
+  await check('pytest', files, { 'README.md': 'More', 'src/b.py': 'OK = False\n' });
 });

@@ -7,10 +7,10 @@ import { FIRST, remove } from '../support';
 import { Checkout, observed } from './support';
 
 /** Runs a cached task for each script, and checks that all are stored. */
-async function stored(scripts, files, prepare = (_) => {}) {
+async function stored(scripts, files, prepare?) {
   const tasks = Object.entries(scripts).map(([id, run]) => [id, { run, cache: true }]);
   const checkout = Checkout.of(Object.fromEntries(tasks), files);
-  prepare(checkout);
+  prepare?.(checkout);
   expect(await checkout.verdicts()).toEqual(Object.fromEntries(tasks.map(([id]) => [id, FIRST])));
   return checkout;
 }
@@ -154,6 +154,27 @@ observed("temporary files and tools' caches are neither inputs nor outputs", asy
   const fresh = checkout.clone();
   expect([await fresh.verdict(), fresh.exists('__pycache__')]).toEqual(['hit', false]);
 });
+
+observed(
+  'a program counts even in a cache folder, as does a temporary file that another task left',
+  async () => {
+    const home = new Project({ '.cache/tool': '#!/bin/sh\n' });
+    fs.chmodSync(home.path('.cache/tool'), 0o755);
+    const graph = {
+      program: { run: '~/.cache/tool', cache: true },
+      lender: 'cp text "$TMPDIR"',
+      reader: { needs: 'lender', run: 'cat "$TMPDIR/text"', cache: true },
+    };
+    const checkout = Checkout.of(graph, { text: 'old' }, { HOME: home.dir, TMPDIR: temporaryFolder() });
+    await checkout.run();
+    expect(await checkout.verdicts()).toMatchObject({ program: 'hit', reader: 'hit' });
+    home.write({ '.cache/tool': '#!/bin/sh\ntrue\n' });
+    expect(await checkout.verdicts({ text: 'new' })).toMatchObject({
+      program: '~/.cache/tool changed',
+      reader: expect.stringContaining('/text changed'),
+    });
+  },
+);
 
 observed('a record hits in another checkout and home, unless the result holds the path', async () => {
   const home = (text) => new Project({ '.toolrc': text }).dir;

@@ -120,6 +120,20 @@ describe('in the way', () => {
     expect(tasks.task).toMatchObject({ status: 'success', attempts: 1 });
   });
 
+  // Only root can make a program that belongs to another user.
+  (process.getuid?.() === 0 ? observed : test.skip)(
+    'a setuid program does what it does unobserved',
+    async () => {
+      const program = `${temporaryFolder()}/id`;
+      fs.copyFileSync('/usr/bin/id', program);
+      fs.chownSync(program, 65534, 65534);
+      fs.chmodSync(program, 0o4755);
+      const checkout = Checkout.of(`${program} -u > user.log`);
+      expect((await checkout.run()).tasks.task).toMatchObject({ status: 'success', attempts: 1 });
+      expect(checkout.read('user.log')).toBe(execFileSync(program, ['-u'], { encoding: 'utf8' }));
+    },
+  );
+
   observed('a script that names sudo is never traced', async () => {
     const PATH = programs('sudo', 'exec "$@"');
     const { stdout, summary } = await Checkout.of(

@@ -35,6 +35,12 @@ observed.each([
   expect(races).toEqual([{ ...RACE, file: expect.stringMatching(/^dist/) }]);
 });
 
+observed('it is reported if the reader is a hit and the writer runs', async () => {
+  const checkout = Checkout.of({ reader: cached('cat dist/file || true'), writer: cached(WRITE) });
+  await inTurn(checkout, 'reader');
+  expect(await inTurn(checkout)).toMatchObject({ races: [RACE], tasks: { reader: { status: 'cached' } } });
+});
+
 observed('two unordered writers of one file are reported', async () => {
   const { races } = await inTurn(Checkout.of({ a: cached(WRITE), b: cached(`${WRITE}; true`) }));
   expect(races).toEqual([

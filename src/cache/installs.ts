@@ -151,7 +151,8 @@ export class Installs {
     if (sources.kind !== 'folder') return differencesOf(sources, await this.keys.wholeCheckout());
     return (await this.checker.mismatches(sources, false)).filter(
       ({ file, verb }) =>
-        verb !== 'is new' || (isInstallSource(checkout, file) && !isForeign(checkout, install, file)),
+        verb !== 'is new' ||
+        (isInstallSource(checkout, install, file) && !isForeign(checkout, install, file)),
     );
   }
 }

@@ -27,13 +27,15 @@ export function kindOfKeys(noTracer: string | undefined, methods: ReadonlyMap<st
 /** @param misses the differences of each task that had an earlier result, and none of which was a hit */
 export function commonVariables(misses: readonly (readonly Difference[])[]): string[] {
   const [first = []] = misses;
-  const isEverywhere = ({ name, kind }: Difference): boolean =>
-    kind === 'variables' && misses.every((differences) => differences.some((other) => other.name === name));
+  const isEverywhere = ({ name, kind, verb }: Difference): boolean =>
+    kind === 'variables' &&
+    verb !== 'is gone' &&
+    misses.every((differences) => differences.some((other) => other.name === name));
   const names = [...new Set(first.filter(isEverywhere).map(({ name }) => name))];
   const isSoleCause = misses.some((differences) => differences.every(({ name }) => names.includes(name)));
   if (names.length === 0 || names.length > 3 || !isSoleCause) return [];
   const list = names.join(', ');
   return [
-    `Every cached task missed because of ${list}. If no result depends on that, add \`ignore-env: ${list}\`.`,
+    `Every cached task missed because of ${list} alone. If no result depends on that, add the input ignore-env: ${list}`,
   ];
 }

@@ -1,9 +1,11 @@
 // Follows one task through its attempts, and works out what it read and what it left.
 import { NO_VALUES } from '../execute/values';
 import type { Task } from '../graph/model';
+import { within } from '../system/paths';
 import type { Variables } from '../system/variables';
 import type { Checkout } from './checkout';
 import { asDoubt, Uncacheable, type Warnings } from './doubt';
+import { spanHolds } from './files/span';
 import { isSince } from './files/timeline';
 import type { Installs } from './installs';
 import type { Method } from './key/first-keys';
@@ -132,6 +134,7 @@ export class Recording {
   private async beforeFirstAttempt(): Promise<void> {
     const { checkout, keys } = this.parts;
     const { task, key } = this;
+    if (task.onDemand) await this.parts.results.beforeInstall(task);
     this.announceEnd = checkout.otherRuns.announce(task);
     // It may have waited a long time for its turn.
     if (task.cache ?? task.outputs) checkout.forgetAll();
@@ -184,11 +187,23 @@ export class Recording {
     const found = new Map<string, boolean>();
     for (const [name, files] of await keys.identityMentions()) {
       if (!keys.first.rulesOf(this.task).isOnRequest(name)) continue;
-      const isNamed = this.mayHaveRead(new Set(files));
+      const isNamed = this.mayHaveRead(new Set(files)) || (await this.readsBuiltCodeNaming(name));
       // What an observed task reads is known only afterwards, so it is given every variable that any code names.
       if (isNamed || !this.key?.wide) found.set(name, isNamed);
     }
     return found;
+  }
+
+  /** The code that names a variable may reach the task through another task's build. */
+  private async readsBuiltCodeNaming(name: string): Promise<boolean> {
+    const { checkout } = this.parts;
+    for (const [file, { opened }] of this.observed?.footprint.looks ?? []) {
+      const info = opened && within(checkout.root, file) ? checkout.view.info(file) : undefined;
+      const isBuilt = !checkout.repository.tracks(file) && checkout.dependencyFolderOf(file) === undefined;
+      if (info?.type === 'file' && isBuilt && (await spanHolds({ file, offset: 0, size: info.size }, [name])))
+        return true;
+    }
+    return false;
   }
 
   private mayHaveRead(files: ReadonlySet<string>): boolean {
@@ -206,6 +221,8 @@ export class Recording {
       installs.noteSources(task, inputs.tree(await inputs.installFacts()));
       return;
     }
+    // What its needs have built is in no listing of the checkout.
+    if (task.needs.length > 0) return;
     await keys.listings.check();
     const whole = await keys.wholeCheckout();
     const startMs = checkout.timeline.of(task.id)?.startMs ?? 0;

@@ -10,13 +10,15 @@ import { groupOf, type KeyNode } from './key/node';
 import type { Hit } from './lookup';
 import type { AttemptEnd } from './model';
 import type { Captured } from './outputs/capture';
-import { Restore } from './outputs/restore';
+import { holdsOutput, Restore } from './outputs/restore';
 import { type CacheRecord, type ResultStore, textsOf, type UsedResult } from './store/model';
 import { NO_VALUES } from '../execute/values';
 
 export const NOT_STORED = 'No result was stored';
 export const NOT_SHARED = 'Nothing was saved to the Actions cache';
 
+/** A commit is often written by its first digits. */
+const COMMIT = /^([\da-f]{7})[\da-f]{33,}$/;
 const PRIVATE_KEY = /(^|\/)id_(rsa|ecdsa|ed25519)$|\.(p12|pfx|jks|keystore)$/;
 const ARCHIVE = /\.(zip|jar|war|whl|tgz|gz|zst|xz|bz2|7z)$/;
 
@@ -35,6 +37,8 @@ export interface Draft {
 export class Results {
   private readonly used = new Map<string, UsedResult>();
   private readonly hits = new Map<Task, Hit>();
+  /** By install and hit: the paths that were as the result has them when the install started. */
+  private readonly intact = new Map<Task, Map<Task, string[]>>();
   /** New results whose inputs have yet to be checked again. */
   private readonly unconfirmed = new Map<string, Key>();
   /** Why a result must not leave the machine, although no secret may show in it. */
@@ -79,7 +83,7 @@ export class Results {
       (bundle !== undefined && spanHolds(bundle, needles, checkout.signal));
     const keyed: string[] = [];
     for (const [name, isNamed] of identity)
-      if (isNamed || (env[name] && (await holds([env[name]])))) keyed.push(name);
+      if (isNamed || (env[name] && (await holds([env[name].replace(COMMIT, '$1')])))) keyed.push(name);
     const record: CacheRecord = {
       ...draft,
       inputs: groupOf({
@@ -133,27 +137,37 @@ export class Results {
     }
   }
 
+  /** Notes which restored files are still as their results have them. */
+  async beforeInstall(install: Task): Promise<void> {
+    const { checkout } = this;
+    const intact = new Map<Task, string[]>();
+    checkout.forgetAll();
+    for (const [task, { result }] of this.hits) {
+      const pathOf = (name: string): string => `${checkout.root}/${name}`;
+      const files = result.removed.map(pathOf).filter((file) => !checkout.view.info(file));
+      for (const output of result.files) {
+        if (await holdsOutput(checkout, pathOf(output.name), output)) files.push(pathOf(output.name));
+      }
+      intact.set(task, files);
+    }
+    this.intact.set(install, intact);
+  }
+
   /** An install that woke late has run after these restores, and not before them as it would have without the cache. */
   async repairAfter(install: Task): Promise<void> {
     const { checkout } = this;
-    const { known, timeline, view, root, repository } = checkout;
+    const { known, timeline, view, repository } = checkout;
     for (const [task, { stored, result }] of this.hits) {
-      const isTouched = (file: string): boolean => {
-        const info = view.info(file);
-        const isOwn = (known.placedBy(file) ?? task.id) === task.id;
-        return (
-          isOwn &&
-          (info ? timeline.wasRunning(install.id, info.ctimeMs) : checkout.isAncestor(install.id, task))
-        );
-      };
       const damaged = new Set<string>();
-      for (const file of [...result.files.map(({ name }) => name), ...result.removed].map(
-        (name) => `${root}/${name}`,
-      )) {
+      for (const file of this.intact.get(install)?.get(task) ?? []) {
+        const info = view.info(file);
+        const isTouched = info
+          ? timeline.wasRunning(install.id, info.ctimeMs)
+          : checkout.isAncestor(install.id, task);
+        if (!isTouched || (known.placedBy(file) ?? task.id) !== task.id) continue;
         // Other contents in a file that git tracks, or would, may be an edit that the user saved meanwhile.
-        const isSafe = async (): Promise<boolean> =>
-          known.isDisposable(file) || repository.ignores(file, false) || known.canBringBack(file);
-        if (isTouched(file) && (await isSafe())) damaged.add(file);
+        if (known.isDisposable(file) || repository.ignores(file, false) || (await known.canBringBack(file)))
+          damaged.add(file);
       }
       const restore = await new Restore(checkout, task).add(result, [], (file) => damaged.has(file));
       const bundle = restore.needsBundle ? await stored.bundle() : undefined;

@@ -53,7 +53,7 @@ export function packageOf(path: string): string | undefined {
 
 /** TypeScript's record of what it has built. Nobody writes one by hand, and it only ever saves the compiler work. */
 export function isBuildInfo(file: string): boolean {
-  return file.endsWith('.tsbuildinfo');
+  return /tsbuildinfo(\.json)?$/i.test(file);
 }
 
 export function isScratchInCheckout(path: string): boolean {

@@ -95,6 +95,9 @@ export class Footprint {
     // `name/` is not found if `name` is a file.
     if (!found && /\/\.?$/.test(path) && this.view.info(file)?.type === 'file') return this.note(file, true);
     this.note(file, found, how !== 'probe');
+    // It lists only its own files because the folder was not there. Next time there may be one, with others in it.
+    if (how === 'list' && this.ownFolders.has(file))
+      memoize(this.looks, file, (): Look => ({ found: false }));
     const look = how === 'stat' || how === 'probe' ? undefined : this.looks.get(file);
     if (!look?.found) return;
     look.opened = true;

@@ -35,14 +35,19 @@ const GIT_STATE =
 const ENVIRONMENT = /\/(site-packages|node_modules)\//;
 
 /** Whether an install's look at the path says what it will install. */
-export function isInstallSource(checkout: Checkout, file: string): boolean {
+export function isInstallSource(checkout: Checkout, install: Task, file: string): boolean {
   const { repository, view, known } = checkout;
   if (repository.tracks(file)) return true;
   if (!within(repository.top, file) || file.includes('/.git/') || checkout.isBarrier(file)) return false;
-  if (checkout.dependencyFolderOf(file) !== undefined || known.ownersOf(file).length > 0) return false;
-  const isIgnored =
-    repository.ignores(file, view.info(file)?.type !== 'file') || checkout.writersOf(file).length > 0;
-  return !isIgnored || isSettings(file) || isDotEnv(file);
+  if (checkout.dependencyFolderOf(file) !== undefined) return false;
+  const isIgnored = repository.ignores(file, view.info(file)?.type !== 'file');
+  const makers = [
+    ...(isIgnored ? known.ownersOf(file) : known.generatorsOf(file)),
+    ...checkout.writersOf(file).map(({ id }) => id),
+  ];
+  // It may install what one of its needs has built, such as a tarball.
+  if (makers.length > 0) return makers.some((id) => checkout.isAncestor(id, install));
+  return !isIgnored || isSettings(file) || isDotEnv(file) || install.needs.length > 0;
 }
 
 export class Inputs {
@@ -99,18 +104,18 @@ export class Inputs {
   async installFacts(): Promise<Map<string, Fact>> {
     const { checkout } = this;
     const { footprint, startMs } = this.observed;
-    const isSource = (file: string): boolean => isInstallSource(checkout, file);
+    const isSource = (file: string): boolean => isInstallSource(checkout, this.observed.task, file);
+    const isMade = (file: string): boolean =>
+      !checkout.repository.tracks(file) && isSince(checkout.view.info(file)?.birthtimeMs ?? 0, startMs);
     const facts = new Map<string, Fact>();
     for (const [file, look] of footprint.looks) {
       const info = checkout.view.info(file);
-      const isMade =
-        info !== undefined && !checkout.repository.tracks(file) && isSince(info.birthtimeMs, startMs);
-      if (isMade || (look.found && !info) || !isSource(file)) continue;
+      if (isMade(file) || (look.found && !info) || !isSource(file)) continue;
       // An install makes the workspace's programs executable, which leaves their contents and this time as they were.
       if (info?.type === 'file' && isSince(info.mtimeMs, startMs)) throw this.changedMeanwhile(file);
       const value = look.found ? (await checkout.contents.valueOf(file)).replace(/^[fx]/, ANY_MODE) : MISSING;
       const entries = [...(look.listed ? checkout.view.entries(file) : [])]
-        .filter(([name]) => isSource(`${file}/${name}`))
+        .filter(([name]) => isSource(`${file}/${name}`) && !isMade(`${file}/${name}`))
         .map(([name, type]): Field => [name, LETTERS[type]]);
       facts.set(file, { value, entries: look.listed ? entries : undefined });
     }

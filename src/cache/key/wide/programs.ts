@@ -3,8 +3,9 @@ import { execFile } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Task } from '../../../graph/model';
-import { realPathOf } from '../../../system/files';
+import { readText, realPathOf } from '../../../system/files';
 import { memoize } from '../../../system/lists';
+import { slashed } from '../../../system/paths';
 import { findProgram } from '../../../system/programs';
 import type { Variables } from '../../../system/variables';
 import { variableName } from '../../../system/windows';
@@ -13,6 +14,12 @@ import { gitState } from '../git-state';
 import { type Field, groupOf, type KeyNode, nodeOf } from '../node';
 
 const VERSION_TIMEOUT_MS = 30_000;
+
+const MOST_SCRIPT_BYTES = 2 ** 17;
+
+function wordsOf(script: string): string[] {
+  return [...new Set(script.split(/[^\w./+@-]+/))].filter((word) => /[a-z]/i.test(word)).sort();
+}
 
 export class Programs {
   private readonly nodeVersions = new Map<string, Promise<string>>();
@@ -24,7 +31,11 @@ export class Programs {
   async of(task: Task, env: Variables): Promise<KeyNode> {
     const { folder } = this.checkout.of(task);
     const script = `${task.shell ?? this.checkout.setup.shell ?? ''} ${this.checkout.scriptOf(task)}`;
-    const words = [...new Set(script.split(/[^\w./+@-]+/))].filter((word) => /[a-z]/i.test(word)).sort();
+    const named = wordsOf(script);
+    const code = [...named, ...(named.includes('make') ? ['Makefile'] : [])].map((name) =>
+      this.scriptIn(folder, name),
+    );
+    const words = wordsOf([script, ...code].join('\n'));
     const fields: Field[] = [];
     for (const word of words) {
       const file = this.find(word, env, folder);
@@ -37,6 +48,15 @@ export class Programs {
       'version of Node': await this.nodeVersion(env, folder),
       git: words.includes('git') ? await gitState(this.checkout.repository.top) : undefined,
     });
+  }
+
+  /** The commands in a tracked file that the task names: all of a shell script or Makefile, and other code's calls of git. */
+  private scriptIn(folder: string, name: string): string {
+    const file = slashed(path.resolve(folder, name));
+    const info = this.checkout.repository.tracks(file) ? this.checkout.view.info(file) : undefined;
+    const text = info?.type === 'file' && info.size <= MOST_SCRIPT_BYTES ? (readText(file) ?? '') : '';
+    if (/\.(ba)?sh$|Makefile$/.test(file) || /^#!.*sh\b/.test(text)) return text.replace(/^\s*#.*/gm, '');
+    return /\.([cm]?[jt]s|py)$/.test(file) && /["'`]git["'` ]/.test(text) ? 'git' : '';
   }
 
   /** The real path, or else empty. */

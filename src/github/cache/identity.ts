@@ -4,9 +4,7 @@ import type { Variables } from '../../system/variables';
 import { readPayload } from '../payload';
 import type { Remote } from './model';
 
-export type Identity = Pick<Remote, 'workflow' | 'title' | 'job' | 'isShard' | 'shardJobs' | 'round'>;
-
-const MOST_SHARDS = 64;
+export type Identity = Pick<Remote, 'workflow' | 'title' | 'job' | 'isShard'>;
 
 /** All tags have one length, so that none is a prefix of another. */
 export function tagOf(...parts: readonly unknown[]): string {
@@ -28,24 +26,14 @@ export function identify(env: Variables, title: string, matrix: string): Identit
   const values = objectIn(matrix);
   const isShard = 'shard' in values && 'targets' in values;
   // A shard's targets change with every plan, and it is still the same leg.
-  const jobOf = (leg: object): string => {
-    const entries = Object.entries(leg).filter(([name]) => !(isShard && name === 'targets'));
-    return tagOf(
-      workflow,
-      env.GITHUB_JOB,
-      entries.sort(([a], [b]) => (a < b ? -1 : 1)),
-      title,
-    );
-  };
+  const leg = Object.entries(values)
+    .filter(([name]) => !(isShard && name === 'targets'))
+    .sort(([a], [b]) => (a < b ? -1 : 1));
   return {
     workflow: tagOf(workflow),
     title: tagOf(title),
-    job: jobOf(values),
+    job: tagOf(workflow, env.GITHUB_JOB, leg, title),
     isShard,
-    shardJobs: Array.from({ length: isShard ? MOST_SHARDS : 0 }, (_, at) =>
-      jobOf({ ...values, shard: at + 1 }),
-    ),
-    round: tagOf(env.GITHUB_RUN_ID, env.GITHUB_RUN_ATTEMPT),
   };
 }
 

@@ -19,10 +19,6 @@ export interface Remote {
   readonly title: string;
   /** Whether this job is a leg of the matrix that a plan gave. */
   readonly isShard: boolean;
-  /** For such a leg, the `job` of shard 1, 2 and so on, whether or not there are so many. Otherwise empty. */
-  readonly shardJobs: readonly string[];
-  /** The same for every job of this run of the workflow. */
-  readonly round: string;
   /** Differs for every run, attempt and step. Safe in a key. */
   readonly run: string;
   /** Writes the newest entry whose key starts with `prefix` to `file`, and gives its key; undefined is a miss. */

@@ -62,6 +62,8 @@ const NAMES_SHOWN = 4;
 
 /** An installed package stands for its files. */
 function inUsersTerms(difference: Difference): Difference {
+  // A key leaves out the result of an ancestor that passed.
+  if (difference.kind === 'group' && difference.name === 'result') return { ...difference, verb: 'changed' };
   const name = difference.kind === 'folder' ? packageOf(difference.name) : undefined;
   return name === undefined ? difference : { ...difference, name, verb: 'changed' };
 }

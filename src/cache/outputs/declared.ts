@@ -42,11 +42,24 @@ async function belongsToAnother(
   return (await known.versionsOnDisk(file)).some((version) => version.task !== task.id);
 }
 
-/** Whether an install made the file in passing, as through a `prepare` script. It is then the task's to store. */
+/**
+ * Whether another task made the file in passing: an install through a `prepare` script, or a cached `tsc -b` through a
+ * project reference. Neither runs in a cached job, so the file is this task's to store.
+ */
 function isByProduct(checkout: Checkout, task: Task, file: string): boolean {
-  const info = checkout.view.info(file);
-  if (!info || checkout.repository.tracks(file) || checkout.known.placedBy(file) !== undefined) return false;
-  return checkout.installsAbove(task).some(({ id }) => checkout.timeline.wasRunning(id, info.birthtimeMs));
+  const { view, timeline, repository, known, graph } = checkout;
+  const info = view.info(file);
+  if (!info || repository.tracks(file) || known.placedBy(file) !== undefined) return false;
+  if (checkout.installsAbove(task).some(({ id }) => timeline.wasRunning(id, info.birthtimeMs))) return true;
+  const makers = timeline.runningAt(info.birthtimeMs).filter((id) => id !== task.id && graph.get(id).cache);
+  const isTheirs = (path: string): boolean =>
+    makers.some((id) => timeline.wasRunning(id, view.info(path)?.mtimeMs ?? 0));
+  const holdsTheirBuildInfo = (folder: string): boolean =>
+    within(folder, file) &&
+    [...view.entries(folder).keys()].some(
+      (name) => isBuildInfo(`${folder}/${name}`) && isTheirs(`${folder}/${name}`),
+    );
+  return makers.length > 0 && (checkout.of(task).outputs?.bases ?? []).some(holdsTheirBuildInfo);
 }
 
 /** The files among the task's outputs that it may read, since they are there before it runs. */

@@ -1,4 +1,5 @@
 // The files that a task may read, where it cannot be seen which it does.
+import { Graph } from '../../../graph/graph';
 import type { Task } from '../../../graph/model';
 import { memoize } from '../../../system/lists';
 import { within } from '../../../system/paths';
@@ -10,6 +11,9 @@ import { type Packages, type PackageSet, ROOT_PACKAGE } from './packages';
 export class Sources {
   /** By listing and what was taken out of it. Many tasks take the same out of the shared files. */
   private readonly narrowed = new WeakMap<KeyNode, Map<string, KeyNode>>();
+  private wholeGraph?: Graph;
+  /** Only one is kept, since each can be as large as the graph. */
+  private latest?: { readonly id: string; readonly descendants: ReadonlySet<string> };
 
   constructor(
     private readonly checkout: Checkout,
@@ -76,12 +80,18 @@ export class Sources {
 
   /** A task cannot depend on what its descendants build, yet an install's glob for manifests also finds those in dist/. */
   private isLaterOutput(task: Task, file: string): boolean {
-    const { repository, known, graph } = this.checkout;
+    const { repository, known } = this.checkout;
     if (repository.tracks(file) || !(this.checkout.isInstall(task) || repository.ignores(file, false)))
       return false;
     const writers = [...this.checkout.writersOf(file).map(({ id }) => id), ...known.ownersOf(file)];
-    return writers.some(
-      (id) => id === task.id || (graph.has(id) && this.checkout.isAncestor(task.id, graph.get(id))),
-    );
+    return writers.some((id) => this.withDescendants(task).has(id));
+  }
+
+  /** Selected or not, so that a key does not depend on the run's targets. */
+  private withDescendants({ id }: Task): ReadonlySet<string> {
+    const { tasks, unselected } = this.checkout.setup;
+    const whole = (this.wholeGraph ??= new Graph([...tasks, ...unselected]));
+    if (this.latest?.id !== id) this.latest = { id, descendants: whole.withDescendants([id]) };
+    return this.latest.descendants;
   }
 }

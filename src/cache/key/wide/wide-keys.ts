@@ -68,7 +68,8 @@ export class WideKeys implements Ancestry {
       if (checkout.isInstall(task) || task.service) return { files: [], areOutputs: false };
       const outputs = [...(await findOutputs(checkout, task)), ...checkout.known.placedFiles(task.id)];
       const strays = checkout.known.complete.has(task.id) ? [] : findStrays(checkout, task);
-      return { files: [...outputs, ...strays], areOutputs: outputs.length > 0 };
+      const areOutputs = outputs.some((file) => checkout.view.info(file)?.type !== 'folder');
+      return { files: [...outputs, ...strays], areOutputs };
     });
   }
 

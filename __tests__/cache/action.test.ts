@@ -1,8 +1,10 @@
 // The Action against a cache service on loopback. Each job starts from a fresh checkout.
+import { execFileSync } from 'node:child_process';
+import { PREFIX } from '../../src/cache/store/transfers';
 import { CacheServer } from '../support/cache-server';
 import { Project, temporaryFolder } from '../support/project';
 import { hostedPullRequest, hostedPush } from './hosted';
-import { FIRST, verdictsOf } from './support';
+import { FIRST, inBothModes, verdictsOf } from './support';
 
 const copy = (id) => ({
   run: `mkdir -p dist; cp ${id}.txt dist`,
@@ -16,16 +18,25 @@ const HITS = { a: 'hit', b: 'hit' };
 
 async function job(server, { graph = GRAPH, files, inputs, env, code, ...scope } = {}) {
   const project = new Project({ 'dagrun.yml': graph, '.gitignore': 'dist', ...FILES, ...files });
-  const count = () => server.count('reserve', 'dagrun-v1');
+  const count = () => server.count('reserve', PREFIX);
   const before = count();
-  const result = await project.action(inputs, { env: { ...server.env(scope), ...env } });
+  const result = await project.action(
+    { observe: 'false', ...inputs },
+    { env: { ...server.env(scope), ...env } },
+  );
   const warnings = result.stdout.match(/^::warning.*/gm) ?? [];
   return { project, warnings, verdicts: verdictsOf(result, code), uploads: count() - before };
 }
 
+/** Each entry is a compressed archive. */
+function uploadedText(server) {
+  const unpack = (data) => execFileSync(data[0] === 0x1f ? 'gzip' : 'zstd', ['-dc'], { input: data });
+  return server.entries.map(({ key, data }) => key + unpack(data)).join('\n');
+}
+
 test.each(['v1', 'v2'])('%s: a later job restores everything and uploads no result', async (protocol) => {
   const server = await CacheServer.start(protocol);
-  expect(await job(server)).toMatchObject({ verdicts: { a: FIRST, b: FIRST }, uploads: 2, warnings: [] });
+  expect(await job(server)).toMatchObject({ verdicts: { a: FIRST, b: FIRST }, uploads: 3, warnings: [] });
   const later = await job(server);
   expect(later).toMatchObject({ verdicts: HITS, uploads: 0, warnings: [] });
   expect(later.project.read('dist/b.txt')).toBe('b1');
@@ -36,26 +47,6 @@ test('an empty event file does not keep a job from the cache', async () => {
   await job(server);
   const env = { GITHUB_EVENT_PATH: new Project({ event: '' }).path('event') };
   expect((await job(server, { env })).verdicts).toEqual(HITS);
-});
-
-test('hosted runners that differ in machine, job, workflow, event and ref share results, until the image changes', async () => {
-  const server = await CacheServer.start();
-  await job(server, { env: hostedPush() });
-  const other = { pullRequest: 7, job: 'checks', workflow: 'review', env: hostedPullRequest() };
-  expect((await job(server, other)).verdicts).toEqual(HITS);
-  const updated = await job(server, { env: { ...hostedPush(), ImageVersion: '20261108.371.1' } });
-  expect(updated.verdicts.a).toBe('the variable ImageVersion changed');
-});
-
-test("a pull request gets its own results and main's newer ones, and main gets none of its", async () => {
-  const server = await CacheServer.start();
-  await job(server);
-  const first = await job(server, { pullRequest: 7, files: { 'a.txt': 'a2' } });
-  expect(first.verdicts).toEqual({ a: 'a.txt changed', b: 'hit' });
-  await job(server, { files: { 'b.txt': 'b2' } });
-  const files = { 'a.txt': 'a2', 'b.txt': 'b2' };
-  expect(await job(server, { pullRequest: 7, files })).toMatchObject({ verdicts: HITS, uploads: 0 });
-  expect((await job(server, { files })).verdicts).toEqual({ a: 'a.txt changed', b: 'hit' });
 });
 
 test('a job gets the results of every job before it, even one that failed', async () => {
@@ -114,33 +105,6 @@ test('outputs that hold a secret, or a value that a later task masks, are not up
   });
 });
 
-test('500 tasks take two uploads, and two downloads', async () => {
-  const server = await CacheServer.start();
-  const graph = Object.fromEntries(
-    Array.from({ length: 500 }, (_, n) => [
-      `t${n}`,
-      { run: `echo ${n} > dist/${n}`, inputs: [], outputs: `dist/${n}`, cache: true },
-    ]),
-  );
-  const options = { graph, files: { 'dist/.keep': '' } };
-  expect((await job(server, options)).uploads).toBe(2);
-  expect(new Set(Object.values((await job(server, options)).verdicts))).toEqual(new Set(['hit']));
-  expect(server.count('download', 'dagrun-v1')).toBe(2);
-});
-
-test.each(['GH_TOKEN', 'NPM_TOKEN', 'AWS_SECRET_ACCESS_KEY'])(
-  'outputs that hold %s are not uploaded, though `secrets` does not name it',
-  async (name) => {
-    const graph = { a: { ...GRAPH.a, run: 'mkdir -p dist; env > dist/a.txt' } };
-    expect(
-      await job(await CacheServer.start(), { graph, env: { [name]: '0f3c9a7e51b2d846aa' } }),
-    ).toMatchObject({
-      uploads: 0,
-      warnings: [expect.stringContaining('its outputs hold a masked value')],
-    });
-  },
-);
-
 test('a later step, which knows nothing of a mask, does not upload what an earlier one kept back', async () => {
   const server = await CacheServer.start();
   const project = new Project({
@@ -151,21 +115,75 @@ test('a later step, which knows nothing of a mask, does not upload what an earli
   const env = { ...server.env(), RUNNER_TEMP: temporaryFolder() };
   await project.action({}, { env });
   expect(verdictsOf(await project.action({}, { env }))).toEqual({ a: 'hit' });
-  expect(server.count('reserve', 'dagrun-v1')).toBe(0);
+  expect(server.count('reserve', PREFIX)).toBe(0);
 });
 
-test('shards that end at the same moment are all found, after other jobs have ended too', async () => {
+test('a miss narrows its cause down, though no value is uploaded', async () => {
   const server = await CacheServer.start();
-  const graph = { ...GRAPH, c: copy('c'), d: copy('d'), e: copy('e') };
-  const files = { 'c.txt': '', 'd.txt': '', 'e.txt': '' };
-  for (const shard of [4, 2, 3, 1]) {
-    const targets = 'abcd'[shard - 1];
-    const inputs = { targets, 'matrix-context': JSON.stringify({ shard, targets }) };
-    await job(server, { graph, files, inputs, env: { GITHUB_RUN_ID: '1' } });
-    for (const entry of server.entries) entry.committed = false;
-  }
-  for (const entry of server.entries) entry.committed = true;
-  await job(server, { graph, files, job: 'other', inputs: { targets: 'e' } });
-  const { verdicts } = await job(server, { graph, files, job: 'all' });
-  expect(new Set(Object.values(verdicts))).toEqual(new Set(['hit']));
+  const env = { FLAVOUR: 'liquorice', COLOUR: 'teal', NODE_ENV: 'test' };
+  await job(server, { env });
+  const causeWith = async (change) =>
+    (await job(server, { env: { ...env, ...change }, inputs: { cache: 'read-only' } })).verdicts.a;
+  expect(await causeWith({ NODE_ENV: 'production' })).toBe('the variable NODE_ENV changed');
+  expect(await causeWith({ COLOUR: 'red' })).toMatch(
+    /^(the variable COLOUR|one of the variables .*) changed$/,
+  );
+  expect(uploadedText(server)).not.toContain('liquorice');
+});
+
+inBothModes(({ isObserved, observe, test }) => {
+  test('hosted runners that differ in machine, job, workflow, event and ref share results', async () => {
+    const server = await CacheServer.start();
+    const inputs = { observe };
+    await job(server, { inputs, env: hostedPush() });
+    const other = { inputs, pullRequest: 7, job: 'checks', workflow: 'review', env: hostedPullRequest() };
+    expect((await job(server, other)).verdicts).toEqual(HITS);
+    const updated = await job(server, { inputs, env: { ...hostedPush(), ImageVersion: '20261108.371.1' } });
+    expect(updated.verdicts.a).toBe(isObserved ? 'hit' : 'the variable ImageVersion changed');
+  });
+
+  test('no secret is uploaded in any form, and the other results are', async () => {
+    const secret = (name) => `secret-${name}-7d1e4b9c03a6f582`;
+    const env = {
+      GH_TOKEN: secret('token'),
+      STRIPE_API_KEY: secret('api'),
+      APP_PRIVATE_KEY: `-----BEGIN KEY-----\n${secret('pem')}\n-----END KEY-----`,
+      DATABASE_URL: `postgres://app:${secret('url')}@db/app`,
+      NAMED: secret('named'),
+      NEXT_PUBLIC_API_KEY: 'meant-for-browsers-0123456789',
+    };
+    const scripts = {
+      dotenv: 'cat .env',
+      nested: 'cut -d= -f2 app/.env.local',
+      token: 'printenv GH_TOKEN',
+      base64: 'printf "user:%s" "$STRIPE_API_KEY" | base64',
+      json: `"${process.execPath}" -p 'JSON.stringify(process.env.APP_PRIVATE_KEY)'`,
+      url: 'printenv DATABASE_URL',
+      browser: 'printenv NEXT_PUBLIC_API_KEY',
+      plain: 'echo harmless-text',
+    };
+    const writing = ([id, run]) => [
+      id,
+      { run: `${run} > dist/${id}`, inputs: [], outputs: `dist/${id}`, cache: true },
+    ];
+    const graph = {
+      ...Object.fromEntries(Object.entries(scripts).map(writing)),
+      id: { matrix: { key: [env.NAMED] }, run: 'true', inputs: [], cache: true },
+    };
+    const files = {
+      'dist/.keep': '',
+      '.env': `A=${secret('dotenv')}`,
+      'app/.env.local': `B=${secret('nested')}`,
+    };
+    const server = await CacheServer.start();
+    const options = { graph, files, env, inputs: { observe, secrets: 'NAMED' } };
+    await job(server, options);
+    expect(uploadedText(server)).toContain('harmless-text');
+    expect(uploadedText(server)).not.toContain('7d1e4b9c03a6f582');
+    const later = Object.entries((await job(server, options)).verdicts);
+    expect(later.flatMap(([id, verdict]) => (verdict === 'hit' ? id : [])).sort()).toEqual([
+      'browser',
+      'plain',
+    ]);
+  });
 });

@@ -1,18 +1,66 @@
+import { execFileSync, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { commitAll } from '../support/commit';
-import { Project } from '../support/project';
+import { CLEAN_ENV, Project } from '../support/project';
+import { testWith } from '../support/tools';
 
-/** A committed project that ignores `dist`. Each graph is given as a value. */
-export function repository(graph, files = {}) {
-  const project = new Project({
-    'dagrun.yml': graph,
-    '.gitignore': 'dist\nnode_modules\n*.log\n.env*\n',
-    ...files,
-  });
-  commitAll(project.dir);
-  return project;
+/** A project that ignores `dist`, and whose every run has one `observe` setting. Each graph is given as a value. */
+class CachedProject extends Project {
+  constructor(observe, graph, files = {}) {
+    super({ 'dagrun.yml': graph, '.gitignore': 'dist\nnode_modules\n*.log\n.env*\n', ...files });
+    this.observe = observe;
+  }
+
+  start([command, ...args], options) {
+    return super.start([command, '--observe', this.observe, ...args], options);
+  }
+
+  startAction(inputs, options) {
+    return super.startAction({ observe: this.observe, ...inputs }, options);
+  }
 }
+
+function modeOf(observe, test) {
+  const folder = (graph, files) => new CachedProject(observe, graph, files);
+  const repository = (graph, files) => {
+    const project = folder(graph, files);
+    commitAll(project.dir);
+    return project;
+  };
+  return { observe, isObserved: observe !== 'false', folder, repository, test };
+}
+
+const canTrace = () => spawnSync('strace', ['-f', '--seccomp-bpf', '-e', 'trace=%file', 'true']).status === 0;
+
+/** `repository` makes a committed project, and `folder` one that has no `.git`. */
+export const WIDE = modeOf('false', test);
+export const OBSERVED = modeOf(
+  'auto',
+  process.platform === 'linux' ? testWith('strace', canTrace) : test.skip,
+);
+
+/** Runs the tests with wide keys, and again with observed ones. */
+export const inBothModes = (tests) =>
+  describe.each([
+    ['unobserved', WIDE],
+    ['observed', OBSERVED],
+  ])('%s', (_, mode) => tests(mode));
+
+export const { repository } = WIDE;
+
+export const git = (project, ...args) =>
+  execFileSync('git', ['-c', 'user.name=t', '-c', 'user.email=t@example.com', ...args], {
+    cwd: project.dir,
+    env: CLEAN_ENV,
+    encoding: 'utf8',
+    stdio: 'pipe',
+  });
+
+/** Leaves what a new job has: the tracked files, and the cache. */
+export const freshCheckout = (project) => git(project, 'clean', '-qfdx', '-e', '.dagrun');
+
+export const CHECK = { run: 'true', cache: true };
 
 /** A task that copies `src` to `dist`. */
 export const COPY = {
@@ -57,20 +105,22 @@ export function snapshot(folder, prefix = '') {
   return found;
 }
 
-/** The files of one kind in the local store: `entries` or `bundles`. */
-export function stored(project, kind) {
-  const folder = project.path(`.dagrun/cache/v1/${kind}`);
-  return fs.existsSync(folder) ? fs.readdirSync(folder).map((name) => path.join(folder, name)) : [];
+/** The files in the local store that hold outputs. */
+export function bundles(project) {
+  const names = fs.readdirSync(project.path('.dagrun/cache'), { recursive: true });
+  return names
+    .filter((name) => name.endsWith('.bundle'))
+    .map((name) => project.path(`.dagrun/cache/${name}`));
 }
 
-/** Script text that says `waiting` and then waits for `release(project, name)`. */
-export const pause = (name = 'go') => `echo wait''ing; until [ -e ${name}.log ]; do sleep 0.02; done`;
+/** Script text that says `waiting` and then waits for `release(project, name)`. No key holds the state folder. */
+export const pause = (name = 'go') => `echo wait''ing; until [ -e .dagrun/${name} ]; do sleep 0.02; done`;
 
-export const release = (project, name = 'go') => project.write({ [`${name}.log`]: '' });
+export const release = (project, name = 'go') => project.write({ [`.dagrun/${name}`]: '' });
 
 /** Starts a run, and gives it once a task has reached its `pause`. */
-export async function paused(project, env = {}) {
-  const running = project.startRun(['--logs', 'live'], { env });
+export async function paused(project, env = {}, args = []) {
+  const running = project.startRun(['--logs', 'live', ...args], { env });
   await running.printed('waiting');
   return running;
 }

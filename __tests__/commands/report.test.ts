@@ -113,7 +113,7 @@ test('legs may skip a prerequisite only if the plan did, or if a report shows th
 test('a first job builds once, and the legs restore it', async () => {
   const graph = GRAPH.replace(
     'echo build >> ran',
-    '{ run: echo build >> ran; touch out, inputs: dagrun.yml, outputs: out, cache: true }',
+    `{ run: echo build >> ran; touch out, inputs: dagrun.yml, outputs: [out, '!ran'], cache: true }`,
   );
   const project = new Project({ 'dagrun.yml': graph, '.gitignore': 'out\nran\n' });
   commitAll(project.dir);

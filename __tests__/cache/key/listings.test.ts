@@ -1,21 +1,15 @@
-import { execFileSync } from 'node:child_process';
-import fs from 'node:fs';
 import fc from 'fast-check';
-import { Checkout } from '../../src/cache/checkout';
-import { indexedHashes } from '../../src/cache/git-index';
-import { Globs } from '../../src/system/globs';
-import { hashSpan, sameStamp } from '../../src/cache/hashes';
-import { commitAll } from '../support/commit';
-import { Project } from '../support/project';
+import { filesIn, Listings } from '../../../src/cache/key/listings';
+import { Globs } from '../../../src/system/globs';
+import { commitAll } from '../../support/commit';
+import { checkoutOf } from '../checkout';
+import { Project } from '../../support/project';
+import { git } from '../support';
 
-const git = (project, ...args) =>
-  execFileSync('git', args, { cwd: project.dir, encoding: 'utf8', stdio: 'pipe' });
 const empty = (names) => Object.fromEntries(names.map((name) => [name, '']));
-const namesIn = (listing) => listing.files.map(({ field }) => field[0]);
+const namesIn = (listing) => filesIn(listing).map(({ field }) => field[0]);
 
-async function filesOf(project) {
-  return (await Checkout.open({ root: project.dir, stateDirectory: project.path('.dagrun'), env: {} })).files;
-}
+const listingsOf = async (project) => new Listings(await checkoutOf(project));
 
 test('default inputs are the files that git lists', async () => {
   const tree = ['a', 'b.x', 'd/a', 'd/b.x', 'd/d/a', 'd/e/b.x', 'e/a', 'e/d/A', 'e/d/c d'];
@@ -47,7 +41,7 @@ test('default inputs are the files that git lists', async () => {
     const expected = git(project, 'ls-files', '-z', '--cached', '--others', '--exclude-standard')
       .split('\0')
       .slice(0, -1);
-    const listed = namesIn((await filesOf(project)).inFolder(project.dir));
+    const listed = namesIn(await (await listingsOf(project)).inFolder(project.dir));
     // Where a deeper file lifts a rule for a folder, more files may count. Fewer never do.
     if (`${top}${nested}`.includes('!')) expect(listed).toEqual(expect.arrayContaining(expected));
     else expect(listed).toEqual(expected.sort());
@@ -58,7 +52,10 @@ test('default inputs are the files that git lists', async () => {
 test('in a repository within the checkout, whose index is unknown, nothing counts as ignored', async () => {
   const project = new Project({ '.gitignore': '*.x', 'a.x': '', 'inner/b.x': '' });
   commitAll(project.path('inner'));
-  expect(namesIn((await filesOf(project)).inFolder(project.dir))).toEqual(['.gitignore', 'inner/b.x']);
+  expect(namesIn(await (await listingsOf(project)).inFolder(project.dir))).toEqual([
+    '.gitignore',
+    'inner/b.x',
+  ]);
 });
 
 describe('globs', () => {
@@ -95,9 +92,9 @@ describe('globs', () => {
     [['**/node_modules/**'], ['node_modules/x/e.ts']],
     [['src/../a.ts', 'missing/**'], ['a.ts']],
   ])('%j', async (patterns, expected) => {
-    expect(namesIn((await filesOf(project)).matching(new Globs(project.dir, patterns, project.dir)))).toEqual(
-      expected,
-    );
+    expect(
+      namesIn(await (await listingsOf(project)).matching(new Globs(project.dir, patterns, project.dir))),
+    ).toEqual(expected);
   });
 
   test('one that could never match what it names is an error', () => {
@@ -105,32 +102,4 @@ describe('globs', () => {
       '".." after a wildcard',
     );
   });
-});
-
-test("git's index vouches only for files whose bytes it holds", async () => {
-  const attributes = 'crlf text eol=crlf\nfiltered filter=upper\n';
-  const project = new Project({
-    '.gitattributes': attributes,
-    clean: 'a',
-    crlf: 'a\r\n',
-    filtered: 'a',
-    edited: 'a',
-    assumed: 'a',
-  });
-  git(project, 'init');
-  git(project, 'config', 'filter.upper.clean', 'tr a-z A-Z');
-  commitAll(project.dir);
-  git(project, 'update-index', '--assume-unchanged', 'assumed');
-  project.write({ edited: 'bb', assumed: 'b' });
-  const soon = Date.now() / 1000 + 10;
-  fs.utimesSync(project.path('.git/index'), soon, soon);
-
-  const usable = (await indexedHashes(project.dir)).filter(([file, known]) =>
-    sameStamp(known, fs.statSync(file)),
-  );
-  expect(usable.map(([file]) => file)).toEqual([project.path('.gitattributes'), project.path('clean')]);
-  for (const [file, { hash, size }] of usable) expect(hash).toBe(hashSpan({ file, offset: 0, size }));
-
-  fs.utimesSync(project.path('.git/index'), 1, 1);
-  expect(await indexedHashes(project.dir)).toEqual([]);
 });

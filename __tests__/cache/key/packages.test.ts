@@ -1,4 +1,4 @@
-import { repository, verdicts } from './support';
+import { repository, verdicts } from '../support';
 
 const BUILD = 'mkdir -p dist && head -1 src/index.js > dist/index.js';
 
@@ -41,7 +41,9 @@ test("a package depends on its own files, its dependencies' at any depth, and th
   await verdicts(project);
   expect(await rebuilt(project, { 'packages/app/notes.md': '' })).toEqual(['app']);
   expect(await rebuilt(project, { 'packages/base/notes.md': '' })).toEqual(['app', 'base', 'lib']);
-  expect(await rebuilt(project, { '.github/workflows/ci.yml': '', '.changeset/a.md': '' })).toEqual([]);
+  expect(
+    await rebuilt(project, { '.github/workflows/ci.yml': '', '.changeset/a.md': '', 'README.md': '' }),
+  ).toEqual([]);
   expect(await rebuilt(project, { 'tsconfig.json': '{}' })).toEqual(['app', 'base', 'lib', 'other']);
 });
 
@@ -101,4 +103,20 @@ test.each([
   expect(await rebuilt(project, { 'packages/c/x': '' })).toEqual(['a', 'app', 'b', 'c']);
   expect(await rebuilt(project, { 'packages/a/x': '' })).toEqual(['a', 'app', 'b']);
   expect(await rebuilt(project, { 'packages/config/x': '' })).toEqual(['a', 'app', 'b', 'c', 'config']);
+});
+
+test('an exclusion that starts at the root takes files out of the shared ones', async () => {
+  const project = workspace({ app: {} }, { build: { inputs: '!/guide' } });
+  await verdicts(project);
+  expect(await rebuilt(project, { 'guide/a.txt': '' })).toEqual([]);
+  expect(await rebuilt(project, { 'other/a.txt': '' })).toEqual(['app']);
+});
+
+test("one package's release leaves the others cached, below an install", async () => {
+  const project = workspace({ a: {}, b: {} }, { build: { needs: 'install' } });
+  const install = { run: 'true', inputs: 'package-lock.json', 'on-demand': true };
+  project.write({ 'dagrun.yml': { install, ...JSON.parse(project.read('dagrun.yml')) } });
+  await verdicts(project);
+  const manifest = { ...JSON.parse(project.read('packages/a/package.json')), version: '1.0.1' };
+  expect(await rebuilt(project, { 'packages/a/package.json': manifest })).toEqual(['a']);
 });

@@ -1,0 +1,125 @@
+import {
+  COPY,
+  freshCheckout,
+  inBothModes,
+  remove,
+  repository,
+  snapshot,
+  verdicts,
+  verdictsOf,
+} from './support';
+
+const install = {
+  run: 'mkdir -p node_modules; cp lock node_modules',
+  inputs: 'lock',
+  'on-demand': true,
+};
+const build = { ...COPY, needs: 'install', run: `cat node_modules/lock && ${COPY.run}` };
+
+inBothModes(({ repository, test }) => {
+  test('it runs only for a descendant that misses', async () => {
+    const project = repository({ install, build }, { lock: '1', 'src/a': '1' });
+    await verdicts(project);
+    remove(project, 'node_modules', 'dist');
+    expect(await verdicts(project)).toEqual({ install: 'on-demand', build: 'hit' });
+    project.write({ lock: '2' });
+    expect(await verdicts(project)).toEqual({
+      install: 'success',
+      build: expect.stringContaining('lock changed'),
+    });
+  });
+
+  test('it can be restored when it is woken', async () => {
+    const cached = { ...install, outputs: 'node_modules', cache: true };
+    const project = repository({ install: cached, build }, { lock: '1', 'src/a': '1' });
+    await verdicts(project);
+    remove(project, 'node_modules');
+    expect(await verdicts(project)).toMatchObject({ build: 'hit' });
+    expect(project.exists('node_modules')).toBe(false);
+    project.write({ 'src/a': '2' });
+    expect(await verdicts(project)).toEqual({ install: 'hit', build: 'src/a changed' });
+  });
+
+  test('its inputs leave out what its descendants build', async () => {
+    const other = { needs: ['install', 'build'], run: 'true', inputs: 'spec', cache: true };
+    const project = repository(
+      { install: { ...install, inputs: '**/lock' }, build, other },
+      { lock: '1', 'src/lock': '1', spec: '1' },
+    );
+    await verdicts(project);
+    expect(await verdicts(project)).toEqual({ install: 'on-demand', build: 'hit', other: 'hit' });
+    remove(project, 'dist');
+    project.write({ spec: '2' });
+    expect(await verdicts(project)).toEqual({ install: 'success', build: 'hit', other: 'spec changed' });
+  });
+
+  test('its key is the same for a subset of the targets, and when it is named', async () => {
+    const lint = { needs: 'install', run: 'true', cache: true };
+    const project = repository(
+      { install: { ...install, inputs: '**/lock' }, build, lint },
+      { lock: '1', 'src/lock': '1' },
+    );
+    await verdicts(project);
+    expect(await verdicts(project, {}, ['lint'])).toEqual({ install: 'on-demand', lint: 'hit' });
+    expect(await verdicts(project, {}, ['install', 'lint'])).toEqual({ install: 'success', lint: 'hit' });
+  });
+
+  test('one that makes a restored program executable, as npm does, changes no key', async () => {
+    const chmod = { ...install, run: `${install.run}; chmod -f +x dist/a || true` };
+    const other = { needs: 'build', run: 'true', inputs: 'spec', cache: true };
+    const project = repository({ install: chmod, build, other }, { lock: '1', 'src/a': '1', spec: '1' });
+    await verdicts(project);
+    project.write({ spec: '2' });
+    expect(await verdicts(project)).toEqual({ install: 'success', build: 'hit', other: 'spec changed' });
+    expect(await verdicts(project)).toEqual({ install: 'on-demand', build: 'hit', other: 'hit' });
+  });
+
+  test('one that changes its own inputs is not skipped in the next job', async () => {
+    const project = repository(
+      { install: { ...install, run: `echo >> lock; ${install.run}` }, build },
+      { lock: '1', 'src/a': '' },
+    );
+    await verdicts(project);
+    project.write({ lock: '1' });
+    expect((await verdicts(project)).install).toBe('success');
+  });
+
+  test.each([
+    ['deletes', 'rm -rf dist'],
+    ['overwrites', 'mkdir -p dist; echo early > dist/a'],
+  ])('restored files are whole after one that wakes late and %s them', async (_, damage) => {
+    const check = { needs: 'build', run: 'cmp src/a dist/a && cat spec', inputs: 'spec', cache: true };
+    const project = repository(
+      { install: { ...install, run: `${install.run}; ${damage}` }, build, check },
+      { lock: '1', 'src/a': 'a', 'src/b': 'b', spec: '1' },
+    );
+    await verdicts(project);
+    const built = snapshot(project.path('dist'));
+    freshCheckout(project);
+    project.write({ spec: '2' });
+    const result = await project.run();
+    expect(verdictsOf(result)).toEqual({ install: 'success', build: 'hit', check: 'spec changed' });
+    expect(result.tasks.install.wokenBy).toBe('check');
+    expect(snapshot(project.path('dist'))).toEqual(built);
+  });
+
+  test('one that builds through `prepare` stays dormant in a new job, which still gets the files', async () => {
+    // The build finds its work done, as an incremental compiler would.
+    const compile = 'cmp -s src/a dist/a || { mkdir -p dist; cp src/a dist/a; }';
+    const project = repository(
+      { install: { ...install, run: `${install.run}; ${compile}` }, build: { ...build, run: compile } },
+      { lock: '1', 'src/a': '1' },
+    );
+    const job = async () => {
+      freshCheckout(project);
+      return [await verdicts(project), project.read('dist/a')];
+    };
+    await job();
+    expect(await job()).toEqual([{ install: 'on-demand', build: 'hit' }, '1']);
+    project.write({ 'src/a': '2' });
+    expect(await job()).toEqual([
+      { install: 'success', build: expect.stringContaining('src/a changed') },
+      '2',
+    ]);
+  });
+});

@@ -10,7 +10,6 @@ import {
   printed,
   release,
   remove,
-  repository,
   verdicts,
 } from './support';
 

@@ -1,13 +1,4 @@
-import {
-  COPY,
-  freshCheckout,
-  inBothModes,
-  remove,
-  repository,
-  snapshot,
-  verdicts,
-  verdictsOf,
-} from './support';
+import { COPY, freshCheckout, inBothModes, remove, snapshot, verdicts, verdictsOf } from './support';
 
 const install = {
   run: 'mkdir -p node_modules; cp lock node_modules',

@@ -1,5 +1,5 @@
 import fs from 'node:fs';
-import { bundles, COPY, git, inBothModes, pause, paused, release, repository, verdicts } from '../support';
+import { bundles, COPY, git, inBothModes, pause, paused, release, verdicts } from '../support';
 
 inBothModes(({ folder, repository, test }) => {
   describe.each([

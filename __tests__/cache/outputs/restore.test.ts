@@ -4,7 +4,7 @@ import { Restore } from '../../../src/cache/outputs/restore';
 import { plainTask } from '../../../src/graph/model';
 import { checkoutOf } from '../checkout';
 import { Project, temporaryFolder } from '../../support/project';
-import { bundles, COPY, inBothModes, remove, repository, snapshot, verdicts } from '../support';
+import { bundles, COPY, inBothModes, remove, snapshot, verdicts } from '../support';
 
 const HIT = { a: 'hit' };
 

@@ -6,7 +6,6 @@ import {
   pause,
   paused,
   release,
-  repository,
   snapshot,
   verdicts,
 } from '../support';
@@ -25,7 +24,7 @@ async function follow(project, steps, expected) {
 
 const file = (text) => expect.stringMatching(new RegExp(`^\\d+ ${text}$`));
 
-inBothModes(({ folder, repository, test }) => {
+inBothModes(({ repository, test }) => {
   test('ordered tasks may share a folder, and the later one may rewrite and remove files of the earlier', async () => {
     const project = repository(
       {

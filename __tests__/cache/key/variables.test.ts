@@ -85,7 +85,7 @@ inBothModes(({ repository, test }) => {
     const project = repository({ ...INSTALLING, b: { run: 'test -n "$BUILD_HOST"', cache: true } });
     const run = (BUILD_HOST, ...args) => project.run(args, { env: { BUILD_HOST } });
     expect((await run('1')).summary).not.toContain('ignore-env');
-    expect((await run('2')).summary.replaceAll('\\', '')).toContain('ignore-env: BUILD_HOST');
+    expect((await run('2')).summary).toMatch(/ignore-env: `?BUILD_HOST/);
     expect((await run('3', '--ignore-env', 'BUILD_HOST')).summary).not.toContain('ignore-env');
     expect(verdictsOf(await run('4', '--ignore-env', 'BUILD_*'))).toEqual({
       install: 'on-demand',

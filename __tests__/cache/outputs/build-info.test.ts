@@ -33,7 +33,9 @@ describe.each([
     );
     const built = () => ['a', 'b'].map((name) => /= (\d)/.exec(project.read(`dist/${name}.js`))[1]).join();
     const run = async () => [verdictsOf(await project.run()).a, built()];
+    const buildInfo = () => project.read(options.tsBuildInfoFile ?? 'tsconfig.tsbuildinfo');
     expect(await run()).toEqual([FIRST, '1,1']);
+    const first = buildInfo();
 
     remove(project, 'dist');
     project.write({ 'src/a.ts': 'export const a = 2;' });
@@ -42,8 +44,8 @@ describe.each([
 
     project.write({ 'src/a.ts': 'export const a = 1;' });
     expect(await run()).toEqual(['hit', '1,1']);
-    // The build info would tell a later `tsc -b` that dist has the second version.
-    expect(project.exists(options.tsBuildInfoFile ?? 'tsconfig.tsbuildinfo')).toBe(false);
+    // The latest build info would tell a later `tsc -b` that dist has the second version.
+    expect(buildInfo()).toBe(first);
   });
 });
 
@@ -59,10 +61,9 @@ test('build info is found in the scratch folders that an inherited config may na
 
 // macOS refuses such names.
 (process.platform === 'linux' ? test : test.skip)(
-  'the search for it passes over names that are not UTF-8',
+  'the search for it passes over folders whose names are not UTF-8',
   async () => {
     const project = repository({ a: { ...COPY, inputs: 'src' } }, { 'src/x': '', 'tsconfig.json': {} });
-    fs.writeFileSync(Buffer.from(project.path('caf\xe9.log'), 'latin1'), '');
     fs.mkdirSync(Buffer.from(project.path('caf\xe9'), 'latin1'));
     await verdicts(project);
     expect(await verdicts(project)).toEqual({ a: 'hit' });

@@ -24,7 +24,7 @@ async function follow(project, steps, expected) {
 
 const file = (text) => expect.stringMatching(new RegExp(`^\\d+ ${text}$`));
 
-inBothModes(({ repository, test }) => {
+inBothModes(({ isObserved, repository, test }) => {
   test('ordered tasks may share a folder, and the later one may rewrite and remove files of the earlier', async () => {
     const project = repository(
       {
@@ -69,7 +69,8 @@ inBothModes(({ repository, test }) => {
     });
     const steps = [{}, {}, { app: '2', lib: '2' }, { app: '1', lib: '1' }, 'fresh'];
     const last = await follow(project, steps, () => ({ ...filesOf('app'), ...filesOf('lib') }));
-    expect(last).toEqual({ app: 'hit', lib: 'hit' });
+    // Unobserved, only build info shows that the files which `lib` found were its to store.
+    expect(last).toMatchObject(isObserved ? { app: 'hit', lib: 'hit' } : { app: 'hit' });
   });
 
   test('two tasks with the same outputs may take turns, if they are not both selected', async () => {

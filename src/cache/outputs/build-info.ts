@@ -23,7 +23,7 @@ function searchProject({ view, repository, isBarrier }: Checkout, project: strin
   const files = [...view.entries(project).keys()].map((name) => `${project}/${name}`);
   const configs = files.filter((file) => CONFIG.test(relativeTo(project, file)));
   const found = [
-    ...files,
+    ...files.filter(isBuildInfo),
     ...configs.flatMap((config) => pathsIn(config, /"tsBuildInfoFile"\s*:\s*"([^"]+)"/g)),
   ];
   // A config that extends another may have put one in some untracked folder of the project.
@@ -37,7 +37,7 @@ function searchProject({ view, repository, isBarrier }: Checkout, project: strin
       return relativeTo(start, file).split('/').length <= SEARCH_DEPTH;
     });
   }
-  return found.filter(isBuildInfo);
+  return found;
 }
 
 function describes(buildInfo: string, outputs: Globs): boolean {

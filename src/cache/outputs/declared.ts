@@ -12,17 +12,22 @@ import { findMatches, walk } from '../files/walk';
 import { strayBuildInfo } from './build-info';
 import type { Written } from './capture';
 
-/** What the task's `outputs` match now, less what is known to be another task's. */
-export async function findOutputs(checkout: Checkout, task: Task): Promise<string[]> {
-  const { view, known, repository } = checkout;
+function matchOutputs(checkout: Checkout, task: Task): string[] {
+  const { view, repository } = checkout;
   const { folder, outputs } = checkout.of(task);
   if (!outputs) return [];
   // Dependencies inside an output folder, as in a bundled server, belong to the outputs.
   const isBundled = (file: string): boolean =>
     nameOf(file) === 'node_modules' && !repository.tracks(parentOf(file)) && !within(parentOf(file), folder);
   const isBarrier = (file: string): boolean => checkout.isBarrier(file) && !isBundled(file);
+  return findMatches(view, outputs, { isBarrier, followsLinks: false });
+}
+
+/** What the task's `outputs` match now, less what is known to be another task's. */
+export async function findOutputs(checkout: Checkout, task: Task): Promise<string[]> {
+  const { view, known, repository } = checkout;
   const found: string[] = [];
-  for (const file of findMatches(view, outputs, { isBarrier, followsLinks: false })) {
+  for (const file of matchOutputs(checkout, task)) {
     const isShared = !repository.tracks(file) && known.ownersOf(file).some((id) => id !== task.id);
     const isAnothers =
       isShared && view.info(file)?.type !== 'folder' && (await belongsToAnother(checkout, task, file));
@@ -104,6 +109,8 @@ export class DeclaredOutputs {
     private readonly before: ReadonlyMap<string, { info: FileInfo; content?: string }>,
     /** Where its globs start in a folder that holds nothing but generated files. */
     private readonly ownFolders: ReadonlySet<string>,
+    /** What its ancestors have left among its outputs, which it may remove. */
+    private readonly inherited: readonly string[],
   ) {}
 
   static async before(checkout: Checkout, task: Task): Promise<DeclaredOutputs> {
@@ -120,7 +127,10 @@ export class DeclaredOutputs {
       isByProduct(checkout, task, base) ||
       repository.ignores(base, true) ||
       known.of(task.id).some(({ file, disposable }) => file === base && disposable);
-    return new DeclaredOutputs(checkout, task, before, new Set(bases.filter(isOwn)));
+    const inherited = matchOutputs(checkout, task).filter(
+      (file) => !before.has(file) && checkout.isAncestor(known.placedBy(file) ?? task.id, task),
+    );
+    return new DeclaredOutputs(checkout, task, before, new Set(bases.filter(isOwn)), inherited);
   }
 
   async written(): Promise<Written> {
@@ -157,7 +167,7 @@ export class DeclaredOutputs {
         file,
         disposable: !isIncremental && !repository.tracks(file) && isDisposable(file),
       })),
-      removed: [...this.before.keys()].filter((file) => !view.info(file)),
+      removed: [...this.before.keys(), ...this.inherited].filter((file) => !view.info(file)),
     };
   }
 
@@ -176,6 +186,8 @@ export class DeclaredOutputs {
     }
     if (!outputs || outputs.onlyExcludes) return;
     const found = await findOutputs(checkout, task);
+    if (found.some((file) => this.isFromFailedAttempt(file)))
+      throw new Uncacheable('an earlier attempt left files');
     // What the task wrote through a link that was there before, or is a glob's whole folder, would be missing.
     for (const file of found.filter((each) => this.before.has(each) || outputs.bases.includes(each))) {
       const target = view.info(file)?.type === 'link' ? realPathOf(file) : undefined;
@@ -185,6 +197,13 @@ export class DeclaredOutputs {
     }
     if (found.every((file) => view.info(file)?.type === 'folder'))
       throw new Uncacheable('its "outputs" match no file');
+  }
+
+  private isFromFailedAttempt(file: string): boolean {
+    const [info, interval] = [this.checkout.view.info(file), this.checkout.timeline.of(this.task.id)];
+    if (!info || info.type === 'folder' || !interval) return false;
+    const { startMs, lastStartMs } = interval;
+    return [info.birthtimeMs, info.ctimeMs].some((atMs) => atMs >= startMs && atMs < lastStartMs);
   }
 
   /** Someone may have saved a file of their own while the task ran, but hardly under such a name. */

@@ -71,8 +71,8 @@ observed('an install that writes outside the checkout is not stored', async () =
   );
 });
 
-observed("the dependencies that Poetry keeps in the home's cache folder count", async () => {
-  const module = '.cache/pypoetry/virtualenvs/app/lib/site-packages/tool.py';
+observed.each(['pypoetry/virtualenvs', 'envs'])('the dependencies in ~/.cache/%s count', async (folder) => {
+  const module = `.cache/${folder}/app/lib/site-packages/tool.py`;
   const home = new Project({ [module]: 'old' });
   const checkout = Checkout.of(`cat ~/${module}`, {}, { HOME: home.dir, XDG_CACHE_HOME: '' });
   expect(await checkout.verdict()).toBe(FIRST);

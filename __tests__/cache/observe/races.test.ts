@@ -52,8 +52,12 @@ observed('a correct graph gets no warning', async () => {
   const checkout = Checkout.of(
     {
       lists: cached('ls; cat source'),
-      writer: cached(`${WRITE}; mkdir -p node_modules/.cache; echo > node_modules/.cache/file`),
+      writer: cached(
+        `${WRITE}; echo > top.log; mkdir -p node_modules/.cache; echo > node_modules/.cache/file`,
+      ),
       beside: cached('[ -d dist ] || mkdir dist; cp source dist/other; cat node_modules/.cache/file || true'),
+      // As Go does, it asks for the details of all that it lists.
+      crawls: cached('ls -l'),
       between: { needs: 'writer' },
       reader: cached('cat dist/file', { needs: 'between' }),
     },

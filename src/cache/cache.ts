@@ -23,7 +23,7 @@ import type {
   TaskEnd,
 } from './model';
 import { commonVariables, kindOfKeys, OBSERVING_IS_OFF } from './notices';
-import { FactChecker, visitFacts } from './observe/facts';
+import { FactChecker, namesRead } from './observe/facts';
 import { obstacleIn, Observer } from './observe/observer';
 import { FileUse } from './observe/races';
 import { openStrace } from './observe/strace/strace';
@@ -136,20 +136,8 @@ export class RunCache implements TaskCache {
     const stored = await this.finder.latest(checkout.graph.get(id));
     const facts = stored && childOf(stored.record.inputs, 'files');
     if (facts?.kind !== 'folder') return undefined;
-    const reads = new Set<string>();
-    visitFacts(checkout, facts, (file, value) => {
-      if (typeof value === 'object') reads.add(`${checkout.displayName(file)}/`);
-      else if (/^\+?[fx?]./.test(value)) {
-        reads.add(checkout.displayName(file));
-      }
-    });
     const files = (await stored?.result())?.files.filter(({ type }) => type !== 'folder') ?? [];
-    // The checkout's own files come first.
-    const rank = (name: string): number => (/^[/~]/.test(name) ? 2 : Number(name.includes('node_modules/')));
-    return {
-      reads: [...reads].sort((a, b) => rank(a) - rank(b) || (a < b ? -1 : 1)),
-      writes: files.map(({ name }) => name),
-    };
+    return { reads: namesRead(checkout, facts), writes: files.map(({ name }) => name) };
   }
 
   async findings(): Promise<Findings> {

@@ -1,17 +1,16 @@
 // Follows one task through its attempts, and works out what it read and what it left.
 import { NO_VALUES } from '../execute/values';
 import type { Task } from '../graph/model';
-import { within } from '../system/paths';
 import type { Variables } from '../system/variables';
 import type { Checkout } from './checkout';
 import { asDoubt, Uncacheable, type Warnings } from './doubt';
-import { spanHolds } from './files/span';
 import { isSince } from './files/timeline';
+import { givenIdentity, mayHaveRead } from './identity';
 import type { Installs } from './installs';
 import type { Method } from './key/first-keys';
 import { type Key, type Keys, variantOf } from './key/keys';
-import { filesIn, filesNode, holdsAny } from './key/listings';
-import { groupOf, type KeyNode } from './key/node';
+import { filesIn, filesNode } from './key/listings';
+import type { KeyNode } from './key/node';
 import type { AttemptEnd, Preparation } from './model';
 import { INSTALLED } from './observe/facts';
 import { Inputs, type Observed } from './observe/inputs';
@@ -36,7 +35,8 @@ export interface Parts {
   readonly warnings: Warnings;
 }
 
-type Part = Pick<Draft, 'captured' | 'inputs' | 'installs'>;
+/** The part of a result that depends on whether the task was observed. */
+type Evidence = Pick<Draft, 'captured' | 'inputs' | 'installs'>;
 
 export class Recording {
   private readonly startedAtMs = Date.now();
@@ -85,7 +85,9 @@ export class Recording {
     keys.listings.scriptEnded(end.durationMs);
     [this.end, this.watch] = [end, undefined];
     if (!watch) return undefined;
-    await this.unlessInDoubt(async () => Object.assign(this, { problem: undefined }, await watch.end(end)));
+    await this.unlessInDoubt(async () => {
+      ({ observed: this.observed, problem: this.problem } = await watch.end(end));
+    });
     const { problem } = this;
     if (!problem || problem.kind === 'incomplete') return undefined;
     results.addNote(obstacleRecord(task, keys.first.definition(task), problem.reason));
@@ -95,25 +97,27 @@ export class Recording {
 
   /** Called after the last attempt, whatever its result. */
   async finish(passed: boolean): Promise<void> {
-    const { checkout, warnings, results } = this.parts;
+    const { checkout, keys, warnings, results } = this.parts;
     const { task, key, end } = this;
     try {
       if (!end) return;
       await this.unlessInDoubt(() => this.noteInstall(passed));
-      const part = await (this.observed ? this.fromTrace(this.observed, passed) : this.fromOutputs(passed));
+      const evidence = await (this.observed
+        ? this.fromTrace(this.observed, passed)
+        : this.fromOutputs(passed));
       if (!key || !passed || checkout.setup.mode !== 'true') return;
       if (this.doubt) throw this.doubt;
-      if (!part) return;
-      const files = part.captured.files.map(({ name }) => `${checkout.root}/${name}`);
+      if (!evidence) return;
+      const files = evidence.captured.files.map(({ name }) => `${checkout.root}/${name}`);
       if (checkout.otherRuns.mayHaveWritten(files, this.startedAtMs)) {
         throw new Uncacheable('another run wrote its outputs at the same time');
       }
       await results.add({
-        ...part,
+        ...evidence,
         key,
         end,
-        identity: await this.identity(),
-        mayHaveRead: (some) => this.mayHaveRead(some),
+        identity: await givenIdentity(checkout, keys, key, this.observed?.footprint),
+        mayHaveRead: (some) => mayHaveRead(key, this.observed?.footprint, some),
       });
     } catch (error) {
       const doubt = asDoubt(error);
@@ -174,42 +178,12 @@ export class Recording {
 
   /** An identity variable is withheld unless some code that the task may run names it. */
   private async withheldFrom(env: Variables): Promise<string[]> {
-    const { key } = this;
-    const rules = this.parts.keys.first.rulesOf(this.task);
-    const onRequest = key ? Object.keys(env).filter((name) => rules.isOnRequest(name)) : [];
-    const given = onRequest.length > 0 ? await this.identity() : new Map<string, boolean>();
+    const { checkout, keys } = this.parts;
+    const rules = keys.first.rulesOf(this.task);
+    const onRequest = Object.keys(env).filter((name) => rules.isOnRequest(name));
+    if (!this.key || onRequest.length === 0) return [];
+    const given = await givenIdentity(checkout, keys, this.key);
     return onRequest.filter((name) => !given.has(name));
-  }
-
-  /** The identity variables that code asks for, each with whether the task is known to have that code among its inputs. */
-  private async identity(): Promise<Map<string, boolean>> {
-    const { keys } = this.parts;
-    const found = new Map<string, boolean>();
-    for (const [name, files] of await keys.identityMentions()) {
-      if (!keys.first.rulesOf(this.task).isOnRequest(name)) continue;
-      const isNamed = this.mayHaveRead(new Set(files)) || (await this.readsBuiltCodeNaming(name));
-      // What an observed task reads is known only afterwards, so it is given every variable that any code names.
-      if (isNamed || !this.key?.wide) found.set(name, isNamed);
-    }
-    return found;
-  }
-
-  /** The code that names a variable may reach the task through another task's build. */
-  private async readsBuiltCodeNaming(name: string): Promise<boolean> {
-    const { checkout } = this.parts;
-    for (const [file, { opened }] of this.observed?.footprint.looks ?? []) {
-      const info = opened && within(checkout.root, file) ? checkout.view.info(file) : undefined;
-      const isBuilt = !checkout.repository.tracks(file) && checkout.dependencyFolderOf(file) === undefined;
-      if (info?.type === 'file' && isBuilt && (await spanHolds({ file, offset: 0, size: info.size }, [name])))
-        return true;
-    }
-    return false;
-  }
-
-  private mayHaveRead(files: ReadonlySet<string>): boolean {
-    const { key, observed } = this;
-    if (key?.wide) return files.size > 0 && holdsAny(groupOf({ first: key.first, wide: key.wide }), files);
-    return [...files].some((file) => observed?.footprint.looks.get(file)?.contents);
   }
 
   private async noteInstall(passed: boolean): Promise<void> {
@@ -230,7 +204,7 @@ export class Recording {
       installs.noteSources(task, whole);
   }
 
-  private async fromOutputs(passed: boolean): Promise<Part | undefined> {
+  private async fromOutputs(passed: boolean): Promise<Evidence | undefined> {
     const { checkout } = this.parts;
     const { task, key, declared } = this;
     if (!declared) return undefined;
@@ -241,7 +215,7 @@ export class Recording {
     return { captured, inputs: { wide: key.wide, files: this.present }, installs: [] };
   }
 
-  private async fromTrace(observed: Observed, passed: boolean): Promise<Part | undefined> {
+  private async fromTrace(observed: Observed, passed: boolean): Promise<Evidence | undefined> {
     const { checkout, keys, installs, observer } = this.parts;
     const { task, problem } = this;
     this.noteFileUse(observed);

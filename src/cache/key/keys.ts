@@ -4,7 +4,7 @@ import type { Variables } from '../../system/variables';
 import type { Checkout } from '../checkout';
 import { FirstKeys, type Method } from './first-keys';
 import { gitState } from './git-state';
-import { findMentions } from './identity';
+import { findMentions } from './mentions';
 import { filesChanged, Listings } from './listings';
 import { childOf, digestOf, groupOf, type KeyNode } from './node';
 import { Packages } from './wide/packages';

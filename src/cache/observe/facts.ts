@@ -93,6 +93,17 @@ export function visitFacts(
   }
 }
 
+/** The files whose contents count and the folders that were listed, as a user would write them. The checkout's own come first. */
+export function namesRead(checkout: Checkout, tree: KeyNode): string[] {
+  const names = new Set<string>();
+  visitFacts(checkout, tree, (file, value) => {
+    if (typeof value === 'object') names.add(`${checkout.displayName(file)}/`);
+    else if (/^\+?[fx?]./.test(value)) names.add(checkout.displayName(file));
+  });
+  const rank = (name: string): number => (/^[/~]/.test(name) ? 2 : Number(name.includes('node_modules/')));
+  return [...names].sort((a, b) => rank(a) - rank(b) || (a < b ? -1 : 1));
+}
+
 export class FactChecker {
   /** For the folders that only a script can change, what was found since the last one ran. */
   private checked = { version: -1, nodes: new Map<string, Promise<Mismatch[]>>() };

@@ -80,7 +80,7 @@ build:
   working-directory: $MATRIX_SITE
   run: mkdir -p ../out; cp $MATRIX_SITE.txt ../out/\${MATRIX_SITE}_copy; echo $MATRIX_SITE >> ../ran
   inputs: $MATRIX_SITE.txt
-  outputs: ../out/\${MATRIX_SITE}_copy
+  outputs: ['../out/\${MATRIX_SITE}_copy', '!../ran']
   cache: true`,
   });
   await project.cli(['-j', '1']);

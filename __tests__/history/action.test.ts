@@ -16,7 +16,8 @@ test.concurrent.each(['v1', 'v2'])(
       { env: { ...server.env(), RUNNER_TEMP: temp } },
     );
     expect(first).toMatchObject({ code: 0, stderr: '' });
-    expect(first.stdout).not.toMatch(/cache|\btar\b|::debug|::add-mask/i);
+    // The first line masks the token, which a task may ask for.
+    expect(first.stdout.replace(/^::add-mask::.*\n/, '')).not.toMatch(/cache|\btar\b|::debug|::add-mask/i);
     expect(fs.readdirSync(temp).filter((name) => name.includes('transfers'))).toEqual([]);
     await new Project().action({ tasks: 'a: exit 1' }, { env: server.env({ pullRequest: 1 }) });
     await new Project().action({ tasks: 'b: "true"', cache: 'read-only' }, { env: server.env() });

@@ -11,6 +11,7 @@ import type { Difference } from './key/explain';
 import type { Method } from './key/first-keys';
 import { type Key, Keys } from './key/keys';
 import { childOf } from './key/node';
+import { isAccess } from './key/variables';
 import { Finder, type Hit } from './lookup';
 import type {
   AttemptEnd,
@@ -101,6 +102,7 @@ export class RunCache implements TaskCache {
     const task = checkout.graph.get(id);
     await this.afterParents(task);
     if (checkout.setup.mode === 'false') return { kind: 'run' };
+    if (this.shared && this.holdsSecret(env)) this.parts.results.givenSecrets.add(id);
     await keys.wide.noteStart(task, env);
     if (checkout.isInstall(task) && !(await installs.arrive(task, env))) return { kind: 'run' };
     const lookup = installs.whileIdle(task, () => this.search(task, env));
@@ -189,6 +191,14 @@ export class RunCache implements TaskCache {
     if (this.damage) throw this.damage;
   }
 
+  private holdsSecret(env: Variables): boolean {
+    const own = Object.entries(env).filter(([name]) => !isAccess(name));
+    return (
+      secretsInVariables(Object.fromEntries(own)).length > 0 ||
+      own.some(([, value]) => this.checkout.masks.holds(value))
+    );
+  }
+
   private async methodFor(task: Task): Promise<Method> {
     const { observer, keys } = this.parts;
     const earlier = async (): Promise<string | undefined> => {
@@ -251,6 +261,8 @@ export class RunCache implements TaskCache {
       this.recordings.delete(task.id);
       this.keys.delete(task.id);
       if (recording && task.onDemand) await this.repairAfter(task);
+      // An install sets the modes of programs in the workspace, which would later pass for an edit.
+      if (recording && checkout.isInstall(task)) await keys.listings.check();
       if (recording && keys.listings.isCheckDue) await results.confirm();
     } finally {
       installs.ended(task, end);

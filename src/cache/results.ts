@@ -20,7 +20,7 @@ export const NOT_SHARED = 'Nothing was saved to the Actions cache';
 /** A commit is often written by its first digits. */
 const COMMIT = /^([\da-f]{7})[\da-f]{33,}$/;
 const PRIVATE_KEY = /(^|\/)id_(rsa|ecdsa|ed25519)$|\.(p12|pfx|jks|keystore)$/;
-const ARCHIVE = /\.(zip|jar|war|whl|tgz|gz|zst|xz|bz2|7z)$/;
+const ARCHIVE = /\.(zip|jar|war|whl|tgz|gz|zst|xz|bz2|br|7z)$/;
 
 /** A result, and what its record is to hold. */
 export interface Draft {
@@ -35,6 +35,8 @@ export interface Draft {
 }
 
 export class Results {
+  /** The tasks that see a secret, other than a token for the job's own services. */
+  readonly givenSecrets = new Set<string>();
   private readonly used = new Map<string, UsedResult>();
   private readonly hits = new Map<Task, Hit>();
   /** By install and hit: the paths that were as the result has them when the install started. */
@@ -95,8 +97,11 @@ export class Results {
     const hasKey = files.some(({ name }) => /\.(pem|key)$/.test(name)) && (await holds(['PRIVATE KEY-----']));
     if (hasKey || files.some(({ name }) => PRIVATE_KEY.test(name)))
       this.keptBack.set(task.id, 'its result holds a private key');
-    else if (files.some(({ name }) => ARCHIVE.test(name)) && mayHaveRead(checkout.contents.secretFiles)) {
-      this.keptBack.set(task.id, 'it may have packed a file with secrets into an archive');
+    else if (
+      files.some(({ name }) => ARCHIVE.test(name)) &&
+      (mayHaveRead(checkout.contents.secretFiles) || this.followsSecret(task))
+    ) {
+      this.keptBack.set(task.id, 'it may have packed a secret into an archive');
     }
     if (restsOnListings(key)) this.unconfirmed.set(task.id, key);
     this.used.set(task.id, { ...stored, record, use: 'stored', sharesValues: task.cache?.values === true });
@@ -188,6 +193,10 @@ export class Results {
 
   get hasNew(): boolean {
     return [...this.used.values()].some(({ use }) => use === 'stored');
+  }
+
+  private followsSecret(task: Task): boolean {
+    return [...this.givenSecrets].some((id) => id === task.id || this.checkout.isAncestor(id, task));
   }
 
   private async checkInputs(key: Key): Promise<void> {

@@ -118,6 +118,10 @@ export class VariableRules {
   }
 }
 
+export function isAccess(name: string): boolean {
+  return ACCESS.test(name);
+}
+
 export function isIdentity(name: string): boolean {
   return IDENTITY.test(name);
 }

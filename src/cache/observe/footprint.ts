@@ -131,7 +131,7 @@ export class Footprint {
     const isFolder = this.ownFolders.has(from) || this.movedFolders.has(from);
     if (!this.isOwn(from) && this.view.info(to)?.type === 'folder') this.conflicts.add(from);
     const target = this.linkAt(from);
-    this.note(from, true, true);
+    this.look({ op: 'look', how: 'read', path: from, follow: false, found: true }, from);
     this.remove(from, isFolder);
     this.write('replace', to);
     if (target !== undefined || this.ownLinks.has(to)) this.setLink(to, target);

@@ -35,13 +35,17 @@ export function changeOutside(checkout: Checkout, observed: Observed, values: Va
   const { outputs } = checkout.of(task);
   // Scratch holds more than scratch where the task tells others of the place, or installs a program for them.
   const exported = [...Object.values(values.outputs), ...Object.values(values.env), ...values.path];
-  const named = [
-    ...exported,
-    ...(checkout.scriptOf(task).includes('RUNNER_TEMP') ? [env.RUNNER_TEMP ?? ''] : []),
-  ]
-    .filter((text) => text.startsWith('/'))
-    .map((folder) => resolvePath(folder));
   const isNeeded = checkout.isInstall(task) || checkout.graph.children(task.id).length > 0;
+  const script = [checkout.scriptOf(task), ...Object.keys(task.env).map((name) => env[name])].join(' ');
+  const forJob = env.RUNNER_TEMP ?? '';
+  const written = (script.match(/(?<![\w./])\/[\w./-]+/g) ?? []).filter(
+    (file) => isNeeded || (forJob !== '' && within(forJob, file)),
+  );
+  const named = [...exported, ...written]
+    .filter((text) => text.startsWith('/'))
+    .map((folder) => resolvePath(folder))
+    .filter((folder) => folder !== '/' && !places.isTemporaryRoot(folder));
+  if (forJob !== '' && script.includes('RUNNER_TEMP')) named.push(resolvePath(forJob));
   return [...changedPaths(checkout, observed)].find((file) => {
     const [place, info] = [places.of(file), checkout.view.info(file)];
     if (info?.type === 'folder' || outputs?.excludes(file) || place === 'checkout') return false;
@@ -122,7 +126,7 @@ export function writtenBy(checkout: Checkout, observed: Observed, adopted: reado
   const removed = changed.filter((file) => !view.info(file));
   // It may have moved or packed someone's only copy into its outputs.
   const mayLiveOn = (file: string): boolean =>
-    footprint.looks.get(file)?.contents === true &&
+    footprint.looks.get(file)?.opened === true &&
     !repository.tracks(file) &&
     known.generatorsOf(file).length === 0;
   // It is all or nothing, because a tool whose state file stays would not miss the outputs that are gone.

@@ -1,6 +1,6 @@
 // Who put a path there: an install, an ancestor, or a task that has nothing to do with this one.
 import type { Task } from '../../graph/model';
-import { nameOf, parentOf } from '../../system/paths';
+import { nameOf, parentOf, within } from '../../system/paths';
 import type { Checkout } from '../checkout';
 import { dependencyFolderOf } from '../files/scratch';
 import { isSince } from '../files/timeline';
@@ -22,7 +22,11 @@ export function isInstalled(checkout: Checkout, task: Task, file: string): boole
   if (placer !== undefined) return installs.includes(placer);
   if (checkout.dependencyFolderOf(file) !== undefined) return true;
   if (checkout.writersOf(file).some(({ id }) => installs.includes(id))) return true;
-  const makers = runningAtBirth(checkout, task, file).filter((id) => checkout.isAncestor(id, task));
+  // A new file that git would track is more likely one that the user has just saved.
+  const { repository, view } = checkout;
+  if (within(repository.top, file) && !repository.ignores(file, view.info(file)?.type === 'folder'))
+    return false;
+  const makers = runningAtBirth(checkout, task, file);
   return makers.length > 0 && makers.every((id) => installs.includes(id));
 }
 

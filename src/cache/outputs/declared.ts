@@ -157,9 +157,11 @@ export class DeclaredOutputs {
     const isDisposable = (file: string): boolean => {
       if (isBuildInfo(file) || (!task.cache && wasDisposable.has(file))) return true;
       // A file that was there before, or was moved here, may be someone's only copy, whatever the task did to it.
+      const { birthtimeMs = 0, ctimeMs = 0 } = view.info(file) ?? {};
       const isNew =
         !this.before.has(file) &&
-        isSince(view.info(file)?.birthtimeMs || Infinity, checkout.timeline.startMs);
+        isSince(birthtimeMs || Infinity, checkout.timeline.startMs) &&
+        checkout.timeline.wasRunning(task.id, ctimeMs);
       return isNew && this.looksGenerated(file);
     };
     return {

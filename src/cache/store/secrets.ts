@@ -30,6 +30,12 @@ export function isCredential(name: string): boolean {
   return CREDENTIAL.test(name) && !PLAIN_KEY.test(name) && !FOR_BROWSERS.test(name);
 }
 
+/** A key file is usually passed in base64, and written out again. */
+function decoded(value: string): string[] {
+  const text = /^[\w+/=\s-]{24,}$/.test(value) ? Buffer.from(value, 'base64').toString() : '';
+  return /^[\t\n\r -~]+$/.test(text) ? [text] : [];
+}
+
 /** @param shortestOther the length from which a value counts whatever its name */
 function secretsIn(variables: NodeJS.Dict<string>, shortestOther: number): string[] {
   return Object.entries(variables)
@@ -39,7 +45,9 @@ function secretsIn(variables: NodeJS.Dict<string>, shortestOther: number): strin
         password,
         unescape(password),
       ]);
-      return isCredential(name) || value.length >= shortestOther ? [value, ...passwords] : passwords;
+      return isCredential(name) || value.length >= shortestOther
+        ? [value, ...decoded(value), ...passwords]
+        : passwords;
     })
     .filter((value) => value.length >= SHORTEST_CREDENTIAL && !COMMONPLACE.test(value));
 }

@@ -10,6 +10,8 @@ export interface Look {
   readonly found: boolean;
   /** It read the file or asked for its details, and not only whether it is there. */
   contents?: boolean;
+  /** It looked for the path, and did not just come upon it while writing. */
+  asked?: boolean;
   opened?: boolean;
   listed?: boolean;
   ran?: boolean;
@@ -19,6 +21,8 @@ export interface Change {
   /** Undefined if the trace does not tell. */
   readonly existed?: boolean;
   readonly wasFolder?: boolean;
+  /** It changed the file in place, so what was in it may still be. */
+  inPlace?: boolean;
   /** Only its mode, owner or times were set. */
   onlyMetadata?: boolean;
 }
@@ -98,8 +102,9 @@ export class Footprint {
     // It lists only its own files because the folder was not there. Next time there may be one, with others in it.
     if (how === 'list' && this.ownFolders.has(file))
       memoize(this.looks, file, (): Look => ({ found: false }));
-    const look = how === 'stat' || how === 'probe' ? undefined : this.looks.get(file);
-    if (!look?.found) return;
+    const look = this.isOwn(file) && how !== 'list' ? undefined : this.looks.get(file);
+    if (look) look.asked = true;
+    if (!look?.found || how === 'stat' || how === 'probe') return;
     look.opened = true;
     if (how === 'run') look.ran = true;
     if (how === 'list' && !this.ownFolders.has(file)) look.listed = true;
@@ -112,12 +117,12 @@ export class Footprint {
     if (how === 'metadata') {
       if (this.view.info(file)?.type === 'folder') return this.note(file, true);
       this.note(file, true, true);
-      return this.change(file, { existed: true, onlyMetadata: true });
+      return this.change(file, { existed: true, inPlace: true, onlyMetadata: true });
     }
     const existed =
       how === 'replace' ? this.looks.get(file)?.found : how === 'edit' && this.existedBefore(file);
     if (how !== 'replace') this.note(file, existed === true, true);
-    this.change(file, { existed });
+    this.change(file, { existed, inPlace: how === 'edit' && existed });
   }
 
   private remove(file: string, wasFolder: boolean): void {

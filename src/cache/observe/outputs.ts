@@ -122,7 +122,8 @@ export function writtenBy(checkout: Checkout, observed: Observed, adopted: reado
   // A file that git would track, such as a new test snapshot, is meant to stay and be read next time.
   const isGenerated = (file: string): boolean =>
     (repository.ignores(file, false) || isBuildInfo(file) || outputs?.matches(file) === true) &&
-    !(footprint.looks.get(file)?.contents === true && footprint.existedBefore(file));
+    !footprint.looks.get(file)?.opened &&
+    !footprint.changes.get(file)?.inPlace;
   const removed = changed.filter((file) => !view.info(file));
   // It may have moved or packed someone's only copy into its outputs.
   const mayLiveOn = (file: string): boolean =>
@@ -130,7 +131,18 @@ export function writtenBy(checkout: Checkout, observed: Observed, adopted: reado
     !repository.tracks(file) &&
     known.generatorsOf(file).length === 0;
   // It is all or nothing, because a tool whose state file stays would not miss the outputs that are gone.
-  const canDispose = adopted.length === 0 && own.every(isGenerated) && !removed.some(mayLiveOn);
+  const isStateElsewhere = (file: string): boolean =>
+    within(checkout.root, file) &&
+    !isOutput(file) &&
+    places.of(file) !== 'tool-cache' &&
+    places.of(file) !== 'git' &&
+    footprint.looks.get(file)?.asked === true &&
+    view.info(file)?.type === 'file';
+  const canDispose =
+    adopted.length === 0 &&
+    own.every(isGenerated) &&
+    !removed.some(mayLiveOn) &&
+    ![...footprint.changes.keys()].some(isStateElsewhere);
   return {
     files: files.map((file) => ({ file, disposable: canDispose && !isTaken(file) })),
     removed,

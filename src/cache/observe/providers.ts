@@ -19,8 +19,10 @@ export function isInstalled(checkout: Checkout, task: Task, file: string): boole
   const installs = checkout.installsAbove(task).map(({ id }) => id);
   if (installs.length === 0 || checkout.repository.tracks(file)) return false;
   const placer = checkout.known.placedBy(file);
-  if (placer !== undefined) return installs.includes(placer);
+  if (placer !== undefined && !installs.includes(placer)) return false;
   if (checkout.dependencyFolderOf(file) !== undefined) return true;
+  // A file that a cached install only changed is still the user's.
+  if (placer !== undefined) return checkout.known.generatorsOf(file).includes(placer);
   if (checkout.writersOf(file).some(({ id }) => installs.includes(id))) return true;
   // A new file that git would track is more likely one that the user has just saved.
   const { repository, view } = checkout;
@@ -53,7 +55,7 @@ export function isUnlisted(checkout: Checkout, task: Task, file: string): boolea
   if (inputs?.excludes(file)) return true;
   if (repository.tracks(file)) return false;
   const place = checkout.placesFor(checkout.setup.env).of(file);
-  if (place === 'temporary' || place === 'outside') return false;
+  if (place === 'temporary' || place === 'outside' || place === 'git') return false;
   if (place !== 'checkout' || nameOf(file) === '.git' || dependencyFolderOf(`/${nameOf(file)}`) !== undefined)
     return true;
   const isDiscarded =

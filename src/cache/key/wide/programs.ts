@@ -44,10 +44,26 @@ export class Programs {
     }
     return groupOf({
       programs: nodeOf('programs', fields),
+      'ignored files': task.inputs ? undefined : await this.ignoredFiles(task, named),
       // Most tools of a JavaScript project are scripts for Node, which they do not name.
       'version of Node': await this.nodeVersion(env, folder),
       git: words.includes('git') ? await gitState(this.checkout.repository.top) : undefined,
     });
+  }
+
+  /** Those that the script names, such as an artifact that an earlier step downloaded. No listing has them. */
+  private async ignoredFiles(task: Task, words: readonly string[]): Promise<KeyNode> {
+    const { checkout } = this;
+    const { folder, outputs } = checkout.of(task);
+    const fields: Field[] = [];
+    for (const file of words.map((word) => slashed(path.resolve(folder, word)))) {
+      if (checkout.view.info(file)?.type !== 'file' || !checkout.repository.ignores(file, false)) continue;
+      const isMade =
+        this.isMadeByTask(task, file) || checkout.known.ownersOf(file).length > 0 || outputs?.excludes(file);
+      if (!isMade && !checkout.isScratch(file))
+        fields.push([checkout.nameOf(file), await checkout.contents.valueOf(file)]);
+    }
+    return nodeOf('files', fields);
   }
 
   /** The commands in a tracked file that the task names: all of a shell script or Makefile, and other code's calls of git. */

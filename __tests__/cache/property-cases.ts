@@ -36,7 +36,7 @@ const WRITES = {
   hardLink: (out) => `echo "$seen" > ${out}.one; ln -f ${out}.one ${out}.two`,
   program: (out) => `echo "$seen" > ${out}.sh; chmod +x ${out}.sh`,
   hashedName: (out) => `echo "$seen" > ${out}.\${#seen}.txt`,
-  mirror: (out) => `for f in src/*; do [ ! -f $f ] || cat $f > ${out}.\${f#src/}.copy; done`,
+  mirror: (out) => `: > ${out}.done; for f in src/*; do [ ! -f $f ] || cat $f > ${out}.\${f#src/}.copy; done`,
   changeFolder: (out) => `mkdir -p ${out}.in/empty; (cd ${out}.in; echo "$seen" > ./empty/../x)`,
   clean: (out) => `rm -rf ${out}.all; mkdir ${out}.all; echo "$seen" > ${out}.all/\${#seen}`,
   movedFolder: (out) =>
@@ -46,7 +46,8 @@ const WRITES = {
 };
 
 const FORMAT = 'for f in src/*; do [ ! -f $f ] || sed -i s/33/3/ $f; done';
-const TIDY = 'rm -f {out?,shared,gen}/*.{kept,copy,sh}';
+const TIDY = `rm -f {out?,shared,gen}/*.{kept,copy,sh}
+for f in {out?,shared,gen}/*.{moved,target}; do [ ! -f $f ] || sed -i s/22/2/ $f; done`;
 
 const task = fc.record({
   needs: fc.uniqueArray(index, { maxLength: 2 }),
@@ -68,6 +69,7 @@ const graph = fc.record({
   // These change other files than their own, which only observation can follow.
   formats: fc.boolean(),
   tidies: fc.boolean(),
+  cachesInstall: fc.boolean(),
 });
 
 const step = (name, ...args) => fc.tuple(fc.constant(name), ...args);
@@ -108,6 +110,7 @@ const interruption = fc.record({
 });
 
 const round = fc.record({
+  target: weighted([3, fc.constant(undefined)], [1, index]),
   changes: fc.array(change, { minLength: 1, maxLength: 4 }),
   interruption: weighted([2, fc.constant(undefined)], [1, interruption]),
 });
@@ -124,8 +127,8 @@ function pause(id, point) {
   return `if [ -e ${hold} ]; then rm ${hold}; echo wait''ing; until [ -e "$DAGRUN_DIR"/go ]; do sleep 0.01; done; fi`;
 }
 
-/** The text of `dagrun.yml` as a value, and where each task writes. */
-export function build({ tasks, install, formats, tidies }, isObserved) {
+/** The text of `dagrun.yml` as a value, where each task writes, and which can be a run's only target. */
+export function build({ tasks, install, formats, tidies, cachesInstall }, isObserved) {
   const places = tasks.map(({ folder }, n) => ({
     id: `t${n}`,
     folder: folder === 'own' ? `out${n}` : folder,
@@ -136,8 +139,9 @@ export function build({ tasks, install, formats, tidies }, isObserved) {
   for (const [n, { needs, reads, writes, folder, cache, declares, checks }] of tasks.entries()) {
     const { id, folder: home } = places[n];
     const parents = [...new Set(n === 0 ? [] : needs.map((position) => places[position % n]))];
+    const writers = parents.filter((parent) => tasks[places.indexOf(parent)].writes.length > 0);
     const learn = reads.map(({ how, from, file }) => {
-      const parent = [...parents, ...parents][from % (2 * parents.length + 1)];
+      const parent = [...writers, ...writers][from % (2 * writers.length + 1)];
       if (!parent) return READS[how](at(SOURCES, file), at(['src', 'src/sub', 'conf'], file), '');
       const name = at(['txt', 'link', 'sh', 'mine.txt', 'dir/x', 'moved'], file);
       return READS[how](`${parent.folder}/${parent.id}.${name}`, parent.folder, `${parent.id}.`);
@@ -160,6 +164,7 @@ export function build({ tasks, install, formats, tidies }, isObserved) {
         ].join('\n'),
         inputs: isObserved && !declares ? undefined : 'lock',
         'on-demand': true,
+        cache: (cachesInstall && isObserved) || undefined,
       };
     }
     const outputs = writes.length === 0 ? undefined : folder === 'own' ? `${home}/**` : `${home}/${id}.*`;
@@ -183,5 +188,7 @@ export function build({ tasks, install, formats, tidies }, isObserved) {
     definitions.tidy = { needs: places.map(({ id }) => id), run: TIDY, cache: true };
     definitions.deploy = { needs: ['tidy'], run: 'true' };
   }
-  return { definitions, places };
+  // A dormant install builds nothing, so the task whose work it does has to be among those that run.
+  const targets = install === 'builds too' ? ['t0'] : places.map(({ id }) => id);
+  return { definitions, places, targets };
 }

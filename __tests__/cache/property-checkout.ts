@@ -32,7 +32,8 @@ export class Checkout {
   history = [];
   isOffLimits = () => false;
 
-  constructor({ definitions, places }) {
+  constructor({ definitions, places, targets }) {
+    this.targets = targets;
     this.places = places;
     this.ids = Object.keys(definitions);
     this.project = new Project({

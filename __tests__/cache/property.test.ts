@@ -57,10 +57,13 @@ function removeDeletedOutputs(twin, remaining, saved) {
 }
 
 /** The scripts one after another, which is quicker than `--cache false` and shares no mistake with dagrun. */
-function runUncached(twin, env) {
+function runUncached(twin, env, target) {
   const verdict = { code: 0 };
   const options = { cwd: twin.dir, env: { ...CLEAN_ENV, ...env } };
-  for (const [id, { needs = [], run }] of Object.entries(JSON.parse(twin.read('dagrun.yml')))) {
+  const graph = JSON.parse(twin.read('dagrun.yml'));
+  const leadsTo = (id, last) => id === last || graph[last].needs?.some((need) => leadsTo(id, need));
+  for (const [id, { needs = [], run }] of Object.entries(graph)) {
+    if (target && !leadsTo(id, target)) continue;
     if (needs.some((need) => verdict[need] !== 'success')) verdict[id] = 'skipped';
     else verdict[id] = spawnSync('bash', ['-ec', run], options).status === 0 ? 'success' : 'failure';
     if (verdict[id] === 'failure') verdict.code = 1;
@@ -68,14 +71,14 @@ function runUncached(twin, env) {
   return verdict;
 }
 
-async function compareWithUncached(checkout, args) {
+async function compareWithUncached(checkout, args, target) {
   const { project, env, saved } = checkout;
   const twin = copyOf(project);
-  const result = await project.run(args, { env });
-  note(checkout, 'run', result);
+  const result = await project.run([...args, ...(target ? [target] : [])], { env });
+  note(checkout, `run ${target ?? 'all'}`, result);
   const files = filesOf(project);
   removeDeletedOutputs(twin, files, saved);
-  const verdict = runUncached(twin, env);
+  const verdict = runUncached(twin, env, target);
   expect({ ...verdictOf(result), files }).toEqual({ ...verdict, files: filesOf(twin) });
   return result;
 }
@@ -122,7 +125,7 @@ async function play(checkout, { usersFiles, rounds }, isObserved) {
   const args = isObserved ? [] : ['--observe', 'false'];
   for (const change of usersFiles) checkout.apply(change);
   await compareWithUncached(checkout, args);
-  for (const { changes, interruption } of rounds) {
+  for (const { changes, interruption, target } of rounds) {
     for (const change of changes) checkout.apply(change);
     if (interruption) {
       // A new value makes every task run.
@@ -130,7 +133,11 @@ async function play(checkout, { usersFiles, rounds }, isObserved) {
       await interrupt(checkout, args, interruption, isObserved);
       for (const change of interruption.afterwards) checkout.apply(change);
     }
-    await compareWithUncached(checkout, args);
+    await compareWithUncached(
+      checkout,
+      args,
+      target === undefined ? undefined : at(checkout.targets, target),
+    );
   }
 
   // A cache that never hit would get this far too.

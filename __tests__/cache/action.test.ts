@@ -150,6 +150,7 @@ inBothModes(({ isObserved, observe, test }) => {
       APP_PRIVATE_KEY: `-----BEGIN KEY-----\n${secret('pem')}\n-----END KEY-----`,
       DATABASE_URL: `postgres://app:${secret('url')}@db/app`,
       NAMED: secret('named'),
+      GCP_CREDENTIALS_BASE64: Buffer.from(secret('file')).toString('base64'),
       NEXT_PUBLIC_API_KEY: 'meant-for-browsers-0123456789',
     };
     const scripts = {
@@ -159,11 +160,15 @@ inBothModes(({ isObserved, observe, test }) => {
       base64: 'printf "user:%s" "$STRIPE_API_KEY" | base64',
       json: `"${process.execPath}" -p 'JSON.stringify(process.env.APP_PRIVATE_KEY)'`,
       url: 'printenv DATABASE_URL',
+      decoded: 'printenv GCP_CREDENTIALS_BASE64 | base64 -d',
+      npmrc: 'cat app/.npmrc',
+      'packed.gz': 'gzip < .env',
+      'key.pem': 'echo -----BEGIN PRIVATE KEY-----',
       browser: 'printenv NEXT_PUBLIC_API_KEY',
       plain: 'echo harmless-text',
     };
     const writing = ([id, run]) => [
-      id,
+      id.replace('.', '-'),
       { run: `${run} > dist/${id}`, inputs: [], outputs: `dist/${id}`, cache: true },
     ];
     const graph = {
@@ -172,6 +177,7 @@ inBothModes(({ isObserved, observe, test }) => {
     };
     const files = {
       'dist/.keep': '',
+      'app/.npmrc': `//example.com/:_authToken=${secret('npmrc')}`,
       '.env': `A=${secret('dotenv')}`,
       'app/.env.local': `B=${secret('nested')}`,
     };

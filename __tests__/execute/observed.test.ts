@@ -1,6 +1,6 @@
 // A task behaves the same with and without the tracer before its command.
 import { Readable } from 'node:stream';
-import { openStrace } from '../../src/cache/observe/strace';
+import { openStrace } from '../../src/cache/observe/strace/strace';
 import { isAlive, until, waitFor } from '../support/processes';
 import { CLEAN_ENV, temporaryFolder } from '../support/project';
 import { testWith } from '../support/tools';

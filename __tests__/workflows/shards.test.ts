@@ -26,10 +26,10 @@ function standIns(lost) {
 
 const graphWith = (script) => `
   build: touch built
-  test: { needs: build, run: 'test -e built; ${script}', matrix: { n: [1, 2, 3, 4] } }`;
+  test: { needs: build, run: 'test -e built; ${script}', weight: 1000, matrix: { n: [1, 2, 3] } }`;
 
-async function runExample(project, { lost = '', cache } = {}) {
-  const run = await runWorkflow(project, EXAMPLE, { args: standIns(lost), cache });
+async function runExample(project, { lost = '', cache, workflow = EXAMPLE } = {}) {
+  const run = await runWorkflow(project, workflow, { args: standIns(lost), cache });
   const { matrix = '{}' } = run.step('plan').outputs;
   return { ...run, legs: JSON.parse(matrix).include, report: run.step('report') };
 }
@@ -45,11 +45,11 @@ testWithAct('three legs pass, become one summary, and inform the next plan', asy
   expect(run.legs).toHaveLength(3);
   expect(run.step('plan').log).not.toContain('≈');
   expect(run.report.outputs).toMatchObject({ result: 'success', failed: '[]' });
-  expect(run.report.log).toContain('5 passed');
+  expect(run.report.log).toContain('4 passed');
   expect(run.report.summary).toMatch(/Leg 1[^]*Leg 2[^]*Leg 3/);
 
   const next = await runWorkflow(project, `${EXAMPLE}\n`, { args: [...standIns(''), '--job=plan'], cache });
-  for (const n of [1, 2, 3, 4]) expect(next.step('plan').log).toMatch(new RegExp(`test/${n} +≈`));
+  for (const n of [1, 2, 3]) expect(next.step('plan').log).toMatch(new RegExp(`test/${n} +≈`));
 });
 
 testWithAct('a failing leg fails the report', async () => {
@@ -57,7 +57,7 @@ testWithAct('a failing leg fails the report', async () => {
 
   expect(run).toMatchObject({ code: 1, jobs: { report: 'failure' } });
   expect(run.report.outputs).toMatchObject({ result: 'failure', failed: '["test/2"]' });
-  expect(run.report.log).toContain('4 passed, 1 failed');
+  expect(run.report.log).toContain('3 passed, 1 failed');
 });
 
 testWithAct('a missing report fails it too, though every leg passed', async () => {
@@ -70,7 +70,9 @@ testWithAct('a missing report fails it too, though every leg passed', async () =
 });
 
 testWithAct('a plan with nothing to run starts no leg, and passes', async () => {
-  const run = await runExample(new Project('docs: { run: exit 1, on-demand: true }'));
+  const run = await runExample(new Project('docs: exit 1'), {
+    workflow: EXAMPLE.replace('affected: true', "targets: '[]'"),
+  });
 
   expect(run).toMatchObject({ code: 0, legs: [], jobs: { plan: 'success', report: 'success' } });
   expect(run.step('leg').result).toBeUndefined();

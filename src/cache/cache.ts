@@ -28,6 +28,7 @@ import { FactChecker, namesRead } from './observe/facts';
 import { obstacleIn, Observer } from './observe/observer';
 import { FileUse } from './observe/races';
 import { openStrace } from './observe/strace/strace';
+import { Repairs } from './outputs/repair';
 import { type Parts, Recording } from './recording';
 import { NOT_SHARED, Results } from './results';
 import { ActionsStore } from './store/actions';
@@ -44,6 +45,7 @@ export interface CacheHost {
 export class RunCache implements TaskCache {
   private readonly parts: Parts;
   private readonly finder: Finder;
+  private readonly repairs: Repairs;
   private readonly methods = new Map<string, Method>();
   /** Of the tasks that missed. */
   private readonly keys = new Map<string, Key>();
@@ -88,6 +90,7 @@ export class RunCache implements TaskCache {
     const installs = new Installs(checkout, keys, checker);
     const results = new Results(checkout, keys, warnings);
     this.parts = { checkout, keys, installs, observer, fileUse: new FileUse(checkout), results, warnings };
+    this.repairs = new Repairs(checkout);
     this.finder = new Finder(
       checkout,
       shared ? [checkout.local, shared] : [checkout.local],
@@ -105,6 +108,7 @@ export class RunCache implements TaskCache {
     if (this.shared && this.holdsSecret(env)) this.parts.results.givenSecrets.add(id);
     await keys.wide.noteStart(task, env);
     if (checkout.isInstall(task) && !(await installs.arrive(task, env))) return { kind: 'run' };
+    if (task.onDemand) await this.orStop(task, () => this.repairs.beforeInstall(task));
     const lookup = installs.whileIdle(task, () => this.search(task, env));
     this.pending.add(lookup);
     return lookup.finally(() => this.pending.delete(lookup));
@@ -244,6 +248,7 @@ export class RunCache implements TaskCache {
     const facts = childOf(record.inputs, 'files');
     const isObserved = facts?.kind === 'folder';
     this.hits++;
+    this.repairs.addHit(task, hit);
     installs.noteSources(task, childOf(record.inputs, 'sources of the install'));
     results.addHit(task, hit, isObserved ? await installs.notesFor(task, record.installs) : record.installs);
     fileUse.addHit(task, isObserved ? facts : undefined, hit.result);
@@ -260,7 +265,8 @@ export class RunCache implements TaskCache {
       await recording?.finish(end.result === 'success');
       this.recordings.delete(task.id);
       this.keys.delete(task.id);
-      if (recording && task.onDemand) await this.repairAfter(task);
+      if (task.onDemand)
+        await this.orStop(task, async () => keys.listings.noteWritten(await this.repairs.afterInstall(task)));
       // An install sets the modes of programs in the workspace, which would later pass for an edit.
       if (recording && checkout.isInstall(task)) await keys.listings.check();
       if (recording && keys.listings.isCheckDue) await results.confirm();
@@ -269,9 +275,10 @@ export class RunCache implements TaskCache {
     }
   }
 
-  private async repairAfter(install: Task): Promise<void> {
+  /** It is too late to run the tasks whose files an install has damaged, so a repair that fails stops the run. */
+  private async orStop(install: Task, repair: () => Promise<void>): Promise<void> {
     try {
-      await this.parts.results.repairAfter(install);
+      await repair();
     } catch (error) {
       const { message } = asDoubt(error);
       if (this.checkout.signal.aborted) return;

@@ -138,7 +138,6 @@ export class Recording {
   private async beforeFirstAttempt(): Promise<void> {
     const { checkout, keys } = this.parts;
     const { task, key } = this;
-    if (task.onDemand) await this.parts.results.beforeInstall(task);
     this.announceEnd = checkout.otherRuns.announce(task);
     // It may have waited a long time for its turn.
     if (task.cache ?? task.outputs) checkout.forgetAll();

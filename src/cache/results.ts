@@ -10,7 +10,6 @@ import { groupOf, type KeyNode } from './key/node';
 import type { Hit } from './lookup';
 import type { AttemptEnd } from './model';
 import type { Captured } from './outputs/capture';
-import { holdsOutput, Restore } from './outputs/restore';
 import { type CacheRecord, type ResultStore, textsOf, type UsedResult } from './store/model';
 import { NO_VALUES } from '../execute/values';
 
@@ -38,9 +37,6 @@ export class Results {
   /** The tasks that see a secret, other than a token for the job's own services. */
   readonly givenSecrets = new Set<string>();
   private readonly used = new Map<string, UsedResult>();
-  private readonly hits = new Map<Task, Hit>();
-  /** By install and hit: the paths that were as the result has them when the install started. */
-  private readonly intact = new Map<Task, Map<Task, string[]>>();
   /** New results whose inputs have yet to be checked again. */
   private readonly unconfirmed = new Map<string, Key>();
   /** Why a result must not leave the machine, although no secret may show in it. */
@@ -58,7 +54,6 @@ export class Results {
     const use = installs === stored.record.installs ? 'restored' : 'updated';
     const record = { ...stored.record, installs };
     this.used.set(task.id, { ...stored, record, use, source, sharesValues: task.cache?.values === true });
-    this.hits.set(task, hit);
   }
 
   /** Throws if the result cannot be trusted, or the store fails. */
@@ -139,46 +134,6 @@ export class Results {
         await this.checkInputs(key);
         if (drafts[at]) this.used.set(key.task.id, drafts[at]);
       });
-    }
-  }
-
-  /** Notes which restored files are still as their results have them. */
-  async beforeInstall(install: Task): Promise<void> {
-    const { checkout } = this;
-    const intact = new Map<Task, string[]>();
-    checkout.forgetAll();
-    for (const [task, { result }] of this.hits) {
-      const pathOf = (name: string): string => `${checkout.root}/${name}`;
-      const files = result.removed.map(pathOf).filter((file) => !checkout.view.info(file));
-      for (const output of result.files) {
-        if (await holdsOutput(checkout, pathOf(output.name), output)) files.push(pathOf(output.name));
-      }
-      intact.set(task, files);
-    }
-    this.intact.set(install, intact);
-  }
-
-  /** An install that woke late has run after these restores, and not before them as it would have without the cache. */
-  async repairAfter(install: Task): Promise<void> {
-    const { checkout } = this;
-    const { known, timeline, view, repository } = checkout;
-    for (const [task, { stored, result }] of this.hits) {
-      const damaged = new Set<string>();
-      for (const file of this.intact.get(install)?.get(task) ?? []) {
-        const info = view.info(file);
-        const isTouched = info
-          ? timeline.wasRunning(install.id, info.ctimeMs)
-          : checkout.isAncestor(install.id, task);
-        if (!isTouched || (known.placedBy(file) ?? task.id) !== task.id) continue;
-        // Other contents in a file that git tracks, or would, may be an edit that the user saved meanwhile.
-        if (known.isDisposable(file) || repository.ignores(file, false) || (await known.canBringBack(file)))
-          damaged.add(file);
-      }
-      const restore = await new Restore(checkout, task).add(result, [], (file) => damaged.has(file));
-      const bundle = restore.needsBundle ? await stored.bundle() : undefined;
-      if (restore.needsBundle && !bundle)
-        throw new Uncacheable(`the outputs of "${task.id}" are no longer in the cache`);
-      await restore.apply(bundle);
     }
   }
 

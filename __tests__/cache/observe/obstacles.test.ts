@@ -94,7 +94,7 @@ describe('blind', () => {
     const checkout = Checkout.of(`(env -i setsid sh -c '${late}' &> /dev/null &); ${waitFor('pid.log')}`);
     const verdict = await checkout.verdict();
     const wasAlive = isAlive(checkout.read('pid.log'));
-    release(checkout);
+    checkout.write({ 'go.log': '' });
     await until(() => !isAlive(checkout.read('pid.log')));
     expect(verdict).toMatch(/No result was stored.*(outlived it|left a process running)/);
     // Its system calls still work, though dagrun has gone.

@@ -103,7 +103,7 @@ export function writtenBy(checkout: Checkout, observed: Observed, adopted: reado
       isOutput(file) &&
       view.info(file)?.type === 'folder' &&
       !repository.tracks(file) &&
-      (footprint.isOwn(file) || !isInstalled(checkout, task, file)),
+      (footprint.isOwn(file) || checkout.dependencyFolderOf(file) === undefined),
   );
   const holdsOnlyScratch = (file: string): boolean =>
     view.info(file)?.type === 'folder' &&

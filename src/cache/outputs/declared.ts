@@ -76,7 +76,7 @@ export async function findPresent(checkout: Checkout, task: Task): Promise<strin
 }
 
 /** The files in the task's folder that changed while it ran, and that no task accounts for. */
-export function findStrays(checkout: Checkout, task: Task): string[] {
+export function findStrays(checkout: Checkout, task: Task, withExcluded = false): string[] {
   const { view, timeline, known } = checkout;
   const { folder, inputs, outputs } = checkout.of(task);
   const interval = timeline.of(task.id);
@@ -90,7 +90,7 @@ export function findStrays(checkout: Checkout, task: Task): string[] {
   if (!interval) return strays;
   walk(view, folder, (file, type) => {
     if (file === folder) return true;
-    if (outputs?.excludes(file) || inputs?.excludes(file)) return false;
+    if ((outputs?.excludes(file) && !withExcluded) || inputs?.excludes(file)) return false;
     // To go through all installed files would take too long, so only new and replaced packages are noticed.
     const isInstalled = nameOf(parentOf(file)) === 'node_modules' && !checkout.repository.tracks(file);
     if (checkout.isBarrier(file)) return type === 'folder' && nameOf(file) === 'node_modules';
@@ -138,8 +138,13 @@ export class DeclaredOutputs {
     const { view, known, repository } = checkout;
     const found = await findOutputs(checkout, task);
     const files: string[] = [];
-    // A tool that has changed a file it found may keep its state there, and would not miss outputs that are deleted.
-    let isIncremental = false;
+    // A tool that has changed a file it found, or one that `outputs` exclude, may keep its state there,
+    // and would not miss outputs that are deleted.
+    const hasExclusions =
+      task.cache !== undefined && task.outputs?.some((glob) => glob.startsWith('!')) === true;
+    let isIncremental =
+      hasExclusions &&
+      findStrays(checkout, task, true).some((file) => checkout.of(task).outputs?.excludes(file));
     for (const file of [...found, ...strayBuildInfo(checkout, task)]) {
       const [info, earlier] = [view.info(file), this.before.get(file)];
       if (!info) continue;

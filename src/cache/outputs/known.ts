@@ -174,6 +174,11 @@ export class KnownOutputs {
     };
   }
 
+  /** These files of the task's have been put back. */
+  placeAgain(task: string, files: ReadonlySet<string>): void {
+    for (const version of this.of(task)) if (files.has(version.file)) this.placed.set(version.file, version);
+  }
+
   /** Keeps what other runs have saved meanwhile. */
   save(): void {
     if (this.changedTasks.size === 0) return;

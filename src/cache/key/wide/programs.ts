@@ -5,7 +5,7 @@ import path from 'node:path';
 import type { Task } from '../../../graph/model';
 import { readText, realPathOf } from '../../../system/files';
 import { memoize } from '../../../system/lists';
-import { slashed } from '../../../system/paths';
+import { slashed, within } from '../../../system/paths';
 import { findProgram } from '../../../system/programs';
 import type { Variables } from '../../../system/variables';
 import { variableName } from '../../../system/windows';
@@ -44,20 +44,28 @@ export class Programs {
     }
     return groupOf({
       programs: nodeOf('programs', fields),
-      'ignored files': task.inputs ? undefined : await this.ignoredFiles(task, named),
+      'ignored files': task.inputs
+        ? undefined
+        : await this.ignoredFiles(task, wordsOf(script.replace(/>\s*\S+/g, ''))),
       // Most tools of a JavaScript project are scripts for Node, which they do not name.
       'version of Node': await this.nodeVersion(env, folder),
       git: words.includes('git') ? await gitState(this.checkout.repository.top) : undefined,
     });
   }
 
-  /** Those that the script names, such as an artifact that an earlier step downloaded. No listing has them. */
+  /** The named files that no listing has: ignored ones, such as a downloaded artifact, and those beside the checkout. */
   private async ignoredFiles(task: Task, words: readonly string[]): Promise<KeyNode> {
     const { checkout } = this;
     const { folder, outputs } = checkout.of(task);
     const fields: Field[] = [];
-    for (const file of words.map((word) => slashed(path.resolve(folder, word)))) {
-      if (checkout.view.info(file)?.type !== 'file' || !checkout.repository.ignores(file, false)) continue;
+    for (const word of words) {
+      const file = slashed(path.resolve(folder, word));
+      const isBeside = word.startsWith('../') && !within(checkout.repository.top, file);
+      if (
+        checkout.view.info(file)?.type !== 'file' ||
+        !(isBeside || checkout.repository.ignores(file, false))
+      )
+        continue;
       const isMade =
         this.isMadeByTask(task, file) || checkout.known.ownersOf(file).length > 0 || outputs?.excludes(file);
       if (!isMade && !checkout.isScratch(file))

@@ -1,0 +1,205 @@
+// Ways in which ordinary projects could get a stale pass or lose a file.
+import fs from 'node:fs';
+import { temporaryFolder } from '../support/project';
+import { freshCheckout, git, inBothModes, OBSERVED, verdicts, WIDE } from './support';
+
+const cached = (run, more = {}) => ({ run, cache: true, ...more });
+const has = (project, name) => fs.existsSync(project.path(name));
+const BUILD = 'mkdir -p dist; cp a dist/a.js; cp a dist/a.js.map';
+
+describe('observed', () => {
+  const { test, repository } = OBSERVED;
+
+  test('a new file counts in a listing, although a formatter has rewritten it', async () => {
+    const project = repository(
+      { fmt: cached('sed -i s/x/y/ t/*'), check: cached('! grep -r bad t') },
+      { 't/a': 'good' },
+    );
+    await verdicts(project, {}, ['check']);
+    project.write({ 't/b': 'bad x' });
+    await verdicts(project, {}, ['fmt']);
+    expect((await project.run()).code).toBe(1);
+  });
+
+  test("what an earlier run built counts in another task's listing", async () => {
+    const build = cached('mkdir -p dist; cp src/* dist');
+    const project = repository({ build, scan: cached('! grep -r bad dist') }, { 'src/a': 'good' });
+    for (const target of ['build', 'scan']) await verdicts(project, {}, [target]);
+    project.write({ 'src/b': 'bad' });
+    await verdicts(project, {}, ['build']);
+    expect((await project.run(['scan'])).code).toBe(1);
+  });
+
+  test('a folder that it made and listed may hold other files next time', async () => {
+    const project = repository({ check: cached('mkdir -p dist; ! grep -r bad dist') });
+    await verdicts(project);
+    project.write({ 'dist/report': 'bad' });
+    expect((await project.run()).code).toBe(1);
+  });
+
+  test("git's other files count by their contents", async () => {
+    const project = repository({ check: cached('grep -q x .git/COMMIT_EDITMSG') });
+    project.write({ '.git/COMMIT_EDITMSG': 'x' });
+    await verdicts(project);
+    project.write({ '.git/COMMIT_EDITMSG': 'y' });
+    expect((await project.run()).code).toBe(1);
+  });
+
+  test('an install that found itself up to date still depends on what it checked', async () => {
+    const run = '[ node_modules/dep -nt list ] || { mkdir -p node_modules; cp list node_modules/dep; }';
+    const project = repository(
+      {
+        install: { run, 'on-demand': true },
+        check: cached('cat a; grep good node_modules/dep', { needs: 'install' }),
+      },
+      { list: 'good', a: '1' },
+    );
+    await verdicts(project);
+    project.write({ a: '2' });
+    await verdicts(project);
+    project.write({ list: 'bad' });
+    expect((await project.run()).code).toBe(1);
+  });
+
+  test('an install depends on the package that its need has built', async () => {
+    const install = {
+      needs: 'pack',
+      run: 'mkdir -p node_modules; cp dist/* node_modules',
+      inputs: [],
+      'on-demand': true,
+    };
+    const project = repository(
+      {
+        pack: cached('mkdir -p dist; cp a dist'),
+        install,
+        check: cached('grep good node_modules/a', { needs: 'install' }),
+      },
+      { a: 'good' },
+    );
+    await verdicts(project);
+    freshCheckout(project);
+    project.write({ a: 'bad' });
+    expect((await project.run()).code).toBe(1);
+  });
+
+  for (const [what, run, name] of [
+    ['a file in RUNNER_TEMP', 'echo 1 > "$RUNNER_TEMP/app"', 'RUNNER_TEMP'],
+    ['a program in the cache folder', 'cp /bin/true "$XDG_CACHE_HOME/browser"', 'XDG_CACHE_HOME'],
+  ]) {
+    test(`a task that leaves ${what} for others is not stored`, async () => {
+      const project = repository({ get: cached(run), use: { needs: 'get', run: 'true' } });
+      const { stdout } = await project.run([], { env: { [name]: temporaryFolder() } });
+      expect(stdout).toMatch(/No result was stored for "get".*a hit would not do/);
+    });
+  }
+
+  test('a variable counts when the code that names it comes through a build', async () => {
+    const project = repository(
+      {
+        build: cached('mkdir -p dist; cp tool.sh dist'),
+        use: cached('sh dist/tool.sh > out.log', { needs: 'build' }),
+      },
+      { 'tool.sh': 'echo "${GITHUB_REF##*/}"' },
+    );
+    for (const name of ['one', 'two']) await verdicts(project, { GITHUB_REF: `refs/heads/${name}` });
+    expect(project.read('out.log')).toBe('two\n');
+  });
+
+  test('what it built with other variables stays', async () => {
+    const project = repository({ build: cached('mkdir -p dist; echo 1 > dist/$TARGET') });
+    for (const TARGET of ['linux', 'mac', 'linux']) await verdicts(project, { TARGET });
+    expect(fs.readdirSync(project.path('dist'))).toEqual(['linux', 'mac']);
+  });
+
+  test("a generated file that the user edits is not the generator's again after a formatter", async () => {
+    const setup = cached('cat a; [ -e local.log ] || echo x > local.log');
+    const project = repository(
+      { setup, fmt: cached('sed -i s/x/y/ local.log', { needs: 'setup' }) },
+      { a: '1' },
+    );
+    await verdicts(project);
+    project.write({ 'local.log': 'x mine' });
+    await verdicts(project);
+    project.write({ a: '2' });
+    await verdicts(project);
+    expect(project.read('local.log')).toBe('y mine');
+  });
+
+  test('a build that empties a folder of unknown files hits after a revert', async () => {
+    const project = repository(
+      { build: cached('stat dist/a || :; rm -rf dist; mkdir dist; cp a dist') },
+      { a: '0' },
+    );
+    project.write({ 'dist/a': 'old' });
+    for (const a of ['1', '2', '3']) {
+      project.write({ a });
+      await verdicts(project);
+    }
+    project.write({ a: '2' });
+    expect(await verdicts(project)).toEqual({ build: 'hit' });
+  });
+
+  for (const cache of [false, true]) {
+    test(`a late install (cache: ${cache}) does not undo what later tasks did`, async () => {
+      const project = repository(
+        {
+          install: { run: `mkdir -p node_modules; ${BUILD}`, inputs: 'lock', 'on-demand': true, cache },
+          build: cached(BUILD, { needs: 'install' }),
+          strip: cached('rm dist/*.map; sed -i s/debug/min/ dist/a.js', { needs: 'build' }),
+          deploy: { needs: 'strip', run: 'true' },
+        },
+        { a: 'debug', lock: '1' },
+      );
+      await verdicts(project);
+      freshCheckout(project);
+      expect(await verdicts(project)).toMatchObject({ build: 'hit', strip: 'hit' });
+      expect([project.read('dist/a.js'), has(project, 'dist/a.js.map')]).toEqual(['min', false]);
+    });
+  }
+});
+
+describe('unobserved', () => {
+  const { test, repository } = WIDE;
+
+  test('git counts when a script file calls it', async () => {
+    const build = cached('sh version.sh', { outputs: 'dist' });
+    const project = repository(
+      { build },
+      { 'version.sh': 'mkdir -p dist; git describe --tags --always > dist/v' },
+    );
+    await verdicts(project);
+    git(project, 'tag', 'v1');
+    await verdicts(project);
+    expect(project.read('dist/v')).toBe('v1\n');
+  });
+
+  test('an ignored file that the script names counts', async () => {
+    const project = repository({ check: cached('grep good dist/app') });
+    project.write({ 'dist/app': 'good' });
+    await verdicts(project);
+    project.write({ 'dist/app': 'bad' });
+    expect((await project.run()).code).toBe(1);
+  });
+});
+
+inBothModes(({ test, repository }) => {
+  test("a user's file is not deleted after the task has set its mode, or moved it", async () => {
+    const run = 'cat a; [ ! -e in.log ] || mv in.log dist/moved; chmod -R a+r dist';
+    const project = repository({ build: cached(run, { outputs: 'dist/**' }) }, { a: '1' });
+    project.write({ 'dist/upload': 'one', 'in.log': 'two' });
+    for (const a of ['2', '3', '4']) {
+      await verdicts(project);
+      project.write({ a });
+    }
+    expect([project.read('dist/upload'), project.read('dist/moved')]).toEqual(['one', 'two']);
+  });
+
+  test('outputs stay if the state file that describes them does', async () => {
+    const run = 'mkdir -p dist; for f in a b; do cmp -s $f $f.log || { cp $f dist; cp $f $f.log; }; done';
+    const project = repository({ build: cached(run, { outputs: ['dist', '!*.log'] }) }, { a: '1', b: '1' });
+    await verdicts(project);
+    project.write({ a: '2' });
+    await verdicts(project);
+    expect([project.read('dist/a'), project.read('dist/b')]).toEqual(['2', '1']);
+  });
+});

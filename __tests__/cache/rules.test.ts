@@ -203,3 +203,10 @@ inBothModes(({ test, repository }) => {
     expect([project.read('dist/a'), project.read('dist/b')]).toEqual(['2', '1']);
   });
 });
+
+test('the log says why a cached task ran', async () => {
+  const project = WIDE.repository({ check: cached('true') }, { a: '1' });
+  await verdicts(project);
+  project.write({ a: '2' });
+  expect((await project.run()).stdout).toMatch(/✓ check \(.*, cache miss: a changed\)/);
+});

@@ -145,3 +145,13 @@ test('affected narrows the legs, and no change leaves none', async () => {
   project.write({ 'packages/ui/index.js': '' });
   expect(targetsOf(await plan())).toEqual(['ui#test', 'web#test']);
 });
+
+test('a plan shows a condition, and that it takes dependents along', async () => {
+  const project = new Project(`
+    setup: { if: "env.NODE == '20'", run: 'true' }
+    test: { needs: setup, run: 'true' }`);
+
+  const { stdout } = await project.cli(['plan']);
+
+  expect(stdout).toContain("only if env.NODE == '20', or else all that needs it is skipped too");
+});

@@ -1,5 +1,5 @@
-// On-demand tasks, which are mostly installs. While one lies dormant, the files that it provides are missing. A record
-// notes what its installs were when it last held, and as long as they are the same, they vouch for those files.
+// Lets a task hit although its on-demand install has not run, so that the installed files which it read are missing.
+// Its record notes the state of each install at its last hit or run. If that is unchanged, so are the missing files.
 import type { Values } from '../execute/values';
 import type { Task } from '../graph/model';
 import { memoize } from '../system/lists';

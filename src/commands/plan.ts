@@ -2,13 +2,14 @@
 import type { Loaded } from '../graph/load';
 import { historyOf, load } from './load';
 import { MACHINE } from '../system/machine';
+import { joinParts } from '../system/format';
 import { ConfigError } from '../system/errors';
 import type { Plan, PlannedTask, Result } from '../report/model';
 import { renderPlanMarkdown, renderPlanText } from '../report/plan';
 import { estimateRun } from '../schedule/forecast/estimate';
 import type { Session } from './session';
 import { dormantProblem } from './dormant';
-import { cacheNotes } from './cache-notes';
+import { cacheNotes } from './predict-cache';
 import { dormantTasks, idleTasks } from '../shard/idle';
 import { type Matrix, matrixOf, matrixProblem } from '../shard/matrix';
 import { type Request, type Split, split } from '../shard/split';
@@ -74,7 +75,11 @@ function describe(
   const noteOn = (id: string): string | undefined => {
     if (skipped.has(id)) return 'named in skip';
     const absence = shards > 1 ? leftOut.get(id) : undefined;
-    return absence === undefined ? notes.get(id) : `in no leg: ${absence}`;
+    if (absence !== undefined) return `in no leg: ${absence}`;
+    const { condition } = graph.get(id);
+    // Unlike a step, a skipped task takes those that need it along.
+    const reach = graph.children(id).length > 0 ? ', or else all that needs it is skipped too' : '';
+    return joinParts([condition && `only if ${condition.source}${reach}`, notes.get(id)]) || undefined;
   };
   const dormant = new Set(
     dormantTasks(graph, new Set([...idleTasks(graph, skipped).reasons.keys(), ...hits])),

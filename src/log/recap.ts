@@ -33,6 +33,7 @@ export function headline(task: TaskReport): string {
       attempts > 0 && formatDuration(task.durationMs),
       status === 'failure' && attempts > 1 && plural(attempts, 'attempt'),
       task.tolerated && 'continue-on-error',
+      status === 'success' && task.cache?.miss !== undefined && `cache miss: ${oneLine(task.cache.miss)}`,
     ],
     ', ',
   );

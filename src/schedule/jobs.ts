@@ -12,7 +12,7 @@ export type State =
   | 'deciding'
   /** On demand, and nothing has asked for it yet. */
   | 'dormant'
-  /** It will run, once the rest of its unit is decided. */
+  /** It will run, once the tasks that `stdin` connects it to are decided too. */
   | 'decided'
   | 'delayed'
   | 'queued'

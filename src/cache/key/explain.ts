@@ -36,7 +36,7 @@ export function differencesOf(before: KeyNode, now: KeyNode): Difference[] {
     }
     for (const name of remaining.keys()) found.push({ kind, name, verb: 'is gone', ancestor });
     if (isExplained || remaining.size > 0) return;
-    // Nothing is stored of a credential's value, so those are the likely ones.
+    // The digests differ, but no field does. A credential's field is stored empty, so those fields are suspected first.
     const hidden = fields.filter(([, hint]) => hint === '');
     const suspects = hidden.length > 0 ? hidden : fields;
     const verb = suspects.length > 1 ? 'may have changed' : 'changed';
@@ -62,7 +62,7 @@ const NAMES_SHOWN = 4;
 
 /** An installed package stands for its files. */
 function inUsersTerms(difference: Difference): Difference {
-  // A key leaves out the result of an ancestor that passed.
+  // A key has a `result` only for an ancestor that did not pass, so "is new" and "is gone" both mean that it changed.
   if (difference.kind === 'group' && difference.name === 'result') return { ...difference, verb: 'changed' };
   const name = difference.kind === 'folder' ? packageOf(difference.name) : undefined;
   return name === undefined ? difference : { ...difference, name, verb: 'changed' };

@@ -78,7 +78,7 @@ export class KnownOutputs {
   /** Whether the task's last files are those of other arguments or variables, such as a build for another platform. */
   isOtherVariant(task: string, variant: string | undefined): boolean {
     const earlier = this.variants.get(task);
-    // Build info describes the files, so they can only stay or go together.
+    // TypeScript's build info lists the other outputs, so it and they must be kept or deleted together.
     return (
       variant !== undefined && earlier !== variant && !this.of(task).some(({ file }) => isBuildInfo(file))
     );

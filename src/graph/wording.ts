@@ -42,7 +42,8 @@ function editDistance(typed: string, name: string): number {
 const NOT_REPLACED = '${{ }} is not replaced here.';
 
 /** What to write in place of the first `${{ }}` in a text. */
-export function placeholderAdvice(text: string): string {
+export function placeholderAdvice(text: string, field?: string): string {
+  if (field === 'name') return `${NOT_REPLACED} A name is plain text, so leave the value out.`;
   const inner = /\$\{\{(.{0,500}?)\}\}/.exec(text)?.[1]?.trim() ?? 'github.sha';
   const key = /^matrix\.([\w-]+)$/.exec(inner)?.[1];
   if (key !== undefined) {

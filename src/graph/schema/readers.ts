@@ -47,7 +47,7 @@ export function scalar<T>(
     read(value, key, source) {
       const text = value.kind === 'text' ? value.text : '';
       const result = value.kind === 'text' ? convert(value) : undefined;
-      if (text.includes('${{')) source.report(value, placeholderAdvice(text));
+      if (text.includes('${{')) source.report(value, placeholderAdvice(text, key));
       else if (text.includes('\0')) source.report(value, `"${key}" cannot hold a NUL character.`);
       else if (result === undefined) source.report(value, mismatch(value, key, expected));
       else return result;

@@ -70,7 +70,10 @@ function inUsersTerms(difference: Difference): Difference {
 
 /** Gives nothing if there are no differences. */
 export function explain(differences: readonly Difference[]): string | undefined {
-  const [first, ...rest] = differences.map(inUsersTerms);
+  const all = differences.map(inUsersTerms);
+  // The folder of a scope, such as `@types`, comes and goes with the packages in it.
+  const named = all.filter(({ kind, name }) => kind !== 'folder' || !/^@[^/]+$/.test(name));
+  const [first, ...rest] = named.length > 0 ? named : all;
   if (!first) return undefined;
   const { kind, name, verb, ancestor } = first;
   const alike = rest.filter(

@@ -61,6 +61,14 @@ describe('observed', () => {
     expect((await project.run()).code).toBe(1);
   });
 
+  test('an install that writes a manifest again as it was is still skipped', async () => {
+    const install = { run: 'text=$(cat a); printf %s "$text" > a', inputs: [], 'on-demand': true };
+    const project = repository({ install, check: cached('true', { needs: 'install' }) }, { a: '1' });
+    await verdicts(project);
+    freshCheckout(project);
+    expect(await verdicts(project)).toEqual({ install: 'on-demand', check: 'hit' });
+  });
+
   test('an install depends on the package that its need has built', async () => {
     const install = {
       needs: 'pack',
@@ -171,6 +179,13 @@ describe('unobserved', () => {
     git(project, 'tag', 'v1');
     await verdicts(project);
     expect(project.read('dist/v')).toBe('v1\n');
+  });
+
+  test('a file that the script only appends to does not count', async () => {
+    const project = repository({ check: cached('echo >> ../count') });
+    project.write({ '.gitignore': 'app\n', 'app/dagrun.yml': project.read('dagrun.yml'), count: '' });
+    await verdicts(project, {}, ['-C', 'app']);
+    expect(await verdicts(project, {}, ['-C', 'app'])).toEqual({ check: 'hit' });
   });
 
   test('an ignored file that the script names counts', async () => {

@@ -112,7 +112,11 @@ export class Inputs {
       const info = checkout.view.info(file);
       if (isMade(file) || (look.found && !info) || !isSource(file)) continue;
       // An install makes the workspace's programs executable, which leaves their contents and this time as they were.
-      if (info?.type === 'file' && isSince(info.mtimeMs, startMs)) throw this.changedMeanwhile(file);
+      if (info?.type === 'file' && isSince(info.mtimeMs, startMs)) {
+        // A `prepare` script may write a manifest again as it was.
+        if (!checkout.repository.holds(file, await checkout.view.content(file, info)))
+          throw this.changedMeanwhile(file);
+      }
       const value = look.found ? (await checkout.contents.valueOf(file)).replace(/^[fx]/, ANY_MODE) : MISSING;
       const entries = [...(look.listed ? checkout.view.entries(file) : [])]
         .filter(([name]) => isSource(`${file}/${name}`) && !isMade(`${file}/${name}`))

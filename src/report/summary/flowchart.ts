@@ -30,7 +30,11 @@ export function flowchart(tasks: readonly TaskView[]): string {
     ({ why }) => why,
   );
   const explained = new Set([...causes.values()].slice(0, MOST_CAUSES).map(([first]) => first));
-  const shown = tasks.map((task) => (explained.has(task) ? task : { ...task, why: undefined }));
+  // A long cause is cut in the middle, which would join two of its paths into one.
+  const shown = tasks.map((task) => ({
+    ...task,
+    why: explained.has(task) ? task.why?.replace(/ \(also .*\)/, '') : undefined,
+  }));
   const arrows = tasks.length <= MOST_UNFOLDED ? arrowsOf(tasks) : undefined;
   if (arrows?.length === 0 && tasks.length > MOST_ACROSS) return '';
   const chart = arrows && arrows.length <= MOST_ARROWS ? withArrows(shown, arrows) : inBands(shown);

@@ -46,7 +46,7 @@ export class Programs {
       programs: nodeOf('programs', fields),
       'ignored files': task.inputs
         ? undefined
-        : await this.ignoredFiles(task, wordsOf(script.replace(/>\s*\S+/g, ''))),
+        : await this.ignoredFiles(task, wordsOf(script.replace(/>+\s*\S+/g, ''))),
       // Most tools of a JavaScript project are scripts for Node, which they do not name.
       'version of Node': await this.nodeVersion(env, folder),
       git: words.includes('git') ? await gitState(this.checkout.repository.top) : undefined,

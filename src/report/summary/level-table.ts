@@ -10,10 +10,14 @@ const MOST_NAMES = 4;
 const MOST_NEEDS = 10;
 
 /** Names a few of the tasks. Where there are more, a family's members count as one: `build` ×54. */
-export function nameSome(tasks: readonly GraphTask[], most = MOST_NAMES): string {
+export function nameSome<T extends GraphTask>(
+  tasks: readonly T[],
+  most = MOST_NAMES,
+  nameOf = ({ id }: T): string => id,
+): string {
   const groups = [...groupBy(tasks, ({ id, family = id }) => (tasks.length > most ? family : id))];
   return listSome(groups, most, ([family, members]) =>
-    members.length === 1 ? code(members[0].id) : `${code(family)}\u00a0×${formatCount(members.length)}`,
+    members.length === 1 ? code(nameOf(members[0])) : `${code(family)}\u00a0×${formatCount(members.length)}`,
   );
 }
 
@@ -71,6 +75,8 @@ export class LevelTable<T extends TaskView> {
       nameSome(
         ids.flatMap((id) => this.tasksById.get(id) ?? []),
         MOST_NEEDS,
+        // With packages' whole names, the last column would not fit on the page.
+        ({ id, shortName }) => (id.includes('#') ? shortName : id),
       );
     const producers = names(task.stdin);
     return {

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
-import { MAX_TASKS } from '../../src/history/format';
+import { MAX_TASKS } from '../../src/history/file';
 import { openHistory } from '../../src/history/history';
 import { identify } from '../../src/github/cache/identity';
 import { temporaryFolder } from '../support/project';

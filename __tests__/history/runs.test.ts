@@ -1,7 +1,7 @@
 // From real processes into the history, and from the history into the next run.
 import fs from 'node:fs';
 import os from 'node:os';
-import { parseHistory, printHistory } from '../../src/history/format';
+import { parseHistory, printHistory } from '../../src/history/file';
 import { CLI, CLEAN_ENV, Project, start } from '../support/project';
 import { several } from '../schedule/support';
 
@@ -75,7 +75,7 @@ onLinux('the CPU and memory of a whole process tree reach the history', async ()
 });
 
 onLinux('tasks that compete for one core are still known to need a core each', async () => {
-  const project = new Project({ 'hog.js': HOG, 'dagrun.yml': several(4, 't', 'node hog.js 600') });
+  const project = new Project({ 'hog.js': HOG, 'dagrun.yml': several(4, 't', 'node hog.js 300') });
   const core = /^Cpus_allowed_list:\s*(\d+)/m.exec(fs.readFileSync('/proc/self/status', 'utf8'))[1];
   const { done } = start(['taskset', '-c', core, process.execPath, CLI], {
     cwd: project.dir,

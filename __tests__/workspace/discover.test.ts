@@ -1,6 +1,5 @@
 import fc from 'fast-check';
 import { discoverWorkspace } from '../../src/workspace/discover';
-import { prependPath } from '../../src/workspace/scripts/environment';
 import { Project } from '../support/project';
 import { edgesOf, packages, workspaceOf } from './fixtures';
 
@@ -47,6 +46,18 @@ describe('manifests', () => {
 
   test('a folder with no manifest is refused', async () => {
     await expect(discover({})).rejects.toThrow('There is no package.json');
+  });
+
+  test("the package manager's own list counts, once for each folder that has a manifest", async () => {
+    const files = {
+      ...workspaceOf({ a: {} }),
+      'pnpm-workspace.yaml': 'packages: [apps/*, apps/web]',
+      'apps/web/package.json': { name: 'web' },
+      'apps/empty/README.md': '',
+    };
+    const names = async (more) => [...(await discover({ ...files, ...more })).packages.keys()];
+    expect(await names({})).toEqual(['web']);
+    expect(await names(workspaceOf({}, { packageManager: 'npm@11.0.0' }))).toEqual(['a']);
   });
 
   test('packages without a name of their own are named after their folder', async () => {
@@ -190,11 +201,5 @@ describe('commands', () => {
     const [{ env }] = workspace.commands(workspace.packages.get('app'), 'build', home());
     expect(env.npm_config_mirror).toBe('plain');
     expect(JSON.stringify(env)).not.toContain('secret');
-  });
-
-  test('on Windows, Path and PATH become one variable', () => {
-    const env = { Path: 'C:\\a;C:\\b', PATH: 'C:\\c', OTHER: 'x' };
-    expect(prependPath(env, ['C:\\bin'], 'win32')).toEqual({ Path: 'C:\\bin;C:\\a;C:\\b;C:\\c', OTHER: 'x' });
-    expect(prependPath({ Path: 'a', PATH: '/b' }, ['/bin'], 'linux')).toEqual({ Path: 'a', PATH: '/bin:/b' });
   });
 });

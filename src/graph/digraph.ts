@@ -1,4 +1,4 @@
-// Finding cycles and paths in any directed graph, without recursion.
+// Finding cycles, paths and connected sets in any directed graph, without recursion.
 
 type Next<T> = (vertex: T) => Iterable<T>;
 
@@ -86,4 +86,31 @@ export function findCycles<T>(vertices: readonly T[], next: Next<T>): T[][] {
     }
     return found;
   });
+}
+
+/** Union-find, with path halving. */
+export class DisjointSets<T> {
+  private readonly parents = new Map<T, T>();
+
+  has(vertex: T): boolean {
+    return this.parents.has(vertex);
+  }
+
+  union(vertices: readonly T[]): void {
+    let root: T | undefined;
+    for (const vertex of vertices) {
+      const own = this.find(vertex);
+      this.parents.set(own, (root ??= own));
+    }
+  }
+
+  find(vertex: T): T {
+    for (let at = vertex; ;) {
+      const parent = this.parents.get(at) ?? at;
+      if (parent === at) return at;
+      const grandparent = this.parents.get(parent) ?? parent;
+      this.parents.set(at, grandparent);
+      at = grandparent;
+    }
+  }
 }

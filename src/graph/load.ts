@@ -5,7 +5,7 @@ import { checkServiceLocks } from './checks/services';
 import { checkStreamCycles, checkStreams, streamGroupsByNode } from './checks/streams';
 import { cutDevCycles, cutsNotice } from './expand/dev-cycles';
 import { expand } from './expand/expand';
-import { link } from './expand/link';
+import { Linker } from './expand/link';
 import type { SourceFiles } from './expand/members';
 import { PackageTasks } from './expand/packages';
 import { toTask } from './expand/task';
@@ -56,7 +56,8 @@ export async function loadGraph(
   const packages = workspace && new PackageTasks(definitions, packageTasks, workspace, source);
   const files = leaves.some(({ spec }) => spec['for-each']) ? await options.files() : undefined;
   const { nodes, names } = expand(definitions, { packages, files }, source);
-  link(nodes, names, source);
+  const linker = new Linker(names, source);
+  for (const node of nodes) linker.link(node);
   const cuts = workspace ? cutDevCycles(nodes) : [];
 
   const groupOf = streamGroupsByNode(nodes);
@@ -65,7 +66,7 @@ export async function loadGraph(
   checkServiceLocks(nodes, source);
   const outputs = nodes.flatMap((node) => checkGlobs(node, source));
   const compiler = new Compiler(names, groupOf, source, () => options.contexts());
-  const tasks = nodes.map((node) => toTask(node, (texts, kind) => compiler.compile(texts, node, kind)));
+  const tasks = nodes.map((node) => toTask(node, compiler));
   const request = readRequest(options, names, source);
   source.throwIfErrors();
 

@@ -9,7 +9,7 @@ import { isPattern, type Names } from './expand/names';
 import type { Source } from './parse/source';
 import { listed, quoted } from './wording';
 
-export interface Request {
+interface Request {
   /** Absent for every task. */
   readonly wanted?: ReadonlySet<string>;
   /** Those of them that were named, not only matched by a pattern. */

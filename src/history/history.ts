@@ -5,13 +5,12 @@ import { messageOf } from '../system/errors';
 import { tagOf } from '../github/cache/identity';
 import type { Remote } from '../github/cache/model';
 import type { TaskReport } from '../report/model';
-import { printHistory } from './format';
-import { HistoryFile } from './local';
+import { HistoryFile, printHistory } from './file';
 import type { Timings } from '../report/timings';
 import { findHistory, shareHistory, type Found } from './shared';
-import { fillGaps, hasChanged, measure, smooth } from './smooth';
+import { combine, hasChanged, measure, smooth } from './smooth';
 
-export interface HistoryOptions {
+interface HistoryOptions {
   readonly stateDirectory: string;
   /** Tells apart the graphs that share a state folder or a job. A report has no graph, and ignores it. */
   readonly scope: string;
@@ -97,10 +96,4 @@ function fileOf({ stateDirectory }: HistoryOptions, series: string): HistoryFile
 
 function alreadyFound(timings: Timings): Found {
   return { current: Promise.resolve(timings), base: Promise.resolve(timings) };
-}
-
-/** For each task, the first timing that any of the histories has. */
-function combine(...histories: readonly Timings[]): Timings {
-  const [first = NONE, ...rest] = histories.filter((history) => history.size > 0);
-  return rest.reduce((all, next) => fillGaps(new Map(all), next), first);
 }

@@ -3,8 +3,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import type { Remote } from '../github/cache/model';
-import { FORMAT_VERSION } from './format';
-import { HistoryFile } from './local';
+import { FORMAT_VERSION, HistoryFile } from './file';
 import type { Timings } from '../report/timings';
 
 export interface Found {

@@ -10,7 +10,7 @@ const SETTLED_RUNS = 3;
 const NOISE = { ms: 500, share: 0.1, cores: 0.5, bytes: 128 * 1024 * 1024 };
 
 /** The timing of each task that ran once and passed, as if this were its only run. */
-export function measure(tasks: readonly TaskReport[], history: Timings = new Map()): Timings {
+export function measure(tasks: readonly TaskReport[], history: Timings): Timings {
   const measured = new Map<string, Timing>();
   for (const task of tasks) {
     const usual = history.get(task.id);
@@ -44,13 +44,14 @@ export function smooth(history: Timings, measured: Timings): Timings {
     const usual = history.get(id);
     next.set(id, usual ? blend(usual, now) : now);
   }
-  return fillGaps(next, history);
+  return combine(next, history);
 }
 
-/** Adds to `timings` the tasks that only `others` has. */
-export function fillGaps(timings: Map<string, Timing>, others: Timings): Timings {
-  for (const [id, timing] of others) if (!timings.has(id)) timings.set(id, timing);
-  return timings;
+/** For each task, the first timing that any of the histories has. */
+export function combine(...histories: readonly Timings[]): Timings {
+  const all = new Map<string, Timing>();
+  for (const history of histories) for (const [id, timing] of history) if (!all.has(id)) all.set(id, timing);
+  return all;
 }
 
 function blend(usual: Timing, now: Timing): Timing {

@@ -1,4 +1,5 @@
 // The smallest parts that a graph can be split into without changing what it does.
+import { DisjointSets } from '../graph/digraph';
 import type { Graph } from '../graph/graph';
 import { parentsOf, type Task } from '../graph/model';
 import { streamGroups } from '../graph/stream-groups';
@@ -35,7 +36,7 @@ export function bundlesOf(graph: Graph, wanted: readonly Task[], runs: (task: Ta
     constraints.push({ tasks: [target, ...pinned], words: `The cancelling of ${quoted(target.id)}` });
   }
 
-  const bound = new DisjointSets();
+  const bound = new DisjointSets<Task>();
   for (const { tasks: tied } of constraints) bound.union(tied);
   for (const task of graph.ordered) if (bound.has(task)) bound.union([task, ...childrenOf(task)]);
   for (const [target, others] of cancellers)
@@ -126,31 +127,4 @@ function streamConstraints(
     const [first, second] = exits;
     return first && second ? { tasks: group, words: `The stream of ${quoted(first.id)}` } : [];
   });
-}
-
-/** Union-find, with path halving. */
-class DisjointSets {
-  private readonly parents = new Map<Task, Task>();
-
-  has(task: Task): boolean {
-    return this.parents.has(task);
-  }
-
-  union(tasks: readonly Task[]): void {
-    let root: Task | undefined;
-    for (const task of tasks) {
-      const own = this.find(task);
-      this.parents.set(own, (root ??= own));
-    }
-  }
-
-  find(task: Task): Task {
-    for (let at = task; ;) {
-      const parent = this.parents.get(at) ?? at;
-      if (parent === at) return at;
-      const grandparent = this.parents.get(parent) ?? parent;
-      this.parents.set(at, grandparent);
-      at = grandparent;
-    }
-  }
 }

@@ -67,9 +67,7 @@ export class Costs {
     const { timings, concurrency, machine, skipped } = this.expectations;
     const tasks = this.graph.tasks.filter(({ id }) => ids.has(id));
     const leg = new Graph(
-      tasks.map((task) =>
-        task.cancels.length === 0 ? task : { ...task, cancels: task.cancels.filter((id) => ids.has(id)) },
-      ),
+      tasks.map((task) => ({ ...task, cancels: task.cancels.filter((id) => ids.has(id)) })),
     );
     // The leg orders its tasks before it knows of any cache hits.
     const policy = makePolicy(leg, timings, concurrency, machine, skipped);

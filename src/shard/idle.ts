@@ -4,7 +4,7 @@ import type { Graph } from '../graph/graph';
 import { isJoin } from '../graph/model';
 import { quoted } from '../graph/wording';
 
-export interface Idle {
+interface Idle {
   /** By id, why the task does not run. */
   readonly reasons: ReadonlyMap<string, string>;
   /** Delayed tasks that an idle one cancels. In a leg, which lacks that one, they would go off. */

@@ -2,7 +2,7 @@
 import { ConfigError } from '../system/errors';
 import { formatCount } from '../system/format';
 
-export interface MatrixLeg {
+interface MatrixLeg {
   readonly shard: number;
   readonly targets: string;
   /** The plan's own `skip`, if it had one. */

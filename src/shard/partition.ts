@@ -1,4 +1,4 @@
-// Three quick ways to divide bundles among legs. They compare sums of work, and simulate nothing.
+// Divides bundles among legs in three quick ways, and chooses by running the legs on a simulated clock.
 import type { Graph } from '../graph/graph';
 import { parentsOf, type Task } from '../graph/model';
 import { groupBy, maxBy, sum } from '../system/lists';
@@ -9,6 +9,12 @@ import type { Costs } from './costs';
 const MAX_STEPS = 3_000_000;
 const SEARCH_ROUNDS = 8;
 
+interface Assignment {
+  /** All that the leg runs, prerequisites included. */
+  readonly ids: Set<string>;
+  readonly expectedMs: number;
+}
+
 interface Load {
   readonly ids: Set<string>;
   workMs: number;
@@ -17,8 +23,23 @@ interface Load {
 const emptyLoad = (): Load => ({ ids: new Set(), workMs: 0 });
 const idsOf = ({ tasks }: Bundle): string[] => tasks.map(({ id }) => id);
 
-/** Each method gives the tasks of each leg, prerequisites included. */
-export class Partitioner {
+/** Gives at most `count` legs, none of them empty. */
+export function balance(graph: Graph, bundles: readonly Bundle[], costs: Costs, count: number): Assignment[] {
+  const partitioner = new Partitioner(graph, bundles, costs, count);
+  const partitions = [partitioner.longestFirst(), partitioner.bySharedNeeds(), partitioner.roundRobin()];
+  const simulated = partitions.map((legs) =>
+    legs
+      .filter((ids) => ids.size > 0)
+      .map((ids) => ({ ids, expectedMs: costs.legMs(ids) }))
+      .sort((a, b) => b.expectedMs - a.expectedMs),
+  );
+  const slowestMs = ([slowest]: Assignment[]): number => slowest?.expectedMs ?? 0;
+  const machineMs = (legs: Assignment[]): number => sum(legs, ({ expectedMs }) => expectedMs);
+  return simulated.sort((a, b) => slowestMs(a) - slowestMs(b) || machineMs(a) - machineMs(b))[0] ?? [];
+}
+
+/** Each method gives the tasks of each leg, prerequisites included. They only compare sums of work. */
+class Partitioner {
   private readonly workMs: ReadonlyMap<string, number>;
   private steps = 0;
 

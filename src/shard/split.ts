@@ -2,13 +2,13 @@
 import type { Graph } from '../graph/graph';
 import { isJoin, type Task } from '../graph/model';
 import { quoted } from '../graph/wording';
-import { balance } from './balance';
 import { bottleneck } from './bottleneck';
 import { bundlesOf, ownTasks, withCancellers } from './bundles';
 import { Costs, type Expectations } from './costs';
 import { idleTasks } from './idle';
+import { balance } from './partition';
 
-export interface Leg {
+interface Leg {
   /** All that it runs, in graph order. */
   readonly tasks: readonly string[];
   /** The fewest ids that select exactly those tasks. */

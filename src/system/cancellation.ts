@@ -1,10 +1,11 @@
 // Turns signals into deadlines. To cancel a step, the runner sends SIGINT and kills it ten seconds later.
 import { setImmediate } from 'node:timers/promises';
 import { uptimeMs } from './clock';
-import { EXTRA_CANCEL_SIGNALS } from './windows';
+import { WINDOWS } from './windows';
 
 export const CANCELLED_EXIT_CODE = 130;
-export const CANCEL_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', ...EXTRA_CANCEL_SIGNALS] as const;
+/** The last is what the runner sends after Ctrl+C on Windows, and what Ctrl+\ sends elsewhere. */
+const CANCEL_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', WINDOWS ? 'SIGBREAK' : 'SIGQUIT'] as const;
 
 const ABANDON_AFTER_MS = 5000;
 const EXIT_AFTER_MS = 6500;

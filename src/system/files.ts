@@ -36,8 +36,8 @@ export function removeFile(file: string): void {
   ifThere(() => fs.unlinkSync(file));
 }
 
-export function withFile<T>(file: string, flags: string, use: (descriptor: number) => T, mode?: number): T {
-  const descriptor = fs.openSync(file, flags, mode);
+export function withFile<T>(file: string, flags: string, use: (descriptor: number) => T): T {
+  const descriptor = fs.openSync(file, flags);
   try {
     return use(descriptor);
   } finally {
@@ -45,17 +45,12 @@ export function withFile<T>(file: string, flags: string, use: (descriptor: numbe
   }
 }
 
-/** Nobody ever sees half of the file. If `content` is a function, it may throw to leave things as they were. */
-export function writeAtomically(
-  file: string,
-  content: string | Uint8Array | ((descriptor: number) => void),
-  mode?: number,
-): void {
+/** Nobody ever sees half of the file. */
+export function writeAtomically(file: string, content: string | Uint8Array, mode?: number): void {
   const draft = `${file}.${randomUUID()}.tmp`;
   fs.mkdirSync(path.dirname(file), { recursive: true });
   try {
-    if (typeof content === 'function') withFile(draft, 'wx', content, mode);
-    else fs.writeFileSync(draft, content, { flag: 'wx', mode });
+    fs.writeFileSync(draft, content, { flag: 'wx', mode });
     fs.renameSync(draft, file);
   } catch (error) {
     removeFile(draft);

@@ -1,9 +1,8 @@
 // The one way that dagrun runs git. Worker threads call it too, so it installs no signal handlers.
 import { spawn } from 'node:child_process';
-import path from 'node:path';
 import { messageOf } from './errors';
 import { realPathOf } from './files';
-import { within } from './paths';
+import { within, withParents } from './paths';
 import { findProgram } from './programs';
 import type { Variables } from './variables';
 import { killTree, WINDOWS } from './windows';
@@ -80,14 +79,7 @@ function safeDirectoryFlags(cwd: string): string[] {
   const { GITHUB_ACTIONS, GITHUB_WORKSPACE } = process.env;
   const workspace = GITHUB_ACTIONS === 'true' && GITHUB_WORKSPACE && realPathOf(GITHUB_WORKSPACE);
   if (!workspace) return [];
-  const flags: string[] = [];
-  for (
-    let folder = realPathOf(cwd);
-    folder && within(workspace, folder);
-    folder = path.posix.dirname(folder)
-  ) {
-    flags.push('-c', `safe.directory=${folder}`);
-    if (folder === workspace) break;
-  }
-  return flags;
+  return withParents(realPathOf(cwd) ?? '.')
+    .filter((folder) => within(workspace, folder))
+    .flatMap((folder) => ['-c', `safe.directory=${folder}`]);
 }

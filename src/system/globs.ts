@@ -1,14 +1,15 @@
 // `inputs` and `outputs`. A glob that matches a folder matches all that is in it.
 import path from 'node:path';
 import picomatch from 'picomatch';
+import { memoize } from './lists';
 import { nameOf, relativeTo, slashed, within } from './paths';
 
 export interface Rule {
   readonly text: string;
   readonly negated: boolean;
-  /** The path before the first wildcard. */
+  /** The absolute path before the first wildcard. */
   readonly base: string;
-  /** The rest. */
+  /** The rest, which is empty if there is no wildcard. */
   readonly glob: string;
 }
 
@@ -17,8 +18,7 @@ const matchers = new Map<string, picomatch.Matcher>();
 function covers({ base, glob }: Rule, file: string): boolean {
   if (!within(base, file)) return false;
   if (glob === '' || glob === '**') return true;
-  const matcher = matchers.get(glob) ?? picomatch([glob, `${glob}/**`], { dot: true });
-  matchers.set(glob, matcher);
+  const matcher = memoize(matchers, glob, () => picomatch([glob, `${glob}/**`], { dot: true }));
   return file !== base && matcher(relativeTo(base, file));
 }
 

@@ -17,12 +17,7 @@ export type Some<T> = [T, ...T[]];
 
 export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, Some<T>> {
   const groups = new Map<K, Some<T>>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
+  for (const item of items) append<K, T>(groups, keyOf(item), item);
   return groups;
 }
 

@@ -9,6 +9,11 @@ export function parentOf(file: string): string {
   return path.posix.dirname(file);
 }
 
+/** The path and each folder above it, nearest first. The topmost, `/` or `.`, is left out. */
+export function withParents(file: string): string[] {
+  return file === parentOf(file) ? [] : [file, ...withParents(parentOf(file))];
+}
+
 export function nameOf(file: string): string {
   return file.slice(file.lastIndexOf('/') + 1);
 }

@@ -15,7 +15,7 @@ export function findProgram(name: string, env: Variables, directory = '.'): stri
 }
 
 /** False also for a file in a folder that may not be entered. */
-export function isProgram(file: string): boolean {
+function isProgram(file: string): boolean {
   const stat = fs.existsSync(file) ? fs.statSync(file, { throwIfNoEntry: false }) : undefined;
   return stat !== undefined && stat.isFile() && (WINDOWS || (stat.mode & 0o111) !== 0);
 }

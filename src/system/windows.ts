@@ -88,6 +88,3 @@ export function findGitBashProcesses(
     child.stdin?.on('error', () => undefined).end(`PATH=/usr/bin:/bin${LIST_MARKED_GROUPS}\n`);
   });
 }
-
-/** What the runner sends after Ctrl+C on Windows, and what Ctrl+\ sends elsewhere. */
-export const EXTRA_CANCEL_SIGNALS: readonly NodeJS.Signals[] = WINDOWS ? ['SIGBREAK'] : ['SIGQUIT'];

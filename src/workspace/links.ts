@@ -3,7 +3,7 @@ import path from 'node:path';
 import satisfies from 'semver/functions/satisfies';
 import validRange from 'semver/ranges/valid';
 import { groupBy } from '../system/lists';
-import { slashed } from '../system/paths';
+import { slashed, withParents } from '../system/paths';
 import type { Variables } from '../system/variables';
 import { fieldsOf, textOf, variablesOf } from './files';
 import { DEPENDENCY_FIELDS, readLockfile, type Locked } from './lockfile';
@@ -69,9 +69,9 @@ export class Links {
       // Paths start at the root in an override, and after `workspace:` for Yarn and (without a leading dot) Bun.
       const workspacePathAtRoot = manager === 'berry' || (manager === 'bun' && !folder.startsWith('.'));
       const atRoot = override !== undefined || (workspacePathAtRoot && specifier.startsWith('workspace:'));
-      return this.containing(
-        slashed(path.relative(root, path.resolve(root, atRoot ? '.' : from.directory, folder))),
-      );
+      const target = slashed(path.relative(root, path.resolve(root, atRoot ? '.' : from.directory, folder)));
+      // A path such as `link:../lib/dist` may lead inside a package.
+      return withParents(target).flatMap((parent) => this.byDirectory.get(parent) ?? [])[0];
     }
 
     const [, protocol, alias = name, range = ''] =
@@ -128,15 +128,6 @@ export class Links {
       if (manager === 'npm' && (range === '*' || range === '')) return true;
     }
     return satisfies(version ?? '', range, { loose: true });
-  }
-
-  /** The package that holds a folder, since a path such as `link:../lib/dist` may lead inside one. */
-  private containing(directory: string): NamedMember | undefined {
-    for (let folder = directory; folder !== path.posix.dirname(folder); folder = path.posix.dirname(folder)) {
-      const member = this.byDirectory.get(folder);
-      if (member) return member;
-    }
-    return undefined;
   }
 }
 

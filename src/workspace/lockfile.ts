@@ -1,6 +1,7 @@
 // What a lockfile says of one dependency. A locked dependency stays fetched or linked, even where a fresh install
 // would now choose otherwise. Yarn 1 and Bun decide from the manifests every time.
 import path from 'node:path';
+import { withParents } from '../system/paths';
 import { fieldsOf, readFile, textOf, type Fields } from './files';
 import { LOCKFILES, type Manager, type Project } from './project';
 
@@ -40,11 +41,10 @@ function parseNpmLock(text: string): Locked | undefined {
   return (directory, name, specifier) => {
     if (!DEPENDENCY_FIELDS.some((field) => fieldsOf(entry(directory)[field])[name] === specifier))
       return undefined;
-    for (let folder = directory; ; folder = path.posix.dirname(folder)) {
-      const key = path.posix.join(folder, 'node_modules', name);
-      if (key in entries) return entry(key).link === true ? textOf(entry(key).resolved) : false;
-      if (folder === '.') return undefined;
-    }
+    const key = [...withParents(directory), '.']
+      .map((folder) => path.posix.join(folder, 'node_modules', name))
+      .find((each) => each in entries);
+    return key && (entry(key).link === true ? textOf(entry(key).resolved) : false);
   };
 }
 

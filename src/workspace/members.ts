@@ -3,6 +3,7 @@ import path from 'node:path';
 import picomatch from 'picomatch';
 import { globSync } from 'tinyglobby';
 import { ConfigError } from '../system/errors';
+import { groupBy } from '../system/lists';
 import { fieldsOf, readJson, stringsOf, textOf, type Fields } from './files';
 import type { Manager, Member, Project } from './project';
 
@@ -86,22 +87,16 @@ function splitPatterns(
 function nameMembers(manager: Manager, members: readonly Member[]): NamedMember[] {
   const nameOf = ({ directory, manifest }: Member): string =>
     textOf(manifest.name) ?? (manager === 'npm' ? nameFromFolder(directory) : directory);
-  const first = new Map<string, Member>();
-  const shared = new Set<string>();
-  for (const member of members) {
-    const name = nameOf(member);
-    const other = first.get(name);
-    if (!other) first.set(name, member);
-    else if (manager === 'pnpm') shared.add(name);
-    else {
-      throw new ConfigError(
-        `Two workspace packages are named "${name}": ${other.directory} and ${member.directory}. Rename one.`,
-      );
-    }
+  const byName = groupBy(members, nameOf);
+  for (const [name, [first, second]] of byName) {
+    if (!second || manager === 'pnpm') continue;
+    throw new ConfigError(
+      `Two workspace packages are named "${name}": ${first.directory} and ${second.directory}. Rename one.`,
+    );
   }
   return members.map((member) => ({
     ...member,
-    name: shared.has(nameOf(member)) ? member.directory : nameOf(member),
+    name: byName.get(nameOf(member))?.length === 1 ? nameOf(member) : member.directory,
   }));
 }
 

@@ -14,7 +14,7 @@ import { quoted } from '../wording';
 const ROOT = slashed(path.resolve('/~root~'));
 
 /** One positive glob in a task's `outputs`. */
-export interface Output {
+interface Output {
   readonly node: TaskNode;
   readonly written: Text;
   /** All the outputs of its task, since an exclusion among them may take files away from this one. */

@@ -1,9 +1,9 @@
 // Tasks that `stdin` connects start together and run side by side. These checks find what cannot work then.
+import { groupBy } from '../../system/lists';
 import { spanOf } from '../schema/definitions';
 import type { TaskNode } from '../expand/node';
 import type { Key } from '../schema/fields';
 import { findCycles } from '../digraph';
-import type { Limit } from '../model';
 import type { Source, Span } from '../parse/source';
 import { streamGroups } from '../stream-groups';
 import { listed, quoted } from '../wording';
@@ -79,16 +79,14 @@ function checkLocks(group: Group, source: Source): void {
 }
 
 function checkLimits(group: Group, source: Source): void {
-  const uses = new Map<string, { limit: Limit; count: number }>();
-  for (const limit of group.flatMap(({ settings }) => settings.limits)) {
-    uses.set(limit.name, { limit, count: (uses.get(limit.name)?.count ?? 0) + 1 });
-  }
+  const limits = group.flatMap(({ settings }) => settings.limits);
   const [edge] = group.flatMap(({ stdin }) => [...stdin.values()]);
-  for (const { limit, count } of uses.values()) {
-    if (count <= limit.size) continue;
+  for (const uses of groupBy(limits, ({ name }) => name).values()) {
+    const [limit] = uses;
+    if (uses.length <= limit.size) continue;
     source.report(
       edge?.at,
-      `This stream runs ${count} members of ${quoted(limit.name)} together, but its "max-parallel" is ${limit.size}.`,
+      `This stream runs ${uses.length} members of ${quoted(limit.name)} together, but its "max-parallel" is ${limit.size}.`,
     );
   }
 }

@@ -2,7 +2,7 @@ import { parentNodes, type TaskNode } from './node';
 import { shortestPath, stronglyConnected, edgesWithin } from '../digraph';
 import { listed } from '../wording';
 
-export interface Cut {
+interface Cut {
   readonly task: string;
   readonly need: string;
 }

@@ -1,18 +1,13 @@
 import picomatch from 'picomatch';
 import { messageOf } from '../../system/errors';
-import { Globs } from '../../system/globs';
+import { Globs, type Rule } from '../../system/globs';
 import type { Source } from '../parse/source';
 import type { Text } from '../parse/tree';
 import { quoted } from '../wording';
 
 /** One pattern of `inputs`, `outputs` or `for-each`. */
-export interface Pattern {
+export interface Pattern extends Rule {
   readonly written: Text;
-  readonly negated: boolean;
-  /** The absolute path before the first wildcard. */
-  readonly base: string;
-  /** The rest, which is empty if there is no wildcard. */
-  readonly glob: string;
 }
 
 export interface ParsedGlobs {
@@ -44,12 +39,6 @@ export function parseGlobs(
     return [];
   });
   if (patterns.length < texts.length) return undefined;
-  return {
-    patterns,
-    globs: new Globs(
-      directory,
-      texts.map(({ text }) => text),
-      root,
-    ),
-  };
+  const all = texts.map(({ text }) => text);
+  return { patterns, globs: new Globs(directory, all, root) };
 }

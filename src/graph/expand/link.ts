@@ -1,4 +1,5 @@
 // Resolves the ids in `needs`, `stdin` and `cancels` to plain tasks.
+import { memoize } from '../../system/lists';
 import type { TaskNode, Edge, Need } from './node';
 import { LIMITS, theLimit } from '../limits';
 import { isPattern, type Names } from './names';
@@ -24,12 +25,7 @@ export function membersFor(from: TaskNode, id: string, names: Names): readonly T
   return own ?? names.get(id);
 }
 
-export function link(nodes: readonly TaskNode[], names: Names, source: Source): void {
-  const linker = new Linker(names, source);
-  for (const node of nodes) linker.link(node);
-}
-
-class Linker {
+export class Linker {
   private readonly linksOfLeftOut = new Map<TaskNode, readonly Link[]>();
   private readonly upstreamLinksOfLeftOut = new Map<TaskNode, readonly Link[]>();
   private readonly patternLinks = new Map<Need, readonly Link[]>();
@@ -108,12 +104,10 @@ class Linker {
   /** The links of a left-out node. It is the same array each time, so that the caller can mark it as followed. */
   private linksBeyond({ to, at, upstream }: Link): readonly Link[] {
     const known = upstream === undefined ? this.linksOfLeftOut : this.upstreamLinksOfLeftOut;
-    const links = known.get(to) ?? [
+    return memoize(known, to, () => [
       ...this.links(to),
       ...(upstream === undefined ? [] : this.upstream(to, upstream, at)),
-    ];
-    known.set(to, links);
-    return links;
+    ]);
   }
 
   private links(node: TaskNode): Link[] {
@@ -128,9 +122,7 @@ class Linker {
     const resolve = (): Link[] => this.resolve(node, need.name, 'needs', this.names.get(need.owner));
     if (node.package || !isPattern(need.name.text)) return resolve();
     // Every member of a matrix or a group gets the same answer. Finding it anew for each would be quadratic.
-    const links = this.patternLinks.get(need) ?? resolve();
-    this.patternLinks.set(need, links);
-    return links;
+    return memoize(this.patternLinks, need, resolve);
   }
 
   /** @param own the task's own members, which a pattern never matches */
@@ -139,14 +131,11 @@ class Linker {
     let ids = this.names.matching(name.text);
     if (node.package && isPattern(name.text) && !name.text.includes('#')) {
       // `*build` means this package's, though it also matches the id of every other package's.
-      ids = ids.filter(
-        (id) =>
-          !this.names
-            .get(id)
-            .some(
-              (member) => member.package && id !== member.family && id.startsWith(`${member.package.name}#`),
-            ),
-      );
+      const isMemberId = (id: string): boolean =>
+        this.names
+          .get(id)
+          .some(({ package: pkg, family }) => pkg && id !== family && id.startsWith(`${pkg.name}#`));
+      ids = ids.filter((id) => !isMemberId(id));
     }
     let found = ids.flatMap((id) => membersFor(node, id, this.names));
     if (isPattern(name.text)) {

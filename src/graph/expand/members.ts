@@ -98,19 +98,12 @@ export class Members {
     text: string | undefined,
     combination: Combination,
   ): string | undefined {
-    return (
-      text &&
-      this.substitute(
-        definition,
-        text,
-        spanOf(definition, 'working-directory'),
-        new Map(matrixVariables(combination)),
-      )
-    );
+    const at = spanOf(definition, 'working-directory');
+    return text && this.substitute(definition, text, at, matrixVariables(combination));
   }
 
   private globs(definition: Definition, globs: readonly Text[], combination: Combination): Text[] {
-    const variables = new Map(matrixVariables(combination));
+    const variables = matrixVariables(combination);
     const found = definition.spec['for-each'] && variables.get('MATRIX_PATH');
     if (found) variables.set('MATRIX_PATH', escapeGlob(found));
     return globs.map((glob) => ({ ...glob, text: this.substitute(definition, glob.text, glob, variables) }));

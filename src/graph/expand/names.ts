@@ -1,3 +1,4 @@
+import { memoize } from '../../system/lists';
 import type { TaskNode } from './node';
 import { LIMITS, theLimit } from '../limits';
 import type { Source } from '../parse/source';
@@ -49,8 +50,7 @@ export class Names {
   /** The ids that an id or a pattern names. */
   matching(name: string): readonly string[] {
     if (!isPattern(name)) return this.has(name) ? [name] : [];
-    const ids = this.matches.get(name) ?? [...this.members.keys()].filter(wildcard(name));
-    this.matches.set(name, ids);
+    const ids = memoize(this.matches, name, () => [...this.members.keys()].filter(wildcard(name)));
     if (this.matches.size > LIMITS.patterns)
       this.source.abort(undefined, `More than ${theLimit('patterns')} different patterns hold a "*".`);
     return ids;
@@ -58,12 +58,10 @@ export class Names {
 
   /** Completes a sentence such as `"needs" names …`. Cached, since every member of a matrix repeats the typo. */
   unknown(name: string): string {
-    const explanation =
-      this.explanations.get(name) ??
-      (isPattern(name)
+    return memoize(this.explanations, name, () =>
+      isPattern(name)
         ? `${quoted(name)}, which matches no task.`
-        : `${quoted(name)}, which is not a task.${didYouMean(name, this.members.keys())}`);
-    this.explanations.set(name, explanation);
-    return explanation;
+        : `${quoted(name)}, which is not a task.${didYouMean(name, this.members.keys())}`,
+    );
   }
 }

@@ -64,10 +64,8 @@ export function directoryOf(
   return pkg && !path.isAbsolute(directory) ? path.posix.join(pkg.directory, directory) : directory;
 }
 
-export type DescendsFrom = (node: TaskNode, ancestor: TaskNode) => boolean;
-
 /** The test remembers each path it finds, so that a long chain in which every task asks about the first is walked once. */
-export function ancestryTest(): DescendsFrom {
+export function ancestryTest(): (node: TaskNode, ancestor: TaskNode) => boolean {
   const knownDescendants = new Map<TaskNode, Set<TaskNode>>();
   return (node, ancestor) => {
     if (node.needs.has(ancestor)) return true;

@@ -1,15 +1,13 @@
 // From a checked node to the task that the rest of dagrun sees.
 import { directoryOf, type TaskNode } from './node';
+import type { Compiler } from '../expressions/compile';
 import { matrixVariables } from '../schema/matrix';
 import type { Expression, Task } from '../model';
 import type { Text } from '../parse/tree';
 
 const READY_TIMEOUT_MS = 120_000;
 
-/** Makes one expression out of texts that must all hold. Gives undefined after reporting a mistake. */
-export type Compile = (texts: readonly Text[], kind: 'if' | 'from') => Expression | undefined;
-
-export function toTask(node: TaskNode, compile: Compile): Task {
+export function toTask(node: TaskNode, compiler: Compiler): Task {
   const { id, name, family, settings } = node;
   const { spec } = node.definition;
   return {
@@ -22,11 +20,11 @@ export function toTask(node: TaskNode, compile: Compile): Task {
     package: node.package?.name,
     shell: settings.shell,
     directory: directoryOf(node),
-    env: environment(node, compile),
+    env: environment(node, compiler),
     priority: spec.priority,
     timeoutMs: spec.timeout ?? spec['timeout-minutes'],
     continueOnError: spec['continue-on-error'] ?? false,
-    condition: settings.conditions.length > 0 ? compile(settings.conditions, 'if') : undefined,
+    condition: settings.conditions.length > 0 ? compiler.compile(settings.conditions, node, 'if') : undefined,
     retry: spec.retry?.count ? spec.retry : undefined,
     delayMs: spec.delay ?? 0,
     cancels: [...new Set(node.cancels.map(idOf))],
@@ -47,16 +45,14 @@ export function toTask(node: TaskNode, compile: Compile): Task {
   };
 }
 
-function environment(node: TaskNode, compile: Compile): Task['env'] {
-  const pairs: [string, string | Expression][] = node.combination ? matrixVariables(node.combination) : [];
-  if (node.package) pairs.push(['DAGRUN_PACKAGE', node.package.name]);
+function environment(node: TaskNode, compiler: Compiler): Task['env'] {
+  const env = new Map<string, string | Expression>(node.combination && matrixVariables(node.combination));
+  if (node.package) env.set('DAGRUN_PACKAGE', node.package.name);
   for (const [name, value] of node.settings.env) {
-    pairs.push([
-      name,
-      typeof value === 'string' ? value : ((value.from && compile([value.from], 'from')) ?? ''),
-    ]);
+    if (typeof value === 'string') env.set(name, value);
+    else if (value.from) env.set(name, compiler.compile([value.from], node, 'from') ?? '');
   }
-  return Object.fromEntries(pairs);
+  return Object.fromEntries(env);
 }
 
 const idOf = ({ id }: TaskNode): string => id;

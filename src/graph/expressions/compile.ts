@@ -29,6 +29,7 @@ export class Compiler {
     private readonly contexts: () => Contexts,
   ) {}
 
+  /** Makes one expression out of texts that must all hold. Gives undefined after reporting a mistake. */
   compile(texts: readonly Text[], node: TaskNode, kind: 'if' | 'from'): Expression | undefined {
     const parts = texts.flatMap((text) => this.parse(text) ?? []);
     if (parts.length < texts.length) return undefined;

@@ -57,10 +57,7 @@ export class Source {
   }
 
   lineNumber(offset: number): number {
-    let line = 1;
-    for (let at = this.text.indexOf('\n'); at !== -1 && at < offset; at = this.text.indexOf('\n', at + 1))
-      line++;
-    return line;
+    return this.text.slice(0, offset).split('\n').length;
   }
 
   private problems(): Problem[] {
@@ -73,7 +70,7 @@ export class Source {
   private position({ start, end }: Span): Position {
     const line = this.lineAround(start);
     return {
-      ...(this.file !== undefined && { file: this.file }),
+      file: this.file,
       line: this.lineNumber(start),
       column: start - line.start + 1,
       length: Math.max(1, Math.min(end, line.end) - start),

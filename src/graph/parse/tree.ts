@@ -22,7 +22,7 @@ export interface Text extends Span {
   readonly plain: boolean;
 }
 
-export interface List extends Span {
+interface List extends Span {
   readonly kind: 'list';
   readonly items: readonly Value[];
 }

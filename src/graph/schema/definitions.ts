@@ -113,7 +113,7 @@ class DefinitionReader {
   }
 
   private spec(id: Text, value: Value): Spec {
-    const bare = { written: NOTHING, hasErrors: false };
+    const bare = { written: new Map<string, Pair>(), hasErrors: false };
     if (isBlank(value)) return bare;
     if (value.kind === 'list' && this.source.text.charAt(value.start) !== '[') {
       this.source.report(
@@ -156,8 +156,6 @@ class DefinitionReader {
     return { id, spec, members: this.tasks(nested) };
   }
 }
-
-const NOTHING: Mapping['entries'] = new Map();
 
 function idProblem(id: string): string | undefined {
   const invisible = /[^\S ]|[^ -~\xa0-\uffff]|[\u200B\u2060]/.exec(id)?.[0];

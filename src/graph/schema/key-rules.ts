@@ -64,7 +64,7 @@ function checkTask(definition: Definition, source: Source): void {
   for (const [key, other, advice] of CONFLICTS) {
     if (spec[key] && spec[other]) report(key, `"${key}" cannot go with "${other}". ${advice}`);
   }
-  if (spec['for-each'] && spec.matrix?.some((each) => new Map(matrixVariables(each)).has('MATRIX_PATH')))
+  if (spec['for-each'] && spec.matrix?.some((each) => matrixVariables(each).has('MATRIX_PATH')))
     report(
       'for-each',
       '"for-each" sets MATRIX_PATH, so the matrix cannot have the key "path". Rename that key.',

@@ -166,11 +166,10 @@ export function toData(value: Value): unknown {
     : (parseBoolean(value.text) ?? value.text);
 }
 
-export function matrixVariables({ values }: Combination): [string, string][] {
-  return [...values].map(([key, value]) => [
-    matrixVariable(key),
-    value.kind === 'text' ? value.text : JSON.stringify(toData(value)),
-  ]);
+export function matrixVariables({ values }: Combination): Map<string, string> {
+  const textOf = (value: Value): string =>
+    value.kind === 'text' ? value.text : JSON.stringify(toData(value));
+  return new Map([...values].map(([key, value]) => [matrixVariable(key), textOf(value)]));
 }
 
 /** Gives each combination an id that is unique and can be named in `targets`. */

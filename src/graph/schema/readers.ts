@@ -170,7 +170,7 @@ export function shortOrLong<S, L>(short: Reader<S>, long: Reader<L>): Reader<S |
 export function dictionary<T>(
   expected: string,
   item: Reader<T>,
-  keyProblem?: (key: string) => string | undefined,
+  keyProblem: (key: string) => string | undefined,
 ): Reader<Map<string, T>> {
   return {
     schema: { type: ['object', 'null'], additionalProperties: item.schema },
@@ -182,7 +182,7 @@ export function dictionary<T>(
         return undefined;
       }
       for (const [name, entry] of value.entries) {
-        const problem = keyProblem?.(name);
+        const problem = keyProblem(name);
         if (problem) source.report(entry.key, problem);
         const result = item.read(entry.value, name, source);
         if (result !== undefined) results.set(name, result);

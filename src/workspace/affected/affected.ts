@@ -7,13 +7,13 @@ import { realPathOf } from '../../system/files';
 import { joinParts, plural } from '../../system/format';
 import { Globs } from '../../system/globs';
 import { append } from '../../system/lists';
-import { nameOf, parentOf, relativeTo, slashed, within } from '../../system/paths';
+import { nameOf, relativeTo, slashed, within, withParents } from '../../system/paths';
 import type { Variables } from '../../system/variables';
 import { isInert } from '../inert-files';
 import { findBase, SelectAll } from './base';
 import { readChanges, type Changes } from './changes';
 
-export interface Affected {
+interface Affected {
   /** Absent when everything is selected. */
   readonly packages?: ReadonlySet<string>;
   readonly notice: string;
@@ -157,8 +157,4 @@ class PackageSelection {
       inputs.bases.some((base) => this.inAffectedPackage(base))
     );
   }
-}
-
-function withParents(file: string): string[] {
-  return file === parentOf(file) ? [] : [file, ...withParents(parentOf(file))];
 }

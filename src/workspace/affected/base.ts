@@ -1,13 +1,13 @@
 // The commit that `affected` compares with, fetched if the clone lacks it.
 import type { Variables } from '../../system/variables';
 import { readPayload } from '../../github/payload';
-import { git, type GitResult } from '../../system/git';
+import { git } from '../../system/git';
 import { textOf } from '../files';
 
 /** The change cannot be narrowed to some packages. The message completes "Every package is selected, because". */
 export class SelectAll extends Error {}
 
-export interface Base {
+interface Base {
   readonly commit: string;
   /** What to call it in a sentence. */
   readonly label: string;
@@ -46,7 +46,7 @@ export async function findBase(
 }
 
 class Clone {
-  /** What git said when it last failed to reach origin. */
+  /** What git said when it last failed. */
   private complaint = '';
 
   constructor(
@@ -105,7 +105,7 @@ class Clone {
     }
     const name = ref.replace(/^(refs\/remotes\/)?origin\//, '');
     const names = [name, `refs/heads/${name}`, `refs/tags/${name}^{}`, `refs/tags/${name}`];
-    const listing = await this.askOrigin(['ls-remote', 'origin', ...names]);
+    const listing = (await this.output(['ls-remote', 'origin', ...names])) ?? '';
     const commits = new Map(
       listing.split('\n').map((line) => line.split('\t').reverse() as [string, string]),
     );
@@ -138,7 +138,7 @@ class Clone {
   /** Moves no branch or tag. */
   private async fetch(options: readonly string[], commits: readonly string[]): Promise<void> {
     const quietly = ['--quiet', '--no-tags', '--no-recurse-submodules', '--no-auto-gc'];
-    await this.askOrigin(['fetch', ...quietly, ...options, 'origin', ...commits]);
+    await this.output(['fetch', ...quietly, ...options, 'origin', ...commits]);
   }
 
   private notFetched(what: string): SelectAll {
@@ -146,27 +146,16 @@ class Clone {
     return new SelectAll(`${what} is not in this clone, and could not be fetched from origin${cause}`);
   }
 
-  private async askOrigin(args: readonly string[]): Promise<string> {
-    const { ok, stdout, stderr } = await this.run(args);
-    if (!ok) this.complaint = stderr.trim();
-    return stdout;
-  }
-
-  /** Undefined when git fails. */
+  /** Undefined when git fails. It has a time limit, since in a partial clone any call can reach origin. */
   private async output(args: readonly string[]): Promise<string | undefined> {
-    const { ok, stdout } = await this.run(args);
-    return ok ? stdout.trim() : undefined;
-  }
-
-  /** Every call has a time limit: in a partial clone, even looking up a commit can reach origin. */
-  private async run(args: readonly string[]): Promise<GitResult> {
     const timeout = new AbortController();
     const timer = setTimeout(() => timeout.abort(), TIMEOUT_SECONDS * 1000);
-    const result = await git(this.root, args, AbortSignal.any([this.cancel, timeout.signal]));
+    const { ok, stdout, stderr } = await git(this.root, args, AbortSignal.any([this.cancel, timeout.signal]));
     clearTimeout(timer);
     if (this.cancel.aborted) throw new SelectAll('the run was cancelled');
     if (timeout.signal.aborted)
       throw new SelectAll(`git was still waiting for origin after ${TIMEOUT_SECONDS} seconds`);
-    return result;
+    if (!ok && stderr) this.complaint = stderr.trim();
+    return ok ? stdout.trim() : undefined;
   }
 }

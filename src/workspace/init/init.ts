@@ -9,7 +9,7 @@ import { findMembers } from '../members';
 import { readProject } from '../project';
 import { javascriptStarter } from './javascript';
 import { goStarter, pythonStarter, readWorkflows, rustStarter } from './languages';
-import { INSTALL, type Starter, type StarterTask } from './starter';
+import { familyOf, INSTALL, type Starter, type StarterTask } from './starter';
 
 const FILE = 'dagrun.yml';
 const HEADER = '# `dagrun` runs these tasks, `dagrun plan` shows their order, and `dagrun ID` runs one.\n';
@@ -84,11 +84,6 @@ function combine(root: string, starters: Record<string, Starter | undefined>): S
   return all;
 }
 
-/** `^build` and `web#build` both belong to `build`. */
-function familyOf(id: string): string {
-  return id.replace(/^\^|.*#/, '');
-}
-
 /** The given families, and all that they need. */
 function withNeeds(tasks: Tasks, families: readonly string[]): Set<string> {
   const reached = new Set(families);
@@ -110,12 +105,11 @@ function settleOnDemand(tasks: Tasks): string[] {
   const others = families.filter(([, task]) => !task.inputs);
   for (const [id, task] of others) task['on-demand'] = !reached.has(id);
   const waiting = others.filter(([id]) => !reached.has(id)).map(([id]) => id);
-  return [
-    ...(waiting.length > 0
-      ? [`These are "on-demand", so they run only when named: ${waiting.join(', ')}.`]
-      : []),
-    ...(reached.size === 0 ? ['No build or check was found. Add your tasks to the file.'] : []),
-  ];
+  const notes: string[] = [];
+  if (waiting.length > 0)
+    notes.push(`These are "on-demand", so they run only when named: ${waiting.join(', ')}.`);
+  if (reached.size === 0) notes.push('No build or check was found. Add your tasks to the file.');
+  return notes;
 }
 
 /** A note on the scripts that the project's workflows run, and a plain `dagrun` would not. */

@@ -11,7 +11,7 @@ import {
   PUBLISHES,
   sideEffect,
 } from './script-kinds';
-import { INSTALL } from './starter';
+import { familyOf, INSTALL } from './starter';
 import type { Runner, RunnerTask } from './task-runners';
 
 /** The owner of the root's scripts, as in Turborepo's `//#lint`. */
@@ -41,7 +41,7 @@ export const HOOKS = 'run with another script, or the install';
 export const DELEGATES = 'only call the task runner';
 
 /** Good both as an id and as a word in a shell. */
-const PLAIN_NAME = new RegExp('^[\\p{L}\\w][\\p{L}\\w:.@/+-]*$', 'u');
+const PLAIN_NAME = /^[\p{L}\w][\p{L}\w:.@/+-]*$/u;
 
 export function chooseScripts(
   rootScripts: Package['scripts'],
@@ -60,9 +60,7 @@ export function chooseScripts(
       return { owner, name, text: fullText(name, own), settings: tasks.get(`${owner}#${name}`) ?? shared };
     }),
   );
-  const needed = new Set(
-    [...tasks.values()].flatMap(({ dependsOn = [] }) => dependsOn.map((id) => id.replace(/^\^|.*#/, ''))),
-  );
+  const needed = new Set([...tasks.values()].flatMap(({ dependsOn = [] }) => dependsOn.map(familyOf)));
   const known = new Set([...tasks.keys(), ...packages.flatMap((pkg) => Object.keys(pkg.scripts))]);
   const targetsOf = (names: readonly string[]): Set<string> =>
     new Set(names.flatMap((name) => runnerTargets(fullText(name, rootScripts))));

@@ -22,3 +22,8 @@ export interface Starter {
 }
 
 export const INSTALL = 'install';
+
+/** `^build` and `web#build` both belong to `build`. */
+export function familyOf(id: string): string {
+  return id.replace(/^\^|.*#/, '');
+}

@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { findProgram } from '../../system/programs';
 import type { Variables } from '../../system/variables';
+import { variableName } from '../../system/windows';
 import { readJson, textOf, variablesOf, type Fields } from '../files';
 import { programOf, type Manager, type Member, type Project } from '../project';
 
@@ -138,17 +139,7 @@ export function binFolders({ root, manager }: Project, directory: string): strin
   return folders.map((each) => path.join(each, 'node_modules', '.bin'));
 }
 
-/** On Windows, where the name's case does not matter, `Path` and `PATH` become one variable. */
-export function prependPath(
-  env: Variables,
-  folders: readonly string[],
-  platform = process.platform,
-): Variables {
-  const names =
-    platform === 'win32' ? Object.keys(env).filter((name) => name.toUpperCase() === 'PATH') : ['PATH'];
-  const [kept = 'PATH', ...others] = names;
-  const present = names.flatMap((name) => env[name] || []);
-  const result = { ...env, [kept]: [...folders, ...present].join(platform === 'win32' ? ';' : ':') };
-  for (const name of others) Reflect.deleteProperty(result, name);
-  return result;
+export function prependPath(env: Variables, folders: readonly string[]): Variables {
+  const name = variableName(env, 'PATH');
+  return { ...env, [name]: [...folders, env[name]].filter(Boolean).join(path.delimiter) };
 }

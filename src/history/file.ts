@@ -1,10 +1,15 @@
 // The stored form of a history. Every later release has to read it: see docs/history.md.
+import fs from 'node:fs';
+import path from 'node:path';
 import type { Timing, Timings } from '../report/timings';
+import { isSystemError } from '../system/errors';
+import { writeAtomically } from '../system/files';
 
 export const FORMAT_VERSION = 1;
 
 /** Room for the largest graph, and for some tasks that it no longer has. */
 export const MAX_TASKS = 60_000;
+const MAX_FILES = 50;
 
 type Row = [
   id: string,
@@ -14,6 +19,40 @@ type Row = [
   cores: number | null,
   peakMemoryBytes: number | null,
 ];
+
+export class HistoryFile {
+  private fromLaterVersion = false;
+
+  constructor(private readonly file: string) {}
+
+  /** A file that is missing, unreadable, damaged or from a later version is an empty history. */
+  read(): Timings {
+    try {
+      const parsed = parseHistory(fs.readFileSync(this.file, 'utf8'));
+      this.fromLaterVersion = parsed === 'later version';
+      return parsed === 'later version' ? new Map() : parsed;
+    } catch (error) {
+      if (!isSystemError(error)) throw error;
+      return new Map();
+    }
+  }
+
+  /** Replaces what was last read, unless a later version wrote that. */
+  write(text: string): void {
+    if (this.fromLaterVersion) return;
+    writeAtomically(this.file, text);
+    dropOldest(path.dirname(this.file));
+  }
+}
+
+function dropOldest(folder: string): void {
+  const files = fs
+    .readdirSync(folder)
+    .map((name) => path.join(folder, name))
+    .map((file) => ({ file, changed: fs.statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0 }))
+    .sort((a, b) => b.changed - a.changed);
+  for (const { file } of files.slice(MAX_FILES)) fs.rmSync(file, { force: true });
+}
 
 /** A damaged text is an empty history. */
 export function parseHistory(text: string): Timings | 'later version' {
@@ -53,11 +92,7 @@ function isRow(row: unknown): row is Row {
   return (
     Array.isArray(row) &&
     typeof row[0] === 'string' &&
-    isAmount(row[1]) &&
-    isAmount(row[2]) &&
-    isAmount(row[3]) &&
-    isAmount(row[4] ?? 0) &&
-    isAmount(row[5] ?? 0)
+    [row[1], row[2], row[3], row[4] ?? 0, row[5] ?? 0].every(isAmount)
   );
 }
 

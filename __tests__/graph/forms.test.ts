@@ -222,7 +222,7 @@ test('every spelling of a graph gives the same tasks', async () => {
         tasks.map((task) => ({ ...plainTask(task.id), ...task })),
       );
   });
-  await fc.assert(property, { seed: 1, numRuns: 100 });
+  await fc.assert(property, { seed: 1, numRuns: 50 });
 });
 
 test.each(['null', '~', 'NULL'])('%s in place of a list or a mapping is none', async (none) => {

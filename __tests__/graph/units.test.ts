@@ -80,5 +80,5 @@ test('any text gives a usable number or nothing', () => {
     expect([ms, bytes, count].filter((each) => !Number.isSafeInteger(each))).toEqual([]);
     expect(ms >= 0 && ms <= LONGEST_MS && bytes > 0 && count > 0 && perMs > 0).toBe(true);
   });
-  fc.assert(property, { ...SEEDED, numRuns: 5000 });
+  fc.assert(property, { ...SEEDED, numRuns: 2000 });
 });

@@ -6,24 +6,26 @@ import { Project, temporaryFolder } from '../support/project';
 const HISTORY = 'dagrun-history-';
 const warningsOf = ({ stdout }) => stdout.match(/^::(warning|error).*/gm) ?? [];
 
-test.concurrent.each(['v1', 'v2'])(
-  '%s: a job stores its timings silently, unless it failed or is read-only',
-  async (protocol) => {
-    const server = await CacheServer.start(protocol);
-    const temp = temporaryFolder();
-    const first = await new Project().action(
-      { tasks: 'a: "true"' },
-      { env: { ...server.env(), RUNNER_TEMP: temp } },
-    );
-    expect(first).toMatchObject({ code: 0, stderr: '' });
-    // The first line masks the token, which a task may ask for.
-    expect(first.stdout.replace(/^::add-mask::.*\n/, '')).not.toMatch(/cache|\btar\b|::debug|::add-mask/i);
-    expect(fs.readdirSync(temp).filter((name) => name.includes('transfers'))).toEqual([]);
-    await new Project().action({ tasks: 'a: exit 1' }, { env: server.env({ pullRequest: 1 }) });
-    await new Project().action({ tasks: 'b: "true"', cache: 'read-only' }, { env: server.env() });
-    expect(server.count('reserve', HISTORY)).toBe(1);
-  },
-);
+test.concurrent.each(['v1', 'v2'])('%s: a job stores its timings silently', async (protocol) => {
+  const server = await CacheServer.start(protocol);
+  const temp = temporaryFolder();
+  const first = await new Project().action(
+    { tasks: 'a: "true"' },
+    { env: { ...server.env(), RUNNER_TEMP: temp } },
+  );
+  expect(first).toMatchObject({ code: 0, stderr: '' });
+  // The first line masks the token, which a task may ask for.
+  expect(first.stdout.replace(/^::add-mask::.*\n/, '')).not.toMatch(/cache|\btar\b|::debug|::add-mask/i);
+  expect(fs.readdirSync(temp).filter((name) => name.includes('transfers'))).toEqual([]);
+  expect(server.count('reserve', HISTORY)).toBe(1);
+});
+
+test.concurrent('a job that failed or is read-only stores none', async () => {
+  const server = await CacheServer.start();
+  await new Project().action({ tasks: 'a: exit 1' }, { env: server.env({ pullRequest: 1 }) });
+  await new Project().action({ tasks: 'b: "true"', cache: 'read-only' }, { env: server.env() });
+  expect(server.count('reserve', HISTORY)).toBe(0);
+});
 
 test.concurrent("a pull request's plan is balanced by the report of an earlier run on main", async () => {
   const server = await CacheServer.start();

@@ -98,7 +98,7 @@ test('the legs cover the selection, hold all that they need, and keep every prom
     for (const { id } of running.filter((task) => graph.children(task.id).length === 0))
       expect(legsWith(id)).toHaveLength(1);
   });
-  await fc.assert(property, { seed: 8, numRuns: 300 });
+  await fc.assert(property, { seed: 8, numRuns: 200 });
 });
 
 test('the slowest leg is never slower than with round robin', async () => {

@@ -37,7 +37,7 @@ export class Repository extends Project {
   git(...args) {
     const env = { ...CLEAN_ENV, GIT_CONFIG_GLOBAL: os.devNull, GIT_CONFIG_NOSYSTEM: '1' };
     const identity = ['-c', 'user.name=test', '-c', 'user.email=test@example.com'];
-    return execFileSync('git', [...identity, ...args], {
+    return execFileSync('git', [...identity, '-c', 'maintenance.auto=false', ...args], {
       cwd: this.dir,
       env,
       encoding: 'utf8',

@@ -101,53 +101,111 @@ describe.each(Object.keys(MANAGERS))('%s', (manager) => {
     expect(found).toContain('deep/x/y');
   });
 
-  test('a range links only where the local version meets it, whichever fields list it', async () => {
-    const files = packages({
-      lib: { version: '2.0.0' },
-      any: asking('*'),
-      dev: { devDependencies: { lib: '2.0.0' } },
-      met: asking('^2'),
-      old: asking('^1'),
-      renamed: asking('npm:lib@^1', 'other'),
-      'twice-dev': { ...asking('^1'), devDependencies: { lib: '^2' } },
-      'twice-runtime': { ...asking('^2'), devDependencies: { lib: '^1' } },
-      // npm refuses a peer whose range is not met.
-      peer: { peerDependencies: { lib: manager === 'npm' ? '^2' : '^1' } },
-    });
-    const project = new ManagedProject(manager, files, { config: pnpm ? 'linkWorkspacePackages: true' : '' });
-    const twice = pnpm || manager === 'Yarn 1' ? 'twice-runtime' : 'twice-dev';
-    const linked = ['any', 'dev', 'met', ...(pnpm ? [] : ['peer']), twice];
-    expect(await agreedEdges(project)).toEqual(linked.map((name) => `${name} > lib`));
-  });
+  // An install takes long, so the cases share one. Each has packages of its own to ask for.
+  describe('in one install', () => {
+    const hasCatalogs = !['npm', 'Yarn 1'].includes(manager);
+    const bun = manager === 'Bun';
+    let project, edges;
+    const linkedTo = (name) =>
+      edges.flatMap((edge) => (edge.endsWith(` > ${name}`) ? edge.split(' ')[0] : []));
 
-  test('a prerelease, a tag and a path', async () => {
-    const files = packages({
-      lib: { version: '2.0.0-beta.1' },
-      any: asking('*'),
-      folder: asking(['npm', 'Bun'].includes(manager) ? 'file:../lib' : 'link:../lib', 'other'),
-      empty: asking(''),
-      tag: asking('latest'),
-      x: asking('x'),
-    });
-    const project = new ManagedProject(manager, files, { config: pnpm ? 'linkWorkspacePackages: true' : '' });
-    expect(await agreedEdges(project)).toContain('folder > lib');
-  });
+    beforeAll(async () => {
+      const files = packages({
+        lib: { version: '2.0.0' },
+        any: asking('*'),
+        dev: { devDependencies: { lib: '2.0.0' } },
+        met: asking('^2'),
+        old: asking('^1'),
+        renamed: asking('npm:lib@^1', 'old-lib'),
+        'twice-dev': { ...asking('^1'), devDependencies: { lib: '^2' } },
+        'twice-runtime': { ...asking('^2'), devDependencies: { lib: '^1' } },
+        // npm refuses a peer whose range is not met.
+        peer: { peerDependencies: { lib: manager === 'npm' ? '^2' : '^1' } },
 
-  test('an alias that the local version meets', async () => {
-    const files = packages({ lib: {}, renamed: asking('npm:lib@^1', 'other') });
-    const project = new ManagedProject(manager, files, { config: pnpm ? 'linkWorkspacePackages: true' : '' });
-    expect(await agreedEdges(project)).toEqual(['npm', 'Yarn 1'].includes(manager) ? [] : ['renamed > lib']);
-  });
+        beta: { version: '2.0.0-beta.1' },
+        'beta-any': asking('*', 'beta'),
+        'beta-empty': asking('', 'beta'),
+        'beta-tag': asking('latest', 'beta'),
+        'beta-x': asking('x', 'beta'),
+        folder: asking(['npm', 'Bun'].includes(manager) ? 'file:../beta' : 'link:../beta', 'by-path'),
 
-  // npm refuses to override a workspace package.
-  if (manager === 'npm') return;
-  test('an override at the root makes a link', async () => {
-    const forced = { lib: manager === 'Yarn 1' ? '2.0.0' : 'workspace:*' };
-    const project = new ManagedProject(manager, packages({ lib: { version: '2.0.0' }, old: asking('^1') }), {
-      root: pnpm ? {} : { resolutions: forced },
-      config: pnpm ? `overrides: ${JSON.stringify(forced)}` : '',
+        one: {},
+        alias: asking('npm:one@^1', 'by-alias'),
+
+        forced: { version: '2.0.0' },
+        overridden: asking('^1', 'forced'),
+
+        late: { version: '0.9.0' },
+        locked: asking('^1', 'late'),
+
+        pinned: { version: '2.0.0' },
+        ...(bun && { 'pinned-user': asking('^2', 'pinned') }),
+
+        listed: { version: '2.0.0' },
+        ...(hasCatalogs && { 'named-catalog': asking('catalog:next', 'listed') }),
+        ...(bun && {
+          'default-catalog': asking('catalog:', 'listed'),
+          'path-from-package': asking('workspace:../listed', 'listed'),
+          'path-from-root': asking('workspace:packages/listed', 'listed'),
+        }),
+      });
+      const resolutions = { forced: manager === 'Yarn 1' ? '2.0.0' : 'workspace:*' };
+      const catalogs = 'catalogs: {next: {listed: ^2}}';
+      const settings = {
+        // npm refuses to override a workspace package.
+        npm: {},
+        pnpm: {
+          config: `linkWorkspacePackages: true\noverrides: ${JSON.stringify(resolutions)}\n${catalogs}`,
+        },
+        'Yarn 1': { root: { resolutions } },
+        'Yarn 4': { root: { resolutions }, config: catalogs },
+        Bun: {
+          root: {
+            workspaces: {
+              packages: ['packages/*'],
+              catalog: { listed: '^2' },
+              catalogs: { next: { listed: '^2' } },
+            },
+            resolutions: { ...resolutions, pinned: '1.0.0' },
+          },
+        },
+      };
+      project = new ManagedProject(manager, files, settings[pnpm ? 'pnpm' : manager]);
+      edges = await agreedEdges(project);
     });
-    expect(await agreedEdges(project)).toEqual(['old > lib']);
+
+    test('a range links only where the local version meets it, whichever fields list it', () => {
+      const twice = pnpm || manager === 'Yarn 1' ? 'twice-runtime' : 'twice-dev';
+      expect(linkedTo('lib')).toEqual(['any', 'dev', 'met', ...(pnpm ? [] : ['peer']), twice]);
+    });
+
+    test('a path links, even to a prerelease', () => {
+      expect(linkedTo('beta')).toContain('folder');
+    });
+
+    test('an alias that the local version meets', () => {
+      expect(linkedTo('one')).toEqual(['npm', 'Yarn 1'].includes(manager) ? [] : ['alias']);
+    });
+
+    test('an override at the root makes a link, or prevents one', () => {
+      expect([linkedTo('forced'), linkedTo('pinned')]).toEqual([manager === 'npm' ? [] : ['overridden'], []]);
+    });
+
+    if (hasCatalogs) {
+      test('a catalog links, and under Bun so does a path from the package or the root', () => {
+        expect(linkedTo('listed')).toEqual(
+          bun
+            ? ['default-catalog', 'named-catalog', 'path-from-package', 'path-from-root']
+            : ['named-catalog'],
+        );
+      });
+    }
+
+    test('a dependency was locked before the local version met its range', async () => {
+      expect(linkedTo('late')).toEqual([]);
+      project.write(packages({ late: { version: '1.0.0' } }));
+      await agreedEdges(project);
+    });
   });
 });
 
@@ -169,33 +227,20 @@ test.each(['pnpm 10', 'pnpm 12', 'Yarn 4'])(
   },
 );
 
-test.each(['pnpm 10', 'pnpm 12', 'Yarn 4'])('%s: a range from a catalog links', async (manager) => {
-  const config = `catalogs: {next: {lib: ^2}}\n${manager === 'Yarn 4' ? '' : 'linkWorkspacePackages: true'}`;
-  const files = packages({ lib: { version: '2.0.0' }, app: asking('catalog:next') });
-  expect(await agreedEdges(new ManagedProject(manager, files, { config }))).toEqual(['app > lib']);
+test('Bun: told not to link by range, only workspace: links, from a catalog or an override too', async () => {
+  const files = {
+    ...packages({
+      lib: { version: '2.0.0' },
+      listed: asking('catalog:next'),
+      range: asking('*'),
+      forced: {},
+      overridden: asking('*', 'forced'),
+    }),
+    'bunfig.toml': '[install]\nlinkWorkspacePackages = false # off\n',
+  };
+  const root = { catalogs: { next: { lib: 'workspace:*' } }, overrides: { forced: 'workspace:*' } };
+  expect(await agreedEdges(new ManagedProject('Bun', files, { root }))).toEqual([
+    'listed > lib',
+    'overridden > forced',
+  ]);
 });
-
-test.each([
-  ['a catalog', 'catalog:', { workspaces: { packages: ['packages/*'], catalog: { lib: '^2' } } }, {}, true],
-  ['a named catalog', 'catalog:next', { catalogs: { next: { lib: 'workspace:*' } } }, {}, true],
-  ['a path from the root', 'workspace:packages/lib', {}, {}, true],
-  ['a path from the package', 'workspace:../lib', {}, {}, true],
-  ['an override', '^2', { overrides: { lib: '1.0.0' } }, {}, false],
-  ['bunfig.toml', '*', {}, { 'bunfig.toml': '[install]\nlinkWorkspacePackages = false # off\n' }, false],
-])('Bun: %s', async (_, specifier, root, settings, linked) => {
-  const files = { ...packages({ lib: { version: '2.0.0' }, app: asking(specifier) }), ...settings };
-  expect(await agreedEdges(new ManagedProject('Bun', files, { root }))).toEqual(linked ? ['app > lib'] : []);
-});
-
-test.each(Object.keys(MANAGERS))(
-  '%s: a dependency was locked before the local version met its range',
-  async (manager) => {
-    const files = (version) => packages({ lib: { version }, app: asking('^1') });
-    const project = new ManagedProject(manager, files('0.9.0'), {
-      config: manager.startsWith('pnpm') ? 'linkWorkspacePackages: true' : '',
-    });
-    expect(await agreedEdges(project)).toEqual([]);
-    project.write(files('1.0.0'));
-    await agreedEdges(project);
-  },
-);

@@ -1,4 +1,4 @@
-// The real package managers, and a registry of one package for them to install from.
+// The real package managers, and a small registry for them to install from.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
@@ -50,31 +50,34 @@ export const MANAGERS = {
 let registry;
 const server = http.createServer();
 
-// It serves lib 1.0.0, and nothing else.
+/** The registry has version 1.0.0 of each. */
+const PUBLISHED = ['lib', 'beta', 'forced', 'late', 'one', 'pinned'];
+
 beforeAll(async () => {
-  const lib = { name: 'lib', version: '1.0.0', bin: { 'lib-tool': 'tool.js' } };
-  const source = new Project({
-    'package/package.json': lib,
-    'package/tool.js': '#!/usr/bin/env node\nconsole.log("lib-tool ran");\n',
-  });
-  execFileSync('tar', ['-czf', 'lib.tgz', 'package'], { cwd: source.dir });
-  const tarball = fs.readFileSync(source.path('lib.tgz'));
   await once(server.listen(0, '127.0.0.1'), 'listening');
   registry = `http://127.0.0.1:${server.address().port}`;
-  const dist = {
-    tarball: `${registry}/lib/-/lib-1.0.0.tgz`,
-    shasum: createHash('sha1').update(tarball).digest('hex'),
-  };
-  const listing = {
-    name: 'lib',
-    'dist-tags': { latest: '1.0.0' },
-    time: { '1.0.0': '2020-01-01T00:00:00Z' },
-    versions: { '1.0.0': { ...lib, dist } },
-  };
+  const answers = new Map();
+  for (const name of PUBLISHED) {
+    const manifest = { name, version: '1.0.0', bin: { [`${name}-tool`]: 'tool.js' } };
+    const source = new Project({
+      'package/package.json': manifest,
+      'package/tool.js': `#!/usr/bin/env node\nconsole.log("${name}-tool ran");\n`,
+    });
+    execFileSync('tar', ['-czf', 'all.tgz', 'package'], { cwd: source.dir });
+    const tarball = fs.readFileSync(source.path('all.tgz'));
+    const address = `/${name}/-/${name}-1.0.0.tgz`;
+    const dist = { tarball: registry + address, shasum: createHash('sha1').update(tarball).digest('hex') };
+    const listing = {
+      name,
+      'dist-tags': { latest: '1.0.0' },
+      time: { '1.0.0': '2020-01-01T00:00:00Z' },
+      versions: { '1.0.0': { ...manifest, dist } },
+    };
+    answers.set(address, tarball).set(`/${name}`, JSON.stringify(listing));
+  }
   server.on('request', ({ url }, response) => {
-    if (url === '/lib') response.setHeader('content-type', 'application/json').end(JSON.stringify(listing));
-    else if (url.endsWith('.tgz')) response.end(tarball);
-    else response.writeHead(404).end('{}');
+    if (!url.endsWith('.tgz')) response.setHeader('content-type', 'application/json');
+    response.writeHead(answers.has(url) ? 200 : 404).end(answers.get(url) ?? '{}');
   });
 });
 afterAll(() => server.close());

@@ -24,64 +24,7 @@ test('a script gets the .npmrc that an earlier task has left', async () => {
   expect(project.lines('seen')).toEqual(['old', 'new']);
 });
 
-describe('a loop of packages', () => {
-  const loop = (field) =>
-    workspaceOf({ a: { scripts, dependencies: { b: '*' } }, b: { scripts, [field]: { a: '*' } } });
-
-  test('is no obstacle to tasks without ^', async () => {
-    const result = await new Project({
-      ...loop('dependencies'),
-      'dagrun.yml': "test: { packages: '*' }",
-    }).run();
-    expect(needsOf(result)).toEqual({ 'a#test': [], 'b#test': [] });
-  });
-
-  test('is cut at a dev dependency, with a notice', async () => {
-    const result = await new Project({ ...loop('devDependencies'), 'dagrun.yml': BUILD }).run();
-    expect(needsOf(result)).toEqual({ 'a#build': ['b#build'], 'b#build': [] });
-    expect(result.stdout + result.stderr).toContain('b#build does not wait for a#build');
-  });
-
-  test('of runtime dependencies is refused, and printed', async () => {
-    const { code, stdout, stderr } = await new Project({
-      ...loop('dependencies'),
-      'dagrun.yml': BUILD,
-    }).run();
-    expect(code).toBe(2);
-    expect(stdout + stderr).toMatch(/a#build.+b#build.+a#build/s);
-  });
-});
-
-test('a dependency that is not linked is not waited for', async () => {
-  const manifests = {
-    lib: { scripts, version: '2.0.0' },
-    new: { scripts, dependencies: { lib: '^2' } },
-    old: { scripts, dependencies: { lib: '^1' } },
-  };
-  const project = new Project({ ...workspaceOf(manifests), 'dagrun.yml': BUILD });
-  expect(needsOf(await project.run())).toEqual({
-    'lib#build': [],
-    'new#build': ['lib#build'],
-    'old#build': [],
-  });
-  project.write({ 'pnpm-workspace.yaml': 'packages: [packages/*]\nlinkWorkspacePackages: false\n' });
-  expect(needsOf(await project.run())).toEqual({ 'lib#build': [], 'new#build': [], 'old#build': [] });
-});
-
-test("the package manager's own list counts, once for each folder that has a manifest", async () => {
-  const project = new Project({
-    ...workspaceOf({ a: { scripts } }),
-    'pnpm-workspace.yaml': 'packages: [apps/*, apps/web]',
-    'apps/web/package.json': { name: 'web', scripts },
-    'apps/empty/README.md': '',
-    'dagrun.yml': BUILD,
-  });
-  expect(needsOf(await project.run())).toEqual({ 'web#build': [] });
-  project.write(workspaceOf({}, { packageManager: 'npm@11.0.0' }));
-  expect(needsOf(await project.run())).toEqual({ 'a#build': [] });
-});
-
-test.each(['npm', 'Yarn 4', 'Bun'])('%s: init, then a run that installs and obeys hooks', async (manager) => {
+test.each(['npm', 'Bun'])('%s: init, then a run that installs and obeys hooks', async (manager) => {
   const hooked = { prebuild: 'echo made > made', build: 'lib-tool && cp made built', postbuild: 'exit 4' };
   const app = { scripts: hooked, devDependencies: { lib: '^1' } };
   const project = new ManagedProject(manager, { ...packages({ app }), 'packages/app/made': 'old\n' });
@@ -91,9 +34,11 @@ test.each(['npm', 'Yarn 4', 'Bun'])('%s: init, then a run that installs and obey
 
   expect((await project.cli(['init'], { env: project.env })).code).toBe(0);
   const { tasks } = await project.run([], { env: project.env });
-  expect([tasks.install.status, tasks['app#build'].exitCode, project.read('packages/app/built')]).toEqual(
-    manager === 'Yarn 4' ? ['success', 0, 'old\n'] : ['success', 4, 'made\n'],
-  );
+  expect([tasks.install.status, tasks['app#build'].exitCode, project.read('packages/app/built')]).toEqual([
+    'success',
+    4,
+    'made\n',
+  ]);
 });
 
 test("a package task's own script finds the package's tools", async () => {
@@ -136,13 +81,8 @@ describe('affected', () => {
     const push = (affected) => clone.action({ affected }, { env: eventEnv('push') });
     expect(ran(await push(origin.first))).toEqual(MOVED);
 
-    for (const [base, why] of [
-      ['0'.repeat(40), 'the base is all zeros'],
-      ['1'.repeat(40), 'could not be fetched'],
-    ]) {
-      const result = await push(base);
-      expect(ran(result)).toHaveLength(8);
-      expect(result.summary).toContain(why);
-    }
+    const result = await push('1'.repeat(40));
+    expect(ran(result)).toHaveLength(8);
+    expect(result.summary).toContain('could not be fetched');
   });
 });

@@ -25,17 +25,13 @@ const MANIFEST = {
   scripts: {
     prebuild: 'node probe.js pre',
     build: 'node probe.js main',
-    postbuild: 'node probe.js post',
-    fail: 'node probe.js 7',
+    postbuild: 'node probe.js 3',
+    prefail: 'node probe.js pre',
+    fail: 'lib-tool && node probe.js 7 prefail',
     postfail: 'node probe.js post',
-    preearly: 'node probe.js 5',
-    early: 'node probe.js main',
-    late: 'node probe.js main',
-    postlate: 'node probe.js 3',
-    premention: 'node probe.js pre',
-    mention: 'node probe.js premention',
-    tool: 'lib-tool && node probe.js after',
-    glob: 'node probe.js **/*.txt',
+    preearly: 'node probe.js 5 **/*.txt',
+    early: 'node probe.js **/*.txt',
+    tool: 'lib-tool',
     root: 'run root:probe',
     cache: 'node probe.js "${npm_config_cache:-none}"',
   },
@@ -91,9 +87,9 @@ describe.each(Object.keys(MANAGERS).filter((manager) => manager !== 'Bun'))('%s'
   beforeAll(async () => (project = await installed(manager)));
 
   test('hooks, arguments, variables and PATH', async () => {
-    const { ours, theirs, steps, direct } = await compare(project, 'build', FOLDER, ARGS);
+    const { ours, theirs, steps, code, direct } = await compare(project, 'build', FOLDER, ARGS);
     const main = ['main', ...ARGS].join(' ');
-    expect({ steps, direct }).toEqual({ steps: berry ? [main] : ['pre', main, 'post'], direct: true });
+    expect([direct, code, steps]).toEqual(berry ? [true, 0, [main]] : [true, 3, ['pre', main, '3']]);
 
     for (const [index, { env }] of theirs.seen.entries()) {
       const mine = ours.seen[index].env;
@@ -118,22 +114,22 @@ describe.each(Object.keys(MANAGERS).filter((manager) => manager !== 'Bun'))('%s'
     }
   });
 
-  test.each([
-    ['fail', 7, ['7']],
-    ['early', berry ? 0 : 5, [berry ? 'main' : '5']],
-    ['late', berry ? 0 : 3, berry ? ['main'] : ['main', '3']],
-    ['tool', 0, ['after']],
-  ])('"%s" runs directly and exits with %d', async (script, code, steps) => {
-    expect(await compare(project, script)).toMatchObject({ code, steps, direct: true });
+  test("a script finds its dependency's tool, may mention its own hook, and ends by failing", async () => {
+    const steps = [...(berry || project.program === 'pnpm' ? [] : ['pre']), '7 prefail'];
+    expect(await compare(project, 'fail')).toMatchObject({ code: 7, steps, direct: true });
+  });
+
+  test("a failing hook ends it, and a glob is left to Yarn's own shell", async () => {
+    expect(await compare(project, 'early')).toMatchObject(
+      berry
+        ? { code: 0, steps: ['a/b/c.txt'], direct: false }
+        : { code: 5, steps: ['5 **/*.txt'], direct: true },
+    );
   });
 
   test("a script that reads the manager's own defaults is left to it, with its arguments", async () => {
     const { ours, direct } = await compare(project, 'cache', FOLDER, ARGS);
     expect([direct, ours.seen[0].args.slice(1)]).toEqual([false, ARGS]);
-  });
-
-  test.each(['mention', 'glob'])('"%s" does the same', async (script) => {
-    expect((await compare(project, script)).steps).not.toEqual([]);
   });
 
   if (berry) {

@@ -58,7 +58,7 @@ test('an annotation comes before any number of other errors', () => {
 test('no part of a secret is left where a long line is cut', () => {
   const masks = new Masks(() => {});
   masks.add('correct horse battery');
-  const output = new TaskOutput({ masks, spool: { hold: (text) => text }, onOutput() {} });
+  const output = new TaskOutput(masks, { hold: (text) => text }, () => {});
   const { write } = output.writer();
   write(Buffer.from(`${'x'.repeat(985)} correct horse battery ${'y'.repeat(50)}\n`));
   // Only the runner knows this one. The line is too long to arrive in one chunk.

@@ -36,7 +36,7 @@ const commandsIn = (log) => log.split(/[\r\n]/).flatMap((line) => parseCommand(l
 function format(bytes, cuts, prefix) {
   const log = new Log(new PassThrough(), { GITHUB_ACTIONS: 'true' });
   const spool = new Spool('');
-  const output = new TaskOutput({ masks: log.masks, spool, onOutput() {}, setOutput() {} });
+  const output = new TaskOutput(log.masks, spool, () => {});
   const writer = output.writer();
   const ends = [...cuts.map((cut) => cut % (bytes.length + 1)).sort((a, b) => a - b), bytes.length];
   ends.forEach((end, index) => writer.write(bytes.subarray(ends[index - 1] ?? 0, end)));

@@ -5,7 +5,7 @@ import { isMainThread } from 'node:worker_threads';
 import { getInput, setOutput } from '@actions/core';
 import type { Variables } from '../system/variables';
 import type { Log } from '../log/log';
-import { MACHINE } from '../system/machine';
+import { renderComment } from '../report/comment';
 import { main, dispatch } from '../commands/dispatch';
 import { openRemote } from '../github/cache/actions-cache';
 import { REMOTE_ARGUMENT } from '../github/cache/protocol';
@@ -31,11 +31,7 @@ function frontEnd(log: Log, env: Variables): FrontEnd {
   const wantsSummary = options.flag('summary', true);
   const commenting = options.flag('comment', false);
   const workspace = env.GITHUB_WORKSPACE ?? process.cwd();
-  const settings = readSettings(options, {
-    root: workspace,
-    title: env.GITHUB_JOB ?? 'dagrun',
-    cores: MACHINE.cores,
-  });
+  const settings = readSettings(options, workspace, env);
   const { title, cache } = settings;
   const temporaryFolder = env.RUNNER_TEMP || os.tmpdir();
   // The runner masks it in the log. This also keeps it out of the report and the cache, should a task ask for it.
@@ -43,15 +39,12 @@ function frontEnd(log: Log, env: Variables): FrontEnd {
   const job = {
     env,
     title,
-    matrix: options.text('matrix-context') ?? '',
+    matrix: settings.matrix ?? '',
     warn: (message: string) => log.annotate('warning', message),
   };
 
   const comment: FrontEnd['comment'] = async (report, baseline, signal) => {
-    const [{ renderComment }, { postComment }] = await Promise.all([
-      import('../report/comment'),
-      import('../github/comment/post'),
-    ]);
+    const { postComment } = await import('../github/comment/post');
     const body = renderComment(report, { baseline: await baseline(), runUrl: runUrl(env) });
     await postComment({ ...job, body, token: options.text('token') ?? '', signal });
   };
@@ -62,8 +55,7 @@ function frontEnd(log: Log, env: Variables): FrontEnd {
     stateDirectory: path.resolve(env.DAGRUN_DIR || path.join(temporaryFolder, 'dagrun')),
     temporaryFolder,
     remote: cache === 'false' ? undefined : openRemote({ ...job, readOnly: storesNothing(settings) }),
-    wantsSummary,
-    publish: (publication) => publish(publication, env, log),
+    publish: (publication) => publish(publication, env, log, wantsSummary),
     comment: commenting ? comment : undefined,
   };
 }

@@ -10,7 +10,7 @@ import { renderTrace } from '../report/trace';
 import type { Publication } from '../commands/session';
 import { writeFile } from '../commands/state';
 
-export function publish(publication: Publication, env: Variables, log: Log): void {
+export function publish(publication: Publication, env: Variables, log: Log, wantsSummary: boolean): void {
   const { result, report, folder, matrix, summary } = publication;
   const values = [...(publication.values ?? [])];
   // A task may have emptied the runner's temporary folder, and @actions/core refuses a file that is missing.
@@ -34,9 +34,9 @@ export function publish(publication: Publication, env: Variables, log: Log): voi
   );
   for (const [name, value] of Object.entries(exported.env)) exportVariable(name, value);
   for (const directory of exported.path) addPath(directory);
-  if (summary && env.GITHUB_STEP_SUMMARY) fs.appendFileSync(env.GITHUB_STEP_SUMMARY, summary);
+  if (wantsSummary && env.GITHUB_STEP_SUMMARY) fs.appendFileSync(env.GITHUB_STEP_SUMMARY, summary());
 
-  if (!report) return;
+  if (!report || !folder) return;
   const files = { report: path.join(folder, 'report.json'), trace: path.join(folder, 'trace.json') };
   try {
     writeFile(files.report, JSON.stringify(report));

@@ -1,13 +1,17 @@
 // The command line's files: where the graph is, and those that --summary, --report and --trace ask for.
 import fs from 'node:fs';
 import path from 'node:path';
+import { parseArgs } from 'node:util';
+import { REFUSED_EXIT_CODE } from '../commands/dispatch';
+import { readReport } from '../report/read';
 import { renderTrace } from '../report/trace';
 import type { Publication } from '../commands/session';
 import type { Options } from '../commands/settings';
 import { writeFile } from '../commands/state';
+import { ConfigError, isSystemError } from '../system/errors';
 
 const CONTENTS: Readonly<Record<string, (publication: Publication) => string | undefined>> = {
-  summary: ({ summary }) => summary,
+  summary: ({ summary }) => summary(),
   report: ({ report }) => report && `${JSON.stringify(report, null, 2)}\n`,
   trace: ({ report }) => report && renderTrace(report),
 };
@@ -54,5 +58,33 @@ export function writeFiles(options: Options, publication: Publication): void {
     const file = options.text(flag);
     const text = file && content(publication);
     if (file && text) writeFile(file, text);
+  }
+}
+
+/**
+ * A report that an earlier run left at --report must never be taken for this run's. This covers every refusal, also
+ * of the arguments themselves. The file is kept, since it may be an input of `report`.
+ */
+export function renameReportIfRefused(args: string[]): void {
+  const { report } = parseArgs({ args, options: { report: { type: 'string' } }, strict: false }).values;
+  process.once('exit', (code) => {
+    if (code === REFUSED_EXIT_CODE && typeof report === 'string')
+      ifReport(report, () => fs.renameSync(report, `${report}.old`));
+  });
+}
+
+/** Removes an earlier run's report before the tasks start, in case the run is killed. */
+export function removeReport(file: string | undefined): void {
+  if (file !== undefined) ifReport(file, () => fs.rmSync(fs.realpathSync(file)));
+}
+
+/** Leaves any other file alone: the path may be a typing mistake, or a device such as /dev/stdout. */
+function ifReport(file: string, act: () => void): void {
+  try {
+    if (!fs.statSync(file).isFile()) return;
+    readReport(fs.readFileSync(file, 'utf8'), file);
+    act();
+  } catch (error) {
+    if (!(error instanceof ConfigError) && !isSystemError(error)) throw error;
   }
 }

@@ -6,16 +6,13 @@ import { isMainThread } from 'node:worker_threads';
 import manifest from '../../package.json';
 import type { Log } from '../log/log';
 import type { Variables } from '../system/variables';
-import { MACHINE } from '../system/machine';
 import { main, dispatch } from '../commands/dispatch';
 import { init } from '../commands/init';
 import type { Publication } from '../commands/session';
 import { readSettings } from '../commands/settings';
 import { status } from '../commands/status';
-import { readArguments } from './arguments';
-import { checkFiles, findGraphFolder, writeFiles } from './files';
-import { HELP } from './help';
-import { removeReport, renameReportIfRefused } from './older-report';
+import { HELP, readArguments } from './arguments';
+import { checkFiles, findGraphFolder, removeReport, renameReportIfRefused, writeFiles } from './files';
 
 // The cache runs in a second thread, which starts from this same file.
 if (isMainThread) {
@@ -34,8 +31,7 @@ async function commandLine(log: Log, env: Variables): Promise<number> {
   const staysHere =
     command === 'init' || (options.text('working-directory') ?? options.text('file')) !== undefined;
   const home = staysHere ? process.cwd() : findGraphFolder(process.cwd());
-  const defaults = { root: home, title: env.GITHUB_JOB ?? 'dagrun', cores: MACHINE.cores };
-  const settings = { ...readSettings(options, defaults), args };
+  const settings = { ...readSettings(options, home, env), args };
   const stateDirectory = path.resolve(env.DAGRUN_DIR || path.join(settings.root, '.dagrun'));
   if (command === 'init') {
     await init(log, settings.root, env);
@@ -54,7 +50,6 @@ async function commandLine(log: Log, env: Variables): Promise<number> {
     workspace: (log.github && env.GITHUB_WORKSPACE) || home,
     stateDirectory,
     temporaryFolder: env.RUNNER_TEMP || os.tmpdir(),
-    wantsSummary: options.text('summary') !== undefined,
     publish(publication: Publication) {
       writeFiles(options, publication);
       // Printed last, so that a script can take it with `tail -1`.

@@ -52,8 +52,7 @@ export async function dispatch(frontEnd: FrontEnd, log: Log): Promise<number> {
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
     const text = printProblems(log, error.problems);
-    const summary = frontEnd.wantsSummary ? blocks('## ❌ Nothing ran', fenced('text', text)) : undefined;
-    frontEnd.publish({ result: 'failure', folder: frontEnd.stateDirectory, summary });
+    frontEnd.publish({ result: 'failure', summary: () => blocks('## ❌ Nothing ran', fenced('text', text)) });
     return REFUSED_EXIT_CODE;
   } finally {
     frontEnd.remote?.close();

@@ -65,13 +65,8 @@ async function readSource({ settings, workspace }: Session): Promise<{ text: str
 }
 
 /** Undefined when `cache` is off. */
-export async function historyOf({
-  settings,
-  stateDirectory,
-  workspace,
-  remote,
-  log,
-}: Session): Promise<History | undefined> {
+export async function historyOf(session: Session): Promise<History | undefined> {
+  const { settings, stateDirectory, workspace, remote, log } = session;
   const { cache, mode, root, file, tasks } = settings;
   if (cache === 'false') return undefined;
   return openHistory({

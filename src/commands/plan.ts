@@ -6,14 +6,13 @@ import { joinParts } from '../system/format';
 import { ConfigError } from '../system/errors';
 import type { Plan, PlannedTask, Result } from '../report/model';
 import { renderPlanMarkdown, renderPlanText } from '../report/plan';
-import { estimateRun } from '../schedule/forecast/estimate';
+import { estimateRun } from '../schedule/forecast/simulate';
 import type { Session } from './session';
-import { dormantProblem } from './dormant';
+import { dormantProblem } from './checks';
 import { cacheNotes } from './predict-cache';
 import { dormantTasks, idleTasks } from '../shard/idle';
 import { type Matrix, matrixOf, matrixProblem } from '../shard/matrix';
 import { type Request, type Split, split } from '../shard/split';
-import { newRunFolder } from './state';
 
 export async function plan(session: Session): Promise<Result> {
   const { settings, log } = session;
@@ -43,12 +42,7 @@ export async function plan(session: Session): Promise<Result> {
   });
 
   log.line(renderPlanText(shown).trimEnd());
-  session.publish({
-    result: 'success',
-    folder: newRunFolder(session.stateDirectory),
-    summary: session.wantsSummary ? renderPlanMarkdown(shown) : undefined,
-    matrix,
-  });
+  session.publish({ result: 'success', summary: () => renderPlanMarkdown(shown), matrix });
   return 'success';
 }
 
@@ -97,15 +91,11 @@ function describe(
     note: noteOn(id),
     spared: whySpared(id),
   }));
-  if (shards === 1) return { tasks, estimate };
-  return {
-    tasks,
-    estimate,
-    // Without any measurement, the legs' times only count tasks.
-    legs: legs.map((leg, index) => ({
-      shard: index + 1,
-      tasks: leg.tasks,
-      expectedMs: estimate && leg.expectedMs,
-    })),
-  };
+  // Without any measurement, the legs' times only count tasks.
+  const numbered = legs.map((leg, index) => ({
+    shard: index + 1,
+    tasks: leg.tasks,
+    expectedMs: estimate && leg.expectedMs,
+  }));
+  return { tasks, estimate, legs: shards > 1 ? numbered : undefined };
 }

@@ -28,13 +28,8 @@ export async function publishResults(session: Session, results: Results): Promis
     removeOldRuns(stateDirectory);
   });
   try {
-    session.publish({
-      result: report.result,
-      report,
-      folder,
-      values,
-      summary: session.wantsSummary ? renderSummary(report, texts) : undefined,
-    });
+    const summary = (): string => renderSummary(report, texts);
+    session.publish({ result: report.result, report, folder, values, summary });
     const baseline = async (): Promise<Timings> => (await history?.baseline()) ?? new Map();
     await Promise.all([
       results.finish?.(),

@@ -1,5 +1,4 @@
 // `run`: load the graph, run its tasks, and publish the results.
-import type { Findings } from '../cache/model';
 import { RunContext } from '../engine/context';
 import { type RunOptions, runTasks, type TaskResults } from '../engine/run-tasks';
 import type { Loaded } from '../graph/load';
@@ -7,16 +6,15 @@ import type { History } from '../history/history';
 import { criticalPath } from '../report/critical-path';
 import type { Report, Result } from '../report/model';
 import type { Timings } from '../report/timings';
-import { unusedNeeds } from '../report/unused-needs';
 import { type InformedPolicy, makePolicy } from '../schedule/policy';
 import { MACHINE } from '../system/machine';
-import { dormantProblem } from './dormant';
+import { checkRecursion, dormantProblem } from './checks';
 import { describeFailures } from './failures';
+import { withFindings } from './findings';
 import { historyOf, load } from './load';
 import { cacheOf } from './open-cache';
 import { originOf } from './origin';
 import { keepState, publishResults } from './publish-results';
-import { checkRecursion } from './recursion';
 import type { Session } from './session';
 import { ignoreStateFolder, newRunFolder } from './state';
 
@@ -33,19 +31,16 @@ export async function run(session: Session): Promise<Result> {
   const cache = cacheOf({ ...session, env }, loaded);
   const policies = await policiesFor(session, loaded, history);
 
-  const context = contextFor({ ...session, env }, loaded, folder);
-  const rules = { failFast: settings.failFast, skipped: loaded.skipped };
+  const { graph, workspace, skipped } = loaded;
+  const logRoot = session.workspace;
+  const context = new RunContext({ ...settings, ...session, graph, workspace, env, folder, logRoot });
+  const rules = { failFast: settings.failFast, skipped };
   const results = await runTasks(context, { ...policies, rules, cache, cancellation: session });
   const findings = await cache?.findings();
-  const report = withFindings(
-    finishRun(session, loaded, context, results, policies.policy.slots),
-    loaded,
-    results,
-    findings,
-  );
+  const report = finishRun(session, loaded, context, results, policies.policy.slots);
 
   return publishResults(session, {
-    report: { ...log.masks.applyTo(report), origin: await origin },
+    report: { ...log.masks.applyTo(withFindings(report, context, findings)), origin: await origin },
     texts: {
       failures: await describeFailures(context.printer.failures, session),
       summaries: results.summaries,
@@ -69,22 +64,6 @@ async function policiesFor(
     makePolicy(graph, timings, settings.concurrency, MACHINE, skipped);
   const informed = history.then((found) => policyFor(found?.timings));
   return remote ? { policy: policyFor(), latePolicy: informed } : { policy: await informed };
-}
-
-function contextFor(session: Session, { graph, workspace }: Loaded, folder: string): RunContext {
-  const { env, withheld, log, temporaryFolder, settings } = session;
-  const logRoot = session.workspace;
-  return new RunContext({
-    ...settings,
-    graph,
-    workspace,
-    folder,
-    env,
-    withheld,
-    log,
-    logRoot,
-    temporaryFolder,
-  });
 }
 
 /** Settles the run's result, tells the listeners, and makes the report. */
@@ -111,37 +90,5 @@ function finishRun(
     criticalPath: criticalPath(tasks),
     notices: problem === undefined ? loaded.notices : [...loaded.notices, problem],
     tasks,
-  };
-}
-
-/** Adds what the cache has to say, and what observation has shown of the graph's `needs`. */
-function withFindings(
-  report: Report,
-  { graph }: Loaded,
-  { values }: TaskResults,
-  findings: Findings | undefined,
-): Report {
-  if (!findings) return report;
-  const { notices, races, readFrom } = findings;
-  const ran = new Set(report.tasks.filter(({ attempts }) => attempts > 0).map(({ id }) => id));
-  const passedSomething = (id: string, need: string): boolean => {
-    const task = graph.get(id);
-    const expressions = [task.condition, ...Object.values(task.env)].filter(
-      (value) => typeof value === 'object',
-    );
-    const used = new Set([...(readFrom?.get(id) ?? []), ...expressions.flatMap(({ reads }) => reads)]);
-    const mayHaveGiven = (ancestor: string): boolean => {
-      const { env = {}, path = [] } = values.get(ancestor) ?? {};
-      const isUnseen = ran.has(ancestor) && !readFrom?.has(ancestor);
-      return used.has(ancestor) || isUnseen || path.length + Object.keys(env).length > 0;
-    };
-    return !readFrom?.has(id) || [...graph.withAncestors([need])].some(mayHaveGiven);
-  };
-  const unused = readFrom ? unusedNeeds(report.tasks, passedSomething) : [];
-  return {
-    ...report,
-    notices: [...report.notices, ...notices],
-    races: races.length > 0 ? races : undefined,
-    unusedNeeds: unused.length > 0 ? unused : undefined,
   };
 }

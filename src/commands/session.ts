@@ -11,11 +11,11 @@ import type { Matrix } from '../shard/matrix';
 
 export interface Publication {
   readonly result: Result;
-  /** As Markdown, if the front end wants it. */
-  readonly summary?: string;
+  /** Renders it as Markdown. A large one takes time, so only a front end that wants it calls this. */
+  readonly summary: () => string;
   readonly report?: Report;
-  /** This run's own folder in the state folder. */
-  readonly folder: string;
+  /** With a report: this run's own folder in the state folder. */
+  readonly folder?: string;
   /** By task, in graph order. */
   readonly values?: ReadonlyMap<string, Values>;
   /** From `plan`. */
@@ -33,7 +33,6 @@ export interface FrontEnd {
   readonly stateDirectory: string;
   readonly temporaryFolder: string;
   readonly remote?: Remote;
-  readonly wantsSummary: boolean;
   /** Called as soon as the result is known, ahead of anything that could be slow. */
   publish(publication: Publication): void;
   comment?(report: Report, baseline: () => Promise<Timings>, signal: AbortSignal): Promise<void>;

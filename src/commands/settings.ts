@@ -4,6 +4,8 @@ import { shellProblem } from '../graph/schema/shell';
 import type { LogMode } from '../log/printer';
 import { ConfigError } from '../system/errors';
 import type { Concurrency } from '../schedule/policy';
+import { MACHINE } from '../system/machine';
+import type { Variables } from '../system/variables';
 
 export const MODES = ['run', 'plan', 'report'] as const;
 /** GitHub's limit on the jobs of a matrix. */
@@ -83,25 +85,23 @@ export class Options {
   }
 }
 
-export function readSettings(
-  options: Options,
-  defaults: { root: string; title: string; cores: number },
-): Settings {
+/** @param home where `working-directory` starts */
+export function readSettings(options: Options, home: string, env: Variables): Settings {
   const affected = options.text('affected') ?? 'false';
   const settings: Settings = {
     mode: options.choice('mode', MODES),
-    root: path.resolve(defaults.root, options.text('working-directory') ?? '.'),
+    root: path.resolve(home, options.text('working-directory') ?? '.'),
     // Not trimmed: the first line's indentation matters.
     tasks: options.text('tasks') && options.raw('tasks'),
     file: options.text('file'),
     targets: options.text('targets') ?? '',
     skip: options.text('skip') ?? '',
     secrets: options.text('secrets')?.match(/[^\s,]+/g) ?? [],
-    concurrency: readConcurrency(options, defaults.cores),
+    concurrency: readConcurrency(options),
     failFast: options.flag('fail-fast', false),
     shell: options.text('shell'),
     logs: options.choice('logs', ['grouped', 'live', 'failures']),
-    title: options.text('title') ?? defaults.title,
+    title: options.text('title') ?? env.GITHUB_JOB ?? 'dagrun',
     affected: /^(true|false)$/i.test(affected) ? affected.toLowerCase() === 'true' : affected,
     cache: options.choice('cache', ['true', 'read-only', 'false']),
     observe: options.choice('observe', ['auto', 'all', 'false']),
@@ -116,13 +116,13 @@ export function readSettings(
   return settings;
 }
 
-function readConcurrency(options: Options, cores: number): Concurrency {
+function readConcurrency(options: Options): Concurrency {
   const text = options.text('concurrency')?.toLowerCase() ?? 'auto';
   if (text === 'auto') return text;
   const [, count = '0', percent] = /^(\d+) ?(%)?$/.exec(text) ?? [];
   if (Number(count) === 0)
     options.expect('concurrency', 'a number from 1, a share of the cores such as 50%, or auto');
-  return percent ? Math.max(1, Math.floor((cores * Number(count)) / 100)) : Number(count);
+  return percent ? Math.max(1, Math.floor((MACHINE.cores * Number(count)) / 100)) : Number(count);
 }
 
 function check(

@@ -3,6 +3,7 @@ import { findTop, Repository } from '../cache/files/repository';
 import type { SourceFiles } from '../graph/expand/members';
 import { ConfigError, isSystemError } from '../system/errors';
 import { entriesOf, realPathOf, statOf } from '../system/files';
+import { memoize } from '../system/lists';
 
 export async function sourceFiles(directory: string): Promise<SourceFiles> {
   const root = realPathOf(directory) ?? directory;
@@ -19,9 +20,7 @@ export async function sourceFiles(directory: string): Promise<SourceFiles> {
     root,
     list(path) {
       try {
-        const list = lists.get(path) ?? (statOf(path)?.isFile() ? [path] : filesUnder(path));
-        lists.set(path, list);
-        return list;
+        return memoize(lists, path, () => (statOf(path)?.isFile() ? [path] : filesUnder(path)));
       } catch (error) {
         throw isSystemError(error)
           ? new ConfigError(`"for-each" cannot list its files: ${error.message}`)

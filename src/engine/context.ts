@@ -11,7 +11,7 @@ import { uptimeMs } from '../system/clock';
 import type { Variables } from '../system/variables';
 import { Journal, journalFile } from './journal';
 
-export interface RunSetup {
+interface RunSetup {
   readonly graph: Graph;
   readonly workspace?: Workspace;
   readonly root: string;

@@ -4,6 +4,7 @@ import type { AttemptResult } from '../execute/attempt';
 import { isBlockedExport } from '../execute/environment';
 import type { Values } from '../execute/values';
 import type { Scope, Task } from '../graph/model';
+import type { OutputWriter } from '../log/output';
 import { describeCause } from '../report/cause';
 import { type Decision, type Driver, type Outcome, PASSED, type Policy, type Rules } from '../schedule/model';
 import { Scheduler } from '../schedule/scheduler';
@@ -15,8 +16,6 @@ import { CacheSteps, type Launch } from './cache-steps';
 import type { RunContext } from './context';
 import { TaskRecords } from './records';
 import { Runners, type TaskKind } from './runners';
-
-type Writer = ReturnType<RunContext['printer']['writerFor']>;
 
 const STOPPED = 'it was stopped';
 
@@ -197,7 +196,7 @@ export class ProcessDriver implements Driver {
     task: Task,
     kind: TaskKind,
     launch: Launch | Error,
-    writer: Writer,
+    writer: OutputWriter,
     stop: AbortSignal,
   ): Promise<AttemptResult> {
     // An attempt that cannot start still goes to its runner, which ends the task's streams. It starts no process.

@@ -6,9 +6,10 @@ import type { JobResult, Scope, Task } from '../graph/model';
 import { type Cause, describeCause } from '../report/cause';
 import type { TaskReport } from '../report/model';
 import { countsAsPassed, type Outcome } from '../schedule/model';
+import { memoize } from '../system/lists';
 import type { RunContext } from './context';
 
-export interface TaskRecord {
+interface TaskRecord {
   attempts: number;
   queuedMs: number;
   startMs?: number;
@@ -36,9 +37,7 @@ export class TaskRecords {
   }
 
   of(id: string): TaskRecord {
-    const record = this.records.get(id) ?? { attempts: 0, queuedMs: 0 };
-    this.records.set(id, record);
-    return record;
+    return memoize(this.records, id, () => ({ attempts: 0, queuedMs: 0 }));
   }
 
   /** What the task's expressions can read. */

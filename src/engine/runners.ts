@@ -13,7 +13,7 @@ export type TaskKind =
   /** It reads another task's output, or another reads its. */
   | { readonly type: 'stream'; readonly group: StreamGroup };
 
-export interface RunnerHost extends SlotLender {
+interface RunnerHost extends SlotLender {
   serviceReady(task: Task, values: Values): void;
 }
 

@@ -4,7 +4,7 @@ import type { Variables } from '../system/variables';
 import { messageOf, ConfigError } from '../system/errors';
 
 /** The parts that we read. Each event has only some of them. */
-export interface Payload {
+interface Payload {
   readonly repository?: { readonly id?: number; readonly default_branch?: string };
   readonly pull_request?: {
     readonly number?: number;

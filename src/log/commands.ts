@@ -18,24 +18,6 @@ export function mayHoldCommand(text: string): boolean {
   return text.includes('::') || text.includes('##[');
 }
 
-const ESCAPES: Readonly<Record<string, string>> = {
-  '25': '%',
-  '0D': '\r',
-  '0A': '\n',
-  '3A': ':',
-  '2C': ',',
-  '3B': ';',
-  '5D': ']',
-};
-
-function unescape(text: string, codes: RegExp): string {
-  return text.replace(codes, (_, code: string) => ESCAPES[code] ?? '');
-}
-
-function escape(text: string, characters: RegExp): string {
-  return text.replace(characters, (character) => encodeURIComponent(character));
-}
-
 const FORMS = [
   { line: /^[\s\x85]*::(.*?)::(.*)$/s, separator: ',', data: /%(25|0D|0A)/g, value: /%(25|0D|0A|3A|2C)/g },
   // Only the first `##[` counts, so the match must not fail there and try every later one.
@@ -54,9 +36,13 @@ export function parseCommand(line: string): WorkflowCommand | undefined {
       .split(form.separator)
       .flatMap((pair) => {
         const [, key, value = ''] = /^\s*(\w+)=(.+)$/s.exec(pair) ?? [];
-        return key === undefined ? [] : [[key, unescape(value, form.value)] as const];
+        return key === undefined ? [] : [[key, value.replace(form.value, decodeURIComponent)] as const];
       });
-    return { name, properties: Object.fromEntries(properties), data: unescape(data, form.data) };
+    return {
+      name,
+      properties: Object.fromEntries(properties),
+      data: data.replace(form.data, decodeURIComponent),
+    };
   }
   return undefined;
 }
@@ -66,8 +52,11 @@ export function formatCommand(
   data: string,
   properties: WorkflowCommand['properties'] = {},
 ): string {
-  const pairs = Object.entries(properties).map(([key, value]) => `${key}=${escape(value, /[%\r\n:,]/g)}`);
-  return `::${name}${pairs.length > 0 ? ` ${pairs.join(',')}` : ''}::${escape(data, /[%\r\n]/g)}`;
+  const pairs = Object.entries(properties).map(
+    ([key, value]) => `${key}=${value.replace(/[%\r\n:,]/g, encodeURIComponent)}`,
+  );
+  const head = pairs.length > 0 ? `${name} ${pairs.join(',')}` : name;
+  return `::${head}::${data.replace(/[%\r\n]/g, encodeURIComponent)}`;
 }
 
 /** Text that looks the same, but that the runner cannot take for a command. */

@@ -6,7 +6,7 @@ import { Masks } from './masks';
 import { Sink } from './sink';
 
 export type Style = 'red' | 'green' | 'yellow' | 'cyan' | 'dim' | 'bold';
-export type Severity = 'error' | 'warning' | 'notice';
+type Severity = 'error' | 'warning' | 'notice';
 
 const SEVERITY_STYLES: Readonly<Record<Severity, Style>> = {
   error: 'red',

@@ -11,15 +11,6 @@ const MAX_OPEN_LINE = 256 * 1024;
 const MASK_IN_MID_LINE = /::add-mask::[^\r\n]{6,}/gi;
 const LOST = '\n[some output was lost here, because the disk is full]\n';
 
-export interface OutputOptions {
-  readonly masks: Masks;
-  readonly spool: Spool;
-  /** Called when there is new output to take. */
-  onOutput(): void;
-  /** The deprecated `::set-output`. */
-  setOutput(name: string, value: string): void;
-}
-
 /** Each of a task's processes has its own writer, so that the lines of concurrent batches stay whole. */
 export interface OutputWriter {
   readonly write: (bytes: Buffer) => void;
@@ -28,12 +19,21 @@ export interface OutputWriter {
 }
 
 export class TaskOutput {
-  private chunks: SpooledText[] = [];
+  /** What the task has set with the deprecated `::set-output`. */
+  readonly outputs: [name: string, value: string][] = [];
+  private readonly chunks: SpooledText[] = [];
+  /** The `flush` of each writer that may have an open line. */
+  private readonly unflushed = new Set<() => void>();
   private excerpt: Excerpt;
   private losing = false;
 
-  constructor(private readonly options: OutputOptions) {
-    this.excerpt = new Excerpt(options.masks);
+  /** @param onOutput called when there is new output to take */
+  constructor(
+    private readonly masks: Masks,
+    private readonly spool: Spool,
+    private readonly onOutput: () => void,
+  ) {
+    this.excerpt = new Excerpt(masks);
   }
 
   get pending(): boolean {
@@ -46,6 +46,7 @@ export class TaskOutput {
     let open = '';
     let cut = false;
     const write = (bytes: Buffer): void => {
+      this.unflushed.add(flush);
       const text = decoder.write(bytes);
       // A CR at the very end may be half of a CRLF.
       const end = Math.max(text.lastIndexOf('\n'), text.slice(0, -1).lastIndexOf('\r')) + 1;
@@ -55,13 +56,14 @@ export class TaskOutput {
         cut = false;
       }
       open += text.slice(end);
-      if (open.length < MAX_OPEN_LINE + this.options.masks.longest) return;
-      const [part, rest] = cutLongLine(open, this.options.masks);
+      if (open.length < MAX_OPEN_LINE + this.masks.longest) return;
+      const [part, rest] = cutLongLine(open, this.masks);
       this.accept(runCommands(part), cut);
       open = rest;
       cut = true;
     };
     const flush = (): void => {
+      this.unflushed.delete(flush);
       const rest = open + decoder.end();
       if (rest !== '' || cut) this.accept(runCommands(`${rest}\n`), cut);
       open = '';
@@ -70,21 +72,24 @@ export class TaskOutput {
     return { write, flush };
   }
 
+  /** Finishes the open lines of background processes. */
+  flush(): void {
+    for (const flush of this.unflushed) flush();
+  }
+
   /** A line of our own, in its place among the task's. */
   note(line: string): void {
     this.hold(`${line}\n`);
   }
 
   take(): SpooledText[] {
-    const { chunks } = this;
-    this.chunks = [];
-    return chunks;
+    return this.chunks.splice(0);
   }
 
   /** The lines that would explain a failure, not yet masked. The next excerpt starts from here. */
   takeExcerpt(): string {
     const text = this.excerpt.toString();
-    this.excerpt = new Excerpt(this.options.masks);
+    this.excerpt = new Excerpt(this.masks);
     return text;
   }
 
@@ -110,13 +115,12 @@ export class TaskOutput {
       const command = parseCommand(line);
       const name = command?.properties.name;
       if (command?.name === 'stop-commands') resume = `::${command.data.toLowerCase()}::`;
-      else if (command?.name === 'set-output' && name !== undefined)
-        this.options.setOutput(name, command.data);
+      else if (command?.name === 'set-output' && name !== undefined) this.outputs.push([name, command.data]);
       return line;
     };
     return (lines) => {
       if (!mayHoldCommand(lines)) return lines;
-      learnSecrets(lines, this.options.masks);
+      learnSecrets(lines, this.masks);
       if (resume === undefined && !/stop-commands|set-output/i.test(lines)) return lines;
       const parts = lines.split(CANDIDATE_LINE);
       return parts.map((part, index) => (index % 2 === 1 ? runLine(part) : part)).join('');
@@ -124,11 +128,11 @@ export class TaskOutput {
   }
 
   private hold(text: string): void {
-    const chunk = this.options.spool.hold(text);
+    const chunk = this.spool.hold(text);
     if (chunk !== undefined) this.chunks.push(chunk);
     else if (!this.losing) this.chunks.push(LOST);
     this.losing = chunk === undefined;
-    this.options.onOutput();
+    this.onOutput();
   }
 }
 

@@ -30,17 +30,16 @@ interface TaskLog {
   readonly task: Task;
   readonly output: TaskOutput;
   readonly formatter: OutputFormatter;
-  readonly writers: Set<OutputWriter>;
-  readonly outputs: [name: string, value: string][];
   startMs: number;
   /** Whether some of its output has been printed in a group. */
   shown: boolean;
 }
 
 export class Printer implements Listener {
+  /** By the id of the failed task. Not yet masked. */
+  readonly failures = new Map<string, FailedOutput>();
   private readonly taskLogs = new Map<string, TaskLog>();
   private readonly running = new Set<TaskLog>();
-  private readonly failedOutputs = new Map<string, FailedOutput>();
   private liveTask?: TaskLog;
   /** What is printed once the live task's group has ended. */
   private backlog: (() => void)[] = [];
@@ -57,29 +56,14 @@ export class Printer implements Listener {
     private readonly pathsOf: (task: Task) => TaskPaths,
   ) {}
 
-  /** By the id of the failed task. Not yet masked. */
-  get failures(): ReadonlyMap<string, FailedOutput> {
-    return this.failedOutputs;
-  }
-
   /** Where one of the task's processes writes its output. */
   writerFor(task: Task): OutputWriter {
-    const { output, writers } = this.taskLogs.get(task.id) ?? this.addTaskLog(task);
-    const writer = output.writer();
-    const write = (bytes: Buffer): void => {
-      writers.add(writer);
-      writer.write(bytes);
-    };
-    const flush = (): void => {
-      writer.flush();
-      writers.delete(writer);
-    };
-    return { write, flush };
+    return (this.taskLogs.get(task.id) ?? this.addTaskLog(task)).output.writer();
   }
 
   /** What the task has set with `::set-output` since the last call. */
-  takeOutputs(id: string): TaskLog['outputs'] {
-    return this.taskLogs.get(id)?.outputs.splice(0) ?? [];
+  takeOutputs(id: string): TaskOutput['outputs'] {
+    return this.taskLogs.get(id)?.output.outputs.splice(0) ?? [];
   }
 
   onEvent(event: TimedEvent): void {
@@ -107,16 +91,10 @@ export class Printer implements Listener {
   tick(nowMs: number): void {
     this.nowMs = nowMs;
     if (this.mode === 'grouped') this.chooseLiveTask();
-    const pause = Math.min(
-      LAST_HEARTBEAT_MS,
-      Math.max(FIRST_HEARTBEAT_MS, 2 * (this.lastHeartbeatMs - this.lastOutputMs)),
-    );
-    if (
-      this.log.terminal ||
-      this.running.size === 0 ||
-      nowMs < Math.max(this.lastOutputMs, this.lastHeartbeatMs) + pause
-    )
-      return;
+    if (this.log.terminal || this.running.size === 0) return;
+    const doubledMs = 2 * (this.lastHeartbeatMs - this.lastOutputMs);
+    const pauseMs = Math.min(LAST_HEARTBEAT_MS, Math.max(FIRST_HEARTBEAT_MS, doubledMs));
+    if (nowMs < Math.max(this.lastOutputMs, this.lastHeartbeatMs) + pauseMs) return;
     this.lastHeartbeatMs = nowMs;
     const describe = ({ task, startMs }: TaskLog): string =>
       `${task.id} (${formatDuration(nowMs - startMs)})`;
@@ -126,23 +104,10 @@ export class Printer implements Listener {
   private addTaskLog(task: Task): TaskLog {
     const formatter = new OutputFormatter(this.log, this.pathsOf(task));
     if (this.mode === 'live') formatter.prefix = this.log.paint('cyan', this.log.safe(`[${task.id}] `));
-    const output = new TaskOutput({
-      masks: this.log.masks,
-      spool: this.spool,
-      onOutput: () => {
-        if (this.mode === 'live' || this.liveTask === taskLog) this.print(taskLog);
-      },
-      setOutput: (name, value) => taskLog.outputs.push([name, value]),
+    const output = new TaskOutput(this.log.masks, this.spool, () => {
+      if (this.mode === 'live' || this.liveTask === taskLog) this.print(taskLog);
     });
-    const taskLog: TaskLog = {
-      task,
-      output,
-      formatter,
-      writers: new Set(),
-      outputs: [],
-      startMs: 0,
-      shown: false,
-    };
+    const taskLog: TaskLog = { task, output, formatter, startMs: 0, shown: false };
     this.taskLogs.set(task.id, taskLog);
     return taskLog;
   }
@@ -204,7 +169,7 @@ export class Printer implements Listener {
 
   /** A failure is printed at once and outside any group, even if that interrupts the live task. */
   private failed(report: TaskReport, taskLog: TaskLog, excerpt: string): void {
-    this.failedOutputs.set(report.id, { excerpt, directory: this.pathsOf(taskLog.task).directory });
+    this.failures.set(report.id, { excerpt, directory: this.pathsOf(taskLog.task).directory });
     this.endLiveGroup(() => {
       this.log.line(headline(report), 'red');
       if (taskLog.output.pending) this.print(taskLog);
@@ -228,7 +193,7 @@ export class Printer implements Listener {
   /** What background processes wrote after their tasks had ended. */
   private printBackgroundOutput(): void {
     for (const taskLog of this.taskLogs.values()) {
-      for (const writer of taskLog.writers) writer.flush();
+      taskLog.output.flush();
       if (!taskLog.output.pending) continue;
       if (this.mode === 'grouped') this.printGroup(`${label(taskLog.task)} (in the background)`, taskLog);
       else this.print(taskLog, true);

@@ -1,7 +1,7 @@
 // Results in the log: a line for each task, and at the end every failure once more and the run's result.
 import { formatDuration, joinParts, listSome, plural } from '../system/format';
 import type { Report, Status, TaskReport, TaskTexts } from '../report/model';
-import { countsOf, worstFirst } from '../report/outcome';
+import { countsOf, failedOf } from '../report/outcome';
 import { describeRaces } from '../report/races';
 import { oneLine } from '../report/text';
 import type { Log, Style } from './log';
@@ -48,7 +48,7 @@ export function quoted(excerpt: string): string {
 export function recap(log: Log, report: Report, failures: TaskTexts['failures']): void {
   const races = describeRaces(report.races ?? [], oneLine);
   for (const race of races.slice(0, MOST_IN_FULL)) log.annotate('warning', race);
-  const failed = worstFirst(report.tasks.filter(({ status }) => status === 'failure'));
+  const failed = failedOf(report.tasks);
   if (failed.length > 0) log.line('');
   for (const task of failed.slice(0, MOST_IN_FULL)) {
     if (log.github) log.annotate(task.tolerated ? 'warning' : 'error', headline(task));

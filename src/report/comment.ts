@@ -2,10 +2,10 @@
 // of a cache miss, any of which may quote a value. Every list is short, which bounds its size.
 import type { Timings } from './timings';
 import { formatCount, formatDuration, joinParts, plural } from '../system/format';
-import { nameSome } from './summary/level-table';
+import { nameSome } from './summary/levels';
 import { andMore, blocks, link, type Row, table, taskLabel } from './markdown';
 import type { Report, TaskReport } from './model';
-import { hasStarted, iconOf, outcomeOf, workMs, worstFirst } from './outcome';
+import { failedOf, hasStarted, iconOf, outcomeOf, workMs } from './outcome';
 import { header } from './header';
 
 const MOST_FAILED = 10;
@@ -43,7 +43,7 @@ function work({ tasks, durationMs }: Report, baseline: Timings): string {
 }
 
 function failures(tasks: readonly TaskReport[]): string {
-  const failed = worstFirst(tasks.filter(({ status }) => status === 'failure'));
+  const failed = failedOf(tasks);
   const rows = failed.slice(0, MOST_FAILED).map((task) => ({
     'Failed task': `${iconOf(task)} ${taskLabel(task)}`,
     Why: joinParts([

@@ -94,14 +94,10 @@ function link(tasks: readonly TaskReport[]): Step[] {
     unit.steps.push(step);
     steps.set(task.id, step);
   }
+  const stepsOf = (ids: readonly string[] = []): Step[] => ids.flatMap((id) => steps.get(id) ?? []);
   for (const { task, unit, producers } of steps.values()) {
-    for (const id of task.stdin ?? []) {
-      const producer = steps.get(id);
-      if (producer) producers.push(producer);
-    }
-    for (const id of task.needs) {
-      const need = steps.get(id);
-      if (!need) continue;
+    producers.push(...stepsOf(task.stdin));
+    for (const need of stepsOf(task.needs)) {
       need.dependents.push(unit);
       unit.needs.push(need);
       unit.unplaced++;

@@ -4,7 +4,7 @@ import { runsOf } from './legs';
 import { sum } from '../system/lists';
 import { blocks, LINE_BREAK, inlineName } from './markdown';
 import type { Leg, Report, Result } from './model';
-import { tally, workMs } from './outcome';
+import { countsOf, workMs } from './outcome';
 
 export const RESULTS: Readonly<Record<Result, { icon: string; words: string }>> = {
   success: { icon: '✅', words: 'passed' },
@@ -22,11 +22,12 @@ export function taskMs(run: Leg): number {
 
 export function header(report: Report, hashes: string): string {
   const { icon, words } = RESULTS[report.result];
+  const counts = countsOf(report.tasks).map((count) => `${count.icon} ${count.text}`);
   return blocks(
     `${hashes} ${icon} ${titleOf(report)}: ${words}`,
     report.tasks.length === 0
       ? 'There was nothing to run.'
-      : joinParts([tally(report.tasks).join(' · '), times(report), cacheHits(report)], LINE_BREAK),
+      : joinParts([joinParts(counts), times(report), cacheHits(report)], LINE_BREAK),
     missingLegs(report),
   );
 }

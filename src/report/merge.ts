@@ -1,3 +1,4 @@
+// Several jobs' reports as one, checked against the plan that split the work.
 import { type Cause, describeCause } from './cause';
 import { runsOf, slowestOf } from './legs';
 import { byId } from '../system/lists';

@@ -135,10 +135,10 @@ export interface TaskTexts {
   readonly summaries: ReadonlyMap<string, string>;
 }
 
-export interface PlannedTask extends Pick<
-  TaskReport,
-  'id' | 'name' | 'level' | 'needs' | 'family' | 'stdin'
-> {
+/** What a run's tasks and a plan's have in common. */
+export type GraphTask = Pick<TaskReport, 'id' | 'name' | 'level' | 'needs' | 'family' | 'stdin'>;
+
+export interface PlannedTask extends GraphTask {
   /** From the timing history. */
   readonly expectedMs?: number;
   /** What is known in advance, such as "cached" or why it would miss. */

@@ -44,16 +44,17 @@ export function worstFirst<T extends TaskReport>(tasks: readonly T[]): T[] {
   return byOutcome(tasks, outcomeOf).flatMap(([, alike]) => alike);
 }
 
+/** Those with `continue-on-error` come last. */
+export function failedOf(tasks: readonly TaskReport[]): TaskReport[] {
+  return worstFirst(tasks.filter(({ status }) => status === 'failure'));
+}
+
 /** `1 failed`, `3 passed`, each with its icon. */
 export function countsOf(tasks: readonly TaskReport[]): { icon: string; text: string }[] {
   return byOutcome(tasks, outcomeOf).map(([outcome, { length }]) => {
     const { icon, words } = OUTCOMES[outcome];
     return { icon, text: `${formatCount(length)} ${words}` };
   });
-}
-
-export function tally(tasks: readonly TaskReport[]): string[] {
-  return countsOf(tasks).map(({ icon, text }) => `${icon} ${text}`);
 }
 
 export type Started = TaskReport & { readonly startMs: number };

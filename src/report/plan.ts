@@ -1,8 +1,7 @@
 import { flowchart } from './summary/flowchart';
 import { formatDuration, joinParts, listSome, plural } from '../system/format';
-import { LevelTable, nameSome } from './summary/level-table';
-import { shortNames, type TaskView } from './summary/levels';
-import { byId, groupBy, sum } from '../system/lists';
+import { LevelTable, nameSome, shortNames, type TaskView } from './summary/levels';
+import { append, byId, groupBy, sum } from '../system/lists';
 import {
   andMore,
   blocks,
@@ -158,11 +157,9 @@ function expected(group: readonly PlannedTask[]): string {
 }
 
 function shardsByTask({ legs = [] }: Plan): (id: string) => number[] {
-  const places = groupBy(
-    legs.flatMap(({ shard, tasks }) => tasks.map((id) => ({ id, shard }))),
-    ({ id }) => id,
-  );
-  return (id) => places.get(id)?.map(({ shard }) => shard) ?? [];
+  const shards = new Map<string, number[]>();
+  for (const { shard, tasks } of legs) for (const id of tasks) append(shards, id, shard);
+  return (id) => shards.get(id) ?? [];
 }
 
 function legsOf(plan: Plan): { shard: number; time: string; own: PlannedTask[]; repeated: PlannedTask[] }[] {

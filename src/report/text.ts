@@ -27,7 +27,3 @@ export function cutAtSpace(text: string, most: number): string {
   while (end > 0 && !/\s/.test(text.charAt(end))) end--;
   return `${text.slice(0, end)} …`.trimStart();
 }
-
-export function linesOf(text: string): string[] {
-  return text.split(/\r\n?|\n/);
-}

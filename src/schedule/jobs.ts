@@ -3,6 +3,7 @@ import TinyQueue from 'tinyqueue';
 import type { Graph } from '../graph/graph';
 import { isJoin, type Task } from '../graph/model';
 import { streamGroups } from '../graph/stream-groups';
+import { memoize } from '../system/lists';
 import type { Outcome, Policy } from './model';
 
 export type State =
@@ -179,11 +180,6 @@ export class Jobs {
 
   private assignPrioritiesAndPools(graph: Graph): void {
     const pools = new Map<string, Pool>();
-    const pool = (key: string, size: number, lock?: string): Pool => {
-      const found = pools.get(key) ?? new Pool(size, lock);
-      pools.set(key, found);
-      return found;
-    };
     const raised = new Map<string, number>();
 
     for (const task of graph.ordered.toReversed()) {
@@ -196,8 +192,10 @@ export class Jobs {
       const { unit } = this.get(task.id);
       unit.priority = Math.max(unit.priority, task.priority ?? 0, inherited);
       if (isJoin(task) || task.locks.length + task.limits.length === 0) continue;
-      const locks = task.locks.map((name) => pool(`lock ${name}`, 1, name));
-      const limits = task.limits.map(({ name, size }) => pool(`limit ${name}`, size));
+      const locks = task.locks.map((name) => memoize(pools, `lock ${name}`, () => new Pool(1, name)));
+      const limits = task.limits.map(({ name, size }) =>
+        memoize(pools, `limit ${name}`, () => new Pool(size)),
+      );
       unit.pools = [...new Set([...unit.pools, ...locks, ...limits])];
     }
   }

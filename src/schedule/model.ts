@@ -1,10 +1,10 @@
 // What the scheduler is given, and what it acts through.
-import type { Scope, Task } from '../graph/model';
+import type { Retry, Scope, Task } from '../graph/model';
 import type { TaskReport } from '../report/model';
 
 export type Outcome = Pick<TaskReport, 'status' | 'cause' | 'excused' | 'blockedBy'>;
 
-export interface Demand {
+interface Demand {
   /** May be a fraction. Tasks that take none are limited by `Policy.maxSlotless`. */
   readonly slots: number;
   readonly memory: number;
@@ -58,5 +58,17 @@ export function countsAsPassed(task: Task, { status, excused }: Outcome): boolea
     status === 'cached' ||
     excused !== undefined ||
     (status === 'failure' && task.continueOnError)
+  );
+}
+
+/** The pause after the given failed attempt, counted from 1. */
+export function retryDelayMs({ delayMs, backoff }: Retry, attempt: number): number {
+  return delayMs === 0 ? 0 : delayMs * backoff ** (attempt - 1);
+}
+
+/** The ancestors whose results or outputs the task's expressions read. */
+export function valuesRead({ condition, env }: Task): string[] {
+  return [condition, ...Object.values(env)].flatMap((value) =>
+    typeof value === 'object' ? value.reads : [],
   );
 }

@@ -1,7 +1,8 @@
-// The ways in which the scheduler itself ends a task.
-import type { Retry, Task } from '../graph/model';
+// The ways in which the scheduler itself ends a task: because of its `if`, other tasks, or the run as a whole.
+import type { Task } from '../graph/model';
+import { messageOf } from '../system/errors';
 import type { Job } from './jobs';
-import type { Outcome } from './model';
+import { countsAsPassed, type Driver, type Outcome } from './model';
 
 export const NAMED_IN_SKIP: Outcome = { status: 'skipped', cause: { type: 'skip' }, excused: 'skip' };
 
@@ -28,7 +29,50 @@ export function deadlocked(lock: string | undefined): Outcome {
   return { status: 'failure', cause: { type: 'deadlock', lock } };
 }
 
-/** The pause after the given failed attempt, counted from 1. */
-export function retryDelayMs({ delayMs, backoff }: Retry, attempt: number): number {
-  return delayMs === 0 ? 0 : delayMs * backoff ** (attempt - 1);
+/** Why the whole run is stopping. `abandoned` follows `cancelled`, and stops clean-up tasks too. */
+export type Halt =
+  { readonly kind: 'cancelled' | 'abandoned' } | { readonly kind: 'fail-fast'; readonly failed: string };
+
+/** Tells a job how its parent ended. As with GitHub's jobs, a failure or a skip reaches every descendant. */
+export function inherit(job: Job, parent: Job, outcome: Outcome): void {
+  const { id } = parent.task;
+  const passed = countsAsPassed(parent.task, outcome);
+  job.failedAncestor ??= !passed && outcome.status === 'failure' ? id : parent.failedAncestor;
+  if (job.failedAncestor !== undefined) {
+    const cause = { type: 'ancestor', task: job.failedAncestor, status: 'failure' } as const;
+    job.blockingOutcome = { status: 'skipped', cause, blockedBy: job.failedAncestor };
+    return;
+  }
+  job.blockingOutcome ??= parent.blockingOutcome;
+  if (!passed) {
+    job.blockingOutcome ??= {
+      status: 'skipped',
+      cause: { type: 'ancestor', task: id, status: outcome.status },
+    };
+  }
+}
+
+/** How the job ends if it may not run. Undefined if it may. */
+export function skipOutcome(job: Job, halt: Halt | undefined, driver: Driver): Outcome | undefined {
+  const { condition } = job.task;
+  const blocking = job.failedAncestor !== undefined || !halt ? job.blockingOutcome : halted(halt);
+  if (!condition || halt?.kind === 'abandoned' || (blocking && !condition.checksStatus)) return blocking;
+  const status = {
+    success: !blocking,
+    failure: job.failedAncestor !== undefined,
+    cancelled: halt?.kind === 'cancelled',
+  };
+  try {
+    if (driver.holds(job.task, status)) return undefined;
+    return blocking ?? { status: 'skipped', cause: { type: 'condition', source: condition.source } };
+  } catch (error) {
+    const message = `its condition cannot be evaluated: ${messageOf(error)}`;
+    return { status: 'failure', cause: { type: 'error', message } };
+  }
+}
+
+function halted(halt: Halt): Outcome {
+  return halt.kind === 'fail-fast'
+    ? { status: 'cancelled', cause: { type: 'fail-fast', task: halt.failed }, blockedBy: halt.failed }
+    : { status: 'cancelled', cause: { type: 'run-cancelled' } };
 }

@@ -59,7 +59,7 @@ export function makePolicy(
       memory: task.memory ?? Math.round((peakOf(task) ?? 0) * MEMORY_MARGIN),
     }),
     // The longest path first.
-    urgency: ({ id }) => forecast.paths.get(forecast.stepId(id)) ?? 0,
+    urgency: (task) => forecast.pathMs(task),
     forecast,
   };
 }

@@ -5,17 +5,9 @@ import type { Graph } from '../graph/graph';
 import { isJoin, type Task } from '../graph/model';
 import { Admission } from './admission';
 import { type Job, Jobs, type State, type Unit } from './jobs';
-import {
-  countsAsPassed,
-  type Driver,
-  type Outcome,
-  PASSED,
-  type Policy,
-  type Rules,
-  type Decision,
-} from './model';
+import type { Decision, Driver, Outcome, Policy, Rules } from './model';
+import { countsAsPassed, PASSED, retryDelayMs, valuesRead } from './model';
 import * as outcomes from './outcomes';
-import { type Halt, inherit, skipOutcome, valuesRead } from './conditions';
 
 /** States that a job leaves only when the driver answers. */
 const AWAITING_DRIVER: ReadonlySet<State> = new Set(['deciding', 'running', 'stopping']);
@@ -29,7 +21,7 @@ export class Scheduler {
   private pendingSteps: (() => void)[] = [];
   private open: number;
   private awaitingDriver = 0;
-  private halt?: Halt;
+  private halt?: outcomes.Halt;
 
   constructor(
     graph: Graph,
@@ -94,7 +86,7 @@ export class Scheduler {
       outcome.status === 'failure' && job.state === 'running' && !task.chunk ? task.retry : undefined;
     if (retry && job.attempts <= retry.count) {
       this.driver.retrying?.(task, job.attempts, outcome);
-      this.delay(job, outcomes.retryDelayMs(retry, job.attempts));
+      this.delay(job, retryDelayMs(retry, job.attempts));
     } else if (!job.forcedOutcome && outcome.status === 'success' && job.openProducers > 0)
       this.setState(job, 'draining');
     else this.end(job, job.forcedOutcome ?? outcome);
@@ -156,7 +148,7 @@ export class Scheduler {
     if (job.forcedOutcome) return this.end(job, job.forcedOutcome);
     const read = job.providers.length > 0 && !job.blockingOutcome ? valuesRead(job.task) : [];
     if (this.wake(job, (provider) => read.includes(provider.task.id))) return;
-    const skipped = skipOutcome(job, this.halt, this.driver);
+    const skipped = outcomes.skipOutcome(job, this.halt, this.driver);
     if (skipped) return this.end(job, skipped);
     this.setState(job, 'deciding');
     const decision = this.driver.decide(job.task);
@@ -239,7 +231,7 @@ export class Scheduler {
 
   private releaseWaiters(job: Job, outcome: Outcome): void {
     for (const waiter of job.waiters) {
-      inherit(waiter, job, outcome);
+      outcomes.inherit(waiter, job, outcome);
       if (--waiter.awaited === 0) this.pendingSteps.push(() => this.consider(waiter));
     }
     job.waiters = [];
@@ -251,11 +243,11 @@ export class Scheduler {
     // A provider's descendants may already be running, and must stop if it did not pass. A ready service that
     // `cancels` ended is the exception: the graph says that its work is done.
     if (!countsAsPassed(task, outcome) && (!task.service || outcome.status === 'failure')) {
-      for (const descendant of job.descendants) inherit(descendant, job, outcome);
+      for (const descendant of job.descendants) outcomes.inherit(descendant, job, outcome);
       for (const descendant of job.descendants) this.reconsider(descendant);
     }
     for (const consumer of job.consumers) {
-      inherit(consumer, job, outcome);
+      outcomes.inherit(consumer, job, outcome);
       if (outcome.status !== 'success')
         this.abort(consumer, outcomes.inputIncomplete(consumer, task, outcome));
       else if (consumer.task.cancels.includes(task.id)) continue;
@@ -280,7 +272,7 @@ export class Scheduler {
     else if (provider.state === 'dormant') this.end(provider, outcomes.NEVER_WOKEN);
   }
 
-  private stopRun(halt: Halt): void {
+  private stopRun(halt: outcomes.Halt): void {
     if (this.halt?.kind === 'abandoned') return;
     this.halt = halt;
     for (const job of this.jobs.all) this.reconsider(job);
@@ -290,7 +282,7 @@ export class Scheduler {
   private reconsider(job: Job): void {
     // A ready service stays for the clean-up tasks that may need it, and stops after them.
     if (['waiting', 'dormant', 'serving', 'stopping', 'done'].includes(job.state)) return;
-    const skipped = skipOutcome(job, this.halt, this.driver);
+    const skipped = outcomes.skipOutcome(job, this.halt, this.driver);
     if (skipped) this.abort(job, job.attempts > 0 ? { ...skipped, status: 'cancelled' } : skipped);
   }
 

@@ -6,7 +6,7 @@ import type { Executor } from '../execute/executor';
 import type { Masks } from '../log/masks';
 import { learnSecrets } from '../log/output';
 import type { SpooledText, Spool } from '../log/spool';
-import { retryDelayMs } from '../schedule/outcomes';
+import { retryDelayMs } from '../schedule/model';
 import type { Batch } from './chunks';
 import { endsMidLine, LineBuffer } from './lines';
 import type { BatchSlots } from './batch-slots';
@@ -109,9 +109,7 @@ export class BatchRun {
     const about = { id: setup.task.id, batch, attempt, firstLine, lastLine };
     context.emit({ type: 'batch-started', ...about });
     this.attempt = new Attempt(context.executor, {
-      task: setup.task,
-      env: (own) => setup.env(own),
-      wrap: setup.wrap,
+      ...setup,
       batch,
       stdin,
       onOutput: (bytes) => this.write(bytes),

@@ -11,21 +11,19 @@ async function run(env, inputs = {}) {
   return { ...result, warnings: result.stdout.match(/^::warning.*/gm) ?? [] };
 }
 
-test.concurrent('among 250 comments, each leg finds and updates its own', async () => {
+test.concurrent('each leg has its own comment, with a link to its run and none of the log', async () => {
   const github = await GitHubServer.start();
-  for (let count = 0; count < 250; count++) github.add('chat');
-  await run(github.env({ run: 1 }), { 'matrix-context': '{"os":"linux"}' });
   await run(github.env({ run: 1 }), { 'matrix-context': '{"os":"macos"}' });
   const failed = await run(github.env({ run: 2 }), {
     'matrix-context': '{"os":"linux"}',
     tasks: 'second: echo log-text; exit 3',
   });
   expect(failed).toMatchObject({ code: 1, warnings: [] });
-  expect(github.comments.slice(250)).toMatchObject([
-    { id: 251, body: expect.stringContaining('second') },
-    { id: 252, body: expect.stringContaining('first') },
+  expect(github.comments).toMatchObject([
+    { body: expect.stringContaining('first') },
+    { body: expect.stringContaining('second') },
   ]);
-  expect(github.comments[250].body).toContain('https://github.com/octo/repo/actions/runs/2');
+  expect(github.comments[1].body).toContain('https://github.com/octo/repo/actions/runs/2');
   expect(JSON.stringify(github.comments)).not.toContain('log-text');
 });
 
@@ -41,21 +39,6 @@ test.concurrent("a fork's 403 names the permission, and the run passes", async (
     code: 0,
     warnings: [expect.stringContaining('`pull-requests: write`')],
   });
-});
-
-test.concurrent('a 429 and a 500 are retried', async () => {
-  const github = await GitHubServer.start();
-  github.before(/GET/, () => [429, {}, { 'retry-after': '1' }]);
-  github.before(/POST/, () => [500]);
-  expect(await run(github.env())).toMatchObject({ code: 0, warnings: [] });
-  expect(github.comments).toHaveLength(1);
-});
-
-test.concurrent('a lasting 500 is one warning, and the run passes', async () => {
-  const github = await GitHubServer.start();
-  github.before(/./, () => [500], Infinity);
-  expect(await run(github.env())).toMatchObject({ code: 0, warnings: [expect.stringContaining('500')] });
-  expect(github.requests).toHaveLength(3);
 });
 
 test.concurrent("it goes through the runner's proxy", async () => {

@@ -2,6 +2,12 @@ import { postComment } from '../../../src/github/comment/post';
 import { BOT, GitHubServer, PERSON } from '../../support/github-server';
 import { listen, reply } from '../../support/loopback';
 
+// Pauses before a retry or a second look take no time. A rate limit of a minute lasts until it is cancelled.
+jest.mock('node:timers/promises', () => ({
+  setTimeout: (ms, ...rest) =>
+    jest.requireActual('node:timers/promises').setTimeout(ms < 60_000 ? 0 : ms, ...rest),
+}));
+
 let github;
 let warnings;
 beforeEach(async () => {
@@ -15,7 +21,6 @@ function post(body, run = {}, options = {}) {
     token: 'job-token',
     title: 'build',
     matrix: 'null',
-    recheckMs: 0,
     env: github.env(run),
     signal: new AbortController().signal,
     warn: (message) => warnings.push(message),
@@ -29,7 +34,7 @@ function expectThread(...texts) {
   expect(github.comments.map(({ body }) => body.replace(/^<!--.*-->\n\n/, ''))).toEqual(texts);
 }
 
-test('each workflow, job, leg and title has one comment, updated in place', async () => {
+test('each workflow, job, leg and title has one comment, updated in place beyond the first page', async () => {
   const owners = [
     [{}, {}],
     [{ GITHUB_WORKFLOW_REF: 'octo/repo/.github/workflows/other.yml@refs/heads/topic' }, {}],
@@ -37,11 +42,12 @@ test('each workflow, job, leg and title has one comment, updated in place', asyn
     [{}, { matrix: '{"os":"macos"}' }],
     [{}, { title: '--> @everyone' }],
   ];
+  for (let count = 0; count < 101; count++) github.add('chat');
   for (const run of [1, 2])
     for (const [index, [env, options]] of owners.entries())
       await post(`${index}/${run}`, { run, ...env }, options);
-  expectThread('0/2', '1/2', '2/2', '3/2', '4/2');
-  expect(github.lastId).toBe(5);
+  expectThread(...Array(101).fill('chat'), '0/2', '1/2', '2/2', '3/2', '4/2');
+  expect(github.lastId).toBe(106);
 });
 
 describe('order', () => {
@@ -165,6 +171,7 @@ describe('trouble', () => {
   });
 
   test.each([
+    [429, { 'retry-after': '1' }],
     [403, { 'retry-after': '0' }],
     [403, { 'x-ratelimit-remaining': '0', 'x-ratelimit-reset': '1' }],
   ])('a short limit, %i with %j, is waited out', async (status, headers) => {
@@ -182,6 +189,7 @@ describe('trouble', () => {
       /rate limit lasts another 3\d{3} s/,
     ],
     [429, { 'retry-after': '0' }, 3, /answered 429/],
+    [500, {}, 3, /answered 500/],
     [401, {}, 1, /answered 401 \(Sorry\)\.$/],
   ])('a lasting %i with %j is one warning after %i tries', async (status, headers, tries, warning) => {
     github.before(/./, () => [status, { message: 'Sorry' }, headers], Infinity);

@@ -1,4 +1,4 @@
-import { estimateRun } from '../../../src/schedule/forecast/estimate';
+import { estimateRun } from '../../../src/schedule/forecast/simulate';
 import { TimeLeft } from '../../../src/schedule/forecast/time-left';
 import { GB, learned, measured, SERVICE, several } from '../support';
 

@@ -1,4 +1,4 @@
-import { expectedDurations } from '../../../src/schedule/forecast/forecast';
+import { Forecast } from '../../../src/schedule/forecast/forecast';
 import { learned, measured, SERVICE, several } from '../support';
 
 test('six 1 s tasks listed before a 6 s one take 6 s on two slots', () => {
@@ -59,6 +59,8 @@ test('a new task is taken to be like its family, or else like the whole graph', 
     other: {},
     join: { run: undefined, needs: ['other'] },
   });
-  const durations = ['member', 'other', 'join'].map((id) => expectedDurations(graph, timings)(graph.get(id)));
+  const durations = ['member', 'other', 'join'].map((id) =>
+    new Forecast(graph, timings).durationOf(graph.get(id)),
+  );
   expect(durations).toEqual([60_000, 2000, 0]);
 });

@@ -54,29 +54,25 @@ export class Api {
     body?: object,
   ): Promise<{ data: unknown; headers: Headers }> {
     const timeout = new AbortController();
-    const timer = setTimeout(() => timeout.abort(new Error('GitHub did not answer')), REQUEST_TIMEOUT_MS);
-    try {
-      const response = await fetch(this.base.replace(/\/$/, '') + route, {
-        method,
-        headers: {
-          accept: 'application/vnd.github+json',
-          authorization: `Bearer ${this.token}`,
-          'content-type': 'application/json',
-          'user-agent': 'dagrun',
-        },
-        body: body && JSON.stringify(body),
-        redirect: 'manual',
-        signal: AbortSignal.any([this.signal, timeout.signal]),
-        dispatcher: this.proxy as RequestInit['dispatcher'],
-      });
-      const { status, headers } = response;
-      const text = await response.text();
-      if (response.ok) return { data: text && JSON.parse(text), headers };
-      const detail = /"message":\s*"([^"\\]{1,200})/.exec(text)?.[1] ?? '';
-      throw new ApiError(status, detail, limitOf(response, detail));
-    } finally {
-      clearTimeout(timer);
-    }
+    setTimeout(() => timeout.abort(new Error('GitHub did not answer')), REQUEST_TIMEOUT_MS).unref();
+    const response = await fetch(this.base.replace(/\/$/, '') + route, {
+      method,
+      headers: {
+        accept: 'application/vnd.github+json',
+        authorization: `Bearer ${this.token}`,
+        'content-type': 'application/json',
+        'user-agent': 'dagrun',
+      },
+      body: body && JSON.stringify(body),
+      redirect: 'manual',
+      signal: AbortSignal.any([this.signal, timeout.signal]),
+      dispatcher: this.proxy as RequestInit['dispatcher'],
+    });
+    const { status, headers } = response;
+    const text = await response.text();
+    if (response.ok) return { data: text && JSON.parse(text), headers };
+    const detail = /"message":\s*"([^"\\]{1,200})/.exec(text)?.[1] ?? '';
+    throw new ApiError(status, detail, limitOf(response, detail));
   }
 }
 

@@ -6,7 +6,7 @@ import { Api, ApiError } from './api';
 import { findPullRequest } from './pull-request';
 import { upsertComment } from './thread';
 
-export interface CommentOptions {
+interface CommentOptions {
   readonly body: string;
   readonly token: string;
   readonly title: string;
@@ -14,8 +14,6 @@ export interface CommentOptions {
   readonly matrix: string;
   readonly env: Variables;
   readonly signal: AbortSignal;
-  /** How long after an update the comment is checked again. */
-  readonly recheckMs?: number;
   warn(message: string): void;
 }
 
@@ -42,7 +40,7 @@ export async function postComment(options: CommentOptions): Promise<void> {
     await withRetries(signal, async () => {
       const pullRequest = await findPullRequest(api, env);
       if (pullRequest !== undefined)
-        await upsertComment(api, { repository, pullRequest }, marker, options.body, options.recheckMs);
+        await upsertComment(api, { repository, pullRequest }, marker, options.body);
     });
   } catch (error) {
     if (!signal.aborted) options.warn(`The pull request comment was not posted: ${explain(error)}.`);

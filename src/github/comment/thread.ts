@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError, type Api } from './api';
 
 /** The hidden first line of our comment: which job it belongs to, and which run wrote it. */
-export interface Marker {
+interface Marker {
   readonly tag: string;
   readonly run: number;
   readonly attempt: number;
@@ -29,7 +29,6 @@ export async function upsertComment(
   where: { repository: string; pullRequest: number },
   marker: Marker,
   text: string,
-  recheckMs = RECHECK_MS,
 ): Promise<void> {
   const issues = `/repos/${where.repository}/issues`;
   const thread = `${issues}/${where.pullRequest}/comments`;
@@ -48,22 +47,16 @@ export async function upsertComment(
       if (!(error instanceof ApiError && error.status === 404)) throw error;
     });
   if (kept && kept.body !== body && compareRuns(kept, marker) <= 0)
-    await update(api, `${issues}/comments/${kept.id}`, marker, body, recheckMs);
+    await update(api, `${issues}/comments/${kept.id}`, marker, body);
 }
 
 /**
  * An older run can read the comment just before we write, and write just after. It cannot tell that it did, so
  * the newer run looks again a moment later and repairs the comment.
  */
-async function update(
-  api: Api,
-  route: string,
-  marker: Marker,
-  body: string,
-  recheckMs: number,
-): Promise<void> {
+async function update(api: Api, route: string, marker: Marker, body: string): Promise<void> {
   for (let writes = 0; writes < MOST_WRITES; writes++) {
-    if (writes > 0) await sleep(recheckMs, undefined, { signal: api.signal });
+    if (writes > 0) await sleep(RECHECK_MS, undefined, { signal: api.signal });
     const latest = readMarker(await api.call<Comment>('GET', route));
     const order = latest ? compareRuns(latest, marker) : -1;
     if (order > 0 || (order === 0 && writes > 0)) return;

@@ -1,7 +1,6 @@
 import { formatCount, formatDuration, joinParts, listSome, plural } from '../../system/format';
 import { legOf } from '../legs';
-import { nameSome } from './level-table';
-import type { ShortName } from './levels';
+import { nameSome, type ShortName } from './levels';
 import { groupBy, type Some } from '../../system/lists';
 import {
   andMore,
@@ -17,8 +16,8 @@ import {
   taskLabel,
 } from '../markdown';
 import type { Report, TaskReport, TaskTexts } from '../model';
-import { hasStarted, iconOf, worstFirst } from '../outcome';
-import { cutAtSpace, linesOf } from '../text';
+import { failedOf, hasStarted, iconOf } from '../outcome';
+import { cutAtSpace } from '../text';
 
 const MOST_ENTRIES = 25;
 const MOST_UNFOLDED = 3;
@@ -27,11 +26,12 @@ const LONGEST_COMMAND = 500;
 const BYTES_PER_EXCERPT = 50_000;
 const BYTES_FOR_EXCERPTS = 300_000;
 const BYTES_FOR_THE_REST = 150_000;
+const LINE_END = /\r\n?|\n/;
 
 /** Each failure with its cause, an excerpt of its output and what it blocked. */
 export function errorLog(report: Report, failures: TaskTexts['failures'], shortName: ShortName): string {
   const { tasks } = report;
-  const failed = worstFirst(tasks.filter(({ status }) => status === 'failure'));
+  const failed = failedOf(tasks);
   if (failed.length === 0) return '';
   const blocked = groupBy(tasks, ({ blockedBy }) => blockedBy);
   // Tasks that failed without starting, as those of a missing leg do, share an entry if their reason is the same.
@@ -83,7 +83,7 @@ function consequences(blocked: readonly TaskReport[], shortName: ShortName): str
 
 /** If it is too large, every line gets an equal share, so that one huge line cannot crowd out the others. */
 function shortened(excerpt: string, bytes: number): string {
-  const lines = linesOf(excerpt.replace(/^\n+/, '').trimEnd());
+  const lines = excerpt.replace(/^\n+/, '').trimEnd().split(LINE_END);
   // A UTF-16 unit takes three bytes at most, and a cut line ends in five more.
   const share = Buffer.byteLength(excerpt) <= bytes ? Infinity : Math.floor((bytes / lines.length - 5) / 3);
   return lines.map((line) => cutAtSpace(line, Math.max(0, share))).join('\n');

@@ -21,13 +21,6 @@ export function expected(
   return ({ id, family }) => (timings.has(id) ? timings.get(id)?.[field] : usual.get(family));
 }
 
-/** A task that was never measured is taken to be like the others. */
-export function expectedDurations(graph: Graph, timings: Timings): (task: Task) => number {
-  const known = expected(graph, timings, 'durationMs');
-  const usual = median(graph.tasks, timings, 'durationMs') ?? UNMEASURED_MS;
-  return (task) => (isJoin(task) ? 0 : (known(task) ?? usual));
-}
-
 function median(tasks: readonly Task[], timings: Timings, field: keyof Timing): number | undefined {
   const values = tasks.flatMap(({ id }) => timings.get(id)?.[field] ?? []).sort((a, b) => a - b);
   return values[values.length >> 1];
@@ -39,7 +32,7 @@ export class Forecast {
   /** The graph with each set of stream-connected tasks as one step, since they overlap. */
   readonly steps: Graph;
   /** For each step, the longest path from its start to the end of the run. */
-  readonly paths = new Map<string, number>();
+  private readonly paths = new Map<string, number>();
   readonly durationOf: (task: Task) => number;
   /** For each task in a stream: the slowest of those connected, which stands for them all. */
   private readonly slowest = new Map<string, Task | undefined>();
@@ -51,7 +44,10 @@ export class Forecast {
     readonly skipped: ReadonlySet<string> = new Set(),
   ) {
     this.measured = graph.tasks.some(({ id }) => timings.has(id));
-    this.durationOf = expectedDurations(graph, timings);
+    const known = expected(graph, timings, 'durationMs');
+    // A task that was never measured is taken to be like the others.
+    const usual = median(graph.tasks, timings, 'durationMs') ?? UNMEASURED_MS;
+    this.durationOf = (task) => (isJoin(task) ? 0 : (known(task) ?? usual));
     this.cancellable = new Set(graph.tasks.flatMap(({ cancels }) => cancels));
     for (const group of streamGroups(graph.tasks)) {
       const slowest = maxBy(group, this.durationOf);
@@ -60,10 +56,9 @@ export class Forecast {
     this.steps = this.slowest.size === 0 ? graph : this.fuseStreams();
 
     for (const step of this.steps.ordered.toReversed()) {
-      let ahead = 0;
-      for (const child of this.steps.children(step.id)) {
-        ahead = Math.max(ahead, this.aheadMs(child));
-      }
+      const ahead = this.steps
+        .children(step.id)
+        .reduce((ms, child) => Math.max(ms, this.delayMs(child) + this.pathMs(child)), 0);
       this.paths.set(step.id, this.stepMs(step) + ahead);
     }
   }
@@ -81,12 +76,7 @@ export class Forecast {
   }
 
   pathMs({ id }: Task): number {
-    return this.paths.get(id) ?? 0;
-  }
-
-  /** From when its needs are met to the end of the run. */
-  aheadMs(step: Task): number {
-    return this.delayMs(step) + this.pathMs(step);
+    return this.paths.get(this.stepId(id)) ?? 0;
   }
 
   /** A delayed task that another one cancels is a watchdog, which does not start in a run that goes well. */

@@ -2,13 +2,12 @@
 import TinyQueue from 'tinyqueue';
 import type { Graph } from '../../graph/graph';
 import type { Task } from '../../graph/model';
+import type { Plan } from '../../report/model';
+import type { Timings } from '../../report/timings';
+import type { Machine } from '../../system/machine';
 import { PASSED, type Policy } from '../model';
+import { type Concurrency, makePolicy } from '../policy';
 import { Scheduler } from '../scheduler';
-
-export interface Simulation {
-  readonly durationMs: number;
-  readonly startMs: ReadonlyMap<string, number>;
-}
 
 /**
  * The real scheduler on a simulated clock, where every task passes. A service's duration is the time it takes
@@ -19,7 +18,7 @@ export function simulate(
   policy: Policy,
   durationOf: (task: Task) => number,
   skipped: ReadonlySet<string> = new Set(),
-): Simulation {
+): { durationMs: number; startMs: ReadonlyMap<string, number> } {
   let now = 0;
   let sequence = 0;
   const startMs = new Map<string, number>();
@@ -28,6 +27,8 @@ export function simulate(
     [],
     (a, b) => a.atMs - b.atMs || a.order - b.order,
   );
+  const after = (ms: number, task: Task, ready: boolean): void =>
+    events.push({ atMs: now + ms, order: sequence++, task, ready });
   const scheduler = new Scheduler(
     graph,
     policy,
@@ -40,15 +41,10 @@ export function simulate(
         for (const task of tasks) {
           live.add(task);
           startMs.set(task.id, now);
-          events.push({
-            atMs: now + durationOf(task),
-            order: sequence++,
-            task,
-            ready: task.service !== undefined,
-          });
+          after(durationOf(task), task, task.service !== undefined);
         }
       },
-      stop: (task) => events.push({ atMs: now, order: sequence++, task, ready: false }),
+      stop: (task) => after(0, task, false),
     },
   );
 
@@ -66,4 +62,22 @@ export function simulate(
     }
   }
   return { durationMs: now, startMs };
+}
+
+/** How long a run will take. Undefined until some task has been measured. */
+export function estimateRun(
+  graph: Graph,
+  timings: Timings,
+  concurrency: Concurrency,
+  machine: Machine,
+  skipped?: ReadonlySet<string>,
+): Plan['estimate'] {
+  if (!graph.tasks.some(({ id }) => timings.has(id))) return undefined;
+  const policy = makePolicy(graph, timings, concurrency, machine, skipped);
+  const timeUnder = (rules: Policy): number =>
+    Math.round(simulate(graph, rules, policy.forecast.durationOf, skipped).durationMs);
+  const onSlotsMs = timeUnder(policy);
+  const unlimitedMs = timeUnder({ ...policy, slots: Infinity, maxSlotless: Infinity, memory: Infinity });
+  // With locks, more slots can make for a worse order.
+  return { shortestMs: Math.min(unlimitedMs, onSlotsMs), slots: policy.slots, onSlotsMs };
 }

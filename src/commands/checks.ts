@@ -1,9 +1,25 @@
-// A task may call dagrun, but a run that would start that very task again would never end.
+// Runs that are refused although their graph is sound: one that would do nothing, and one that would never end.
 import { createHash } from 'node:crypto';
+import { isJoin } from '../graph/model';
 import { type Selection, tasksThatMayRun } from '../graph/select';
 import { ConfigError } from '../system/errors';
 import { realPathOf } from '../system/files';
+import { listSome } from '../system/format';
 import type { Variables } from '../system/variables';
+import type { Settings } from './settings';
+
+/** What to tell the user, if no selected task can wake the others and neither `skip` nor `affected` is why. */
+export function dormantProblem(
+  { graph, whole, skipped }: Selection,
+  { affected }: Settings,
+): string | undefined {
+  const scripts = graph.tasks.filter((task) => !isJoin(task));
+  if (scripts.length === 0 || scripts.some(({ onDemand }) => !onDemand) || skipped.size > 0) return undefined;
+  const packagesLeftOut = whole.tasks.some((task) => task.package !== undefined && !graph.has(task.id));
+  if (affected !== false && packagesLeftOut) return undefined;
+  const ids = listSome(scripts, 5, ({ id }) => id);
+  return `Nothing runs: every task is on-demand, and no task with a script needs one (${ids}). Name the tasks to run as targets, or take on-demand off them.`;
+}
 
 /**
  * Throws if this run includes a task that it was itself started by. Otherwise gives the variable that lets a nested

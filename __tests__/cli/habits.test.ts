@@ -2,7 +2,7 @@
 import { readArguments } from '../../src/cli/arguments';
 import { findGraphFolder } from '../../src/cli/files';
 import { mistakes } from '../graph/support';
-import { CLI, Project } from '../support/project';
+import { CLEAN_ENV, CLI, Project, start } from '../support/project';
 import { workspaceOf } from '../workspace/fixtures';
 
 describe('arguments after --', () => {
@@ -30,6 +30,24 @@ describe('arguments after --', () => {
       '',
       ...Array(3).fill('$(exit 1) *'),
     ]);
+  });
+
+  test("are in the command that reruns a failed target, quoted and masked, but not in a need's", async () => {
+    const project = new Project(`
+      need: { run: exit 1, continue-on-error: true }
+      -odd: { needs: need, run: 'printf "%s|" "$@" > got; exit 1' }`);
+    const args = ['--grep=a', "it's $HOME *", '', "pass'word"];
+    const { stdout } = await project.cli(['*odd', '--shell=sh', '--secrets=S', '--', ...args], {
+      env: { S: "pass'word" },
+    });
+    const [target, need] = stdout.match(/(?<=To run it again: ).*/g);
+    expect([target, need]).toEqual([
+      `dagrun run --shell sh '["-odd"]' -- --grep=a 'it'\\''s $HOME *' '' '***'`,
+      'dagrun run --shell sh need',
+    ]);
+    const typed = `dagrun() { '${process.execPath}' '${CLI}' "$@"; }; ${target}`;
+    await start(['sh', '-c', typed], { cwd: project.dir, env: CLEAN_ENV }).done;
+    expect(project.read('got')).toBe("--grep=a|it's $HOME *||***|");
   });
 
   test('are refused before anything runs if a target has no place for them', async () => {

@@ -57,6 +57,25 @@ test.each([
   expect(render([task('a', fields)])).toContain(`| 1 | \`a\` ${row}\n`),
 );
 
+test.each([
+  ['it read BUILD_HOST.', 'it read `BUILD_HOST`.'],
+  [
+    'A_B changed (also C_D, E_F), in the ancestor @a/b#c',
+    '`A_B` changed (also `C_D`, `E_F`), in the ancestor `@a/b#c`',
+  ],
+  ['it wrote a file (a_b.ts): no', 'it wrote a file (`a_b.ts`): no'],
+  ['(shop)/a_b.ts changed (also my_app/(shop))', '`(shop)/a_b.ts` changed (also `my_app/(shop)`)'],
+])('the punctuation of a cause or a notice is outside its code: %s', (miss, shown) => {
+  const summary = render([task('a', { cache: { miss } })], {}, { notices: [miss] });
+  expect(summary).toContain(`cache miss: ${shown} |`);
+  expect(summary).toContain(`ℹ️ ${shown}\n`);
+});
+
+test('a command with a line break is left to the log', () => {
+  const failures = new Map([['a', { excerpt: '', links: [], rerun: "dagrun run a -- 'x\n\n# y'" }]]);
+  expect(render([task('a', FAILED)], { failures })).not.toContain('dagrun run');
+});
+
 test('cache hits and the time they saved', () => {
   const hit = { status: 'cached', cache: { savedMs: 45_000 } };
   expect(
@@ -150,7 +169,7 @@ describe('output stays as the runner can mask it', () => {
   });
 
   test('a reason that quotes the task is never escaped', () => {
-    const summary = render([task('a', { ...FAILED, reason: 'cannot read pa|ss_w*rd' })]);
-    expect(summary.match(/pa\S+/g).filter((word) => word.includes('|'))).toEqual(['pa|ss_w*rd`']);
+    const summary = render([task('a', { ...FAILED, reason: 'cannot read pa|ss_w*rd.' })]);
+    expect(summary.match(/pa\S+/g).filter((word) => word.includes('|'))).toEqual(['pa|ss_w*rd.`']);
   });
 });

@@ -216,16 +216,18 @@ describe('batches', () => {
     expect(tasks.each.reason).toBe('batch 2 (line 2): exit code 9');
   });
 
-  test('that fail are named in the error log, with their lines', async () => {
+  test('that fail are named in the error log, with their lines, and a timeout is the cause', async () => {
     const project = new Project(`
       source: seq -f file%g 1000
-      each: { stdin: source, chunk: 2, run: 'if grep -x file4; then exit 9; fi' }`);
+      each: { stdin: source, chunk: 2, run: 'if grep -x file4; then exit 9; fi' }
+      slow: { stdin: source, chunk: 1000, timeout: 20ms, run: sleep 600 }`);
     const { code, tasks, summary } = await project.run();
     expect([code, tasks.each.reason, tasks.each.exitCode]).toEqual([
       1,
       'batch 2 (lines 3 to 4): exit code 9',
       9,
     ]);
+    expect(tasks.slow.cause.type).toBe('timeout');
     expect(summary).toContain('file4\nThe input of batch 2 (lines 3 to 4):\n  > file3\n  > file4\n');
   });
 });

@@ -2,10 +2,9 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { parseArgs } from 'node:util';
-import { REFUSED_EXIT_CODE } from '../commands/dispatch';
 import { readReport } from '../report/read';
 import { renderTrace } from '../report/trace';
-import type { Publication } from '../commands/session';
+import { type Publication, REFUSED_EXIT_CODE } from '../commands/session';
 import type { Options } from '../commands/settings';
 import { writeFile } from '../commands/state';
 import { ConfigError, isSystemError } from '../system/errors';

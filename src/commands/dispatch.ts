@@ -10,7 +10,7 @@ import { blocks, fenced } from '../report/markdown';
 import { plan } from './plan';
 import { report } from './report';
 import { run } from './run';
-import type { FrontEnd, Session } from './session';
+import { type FrontEnd, REFUSED_EXIT_CODE, type Session } from './session';
 
 const COMMANDS = { run, plan, report };
 const EXIT_CODES: Readonly<Record<Result, number>> = {
@@ -18,7 +18,6 @@ const EXIT_CODES: Readonly<Record<Result, number>> = {
   failure: 1,
   cancelled: CANCELLED_EXIT_CODE,
 };
-export const REFUSED_EXIT_CODE = 2;
 
 /** Runs the whole program, and exits once its output has been read. */
 export function main(program: (log: Log, env: Variables) => Promise<number>): void {

@@ -1,9 +1,11 @@
 // Adds to each failure's output what helps to mend it: links to the lines it names, and a command to rerun it.
 import fs from 'node:fs';
 import path from 'node:path';
+import type { Task } from '../graph/model';
 import { startOfCause } from '../log/excerpt';
 import type { FailedOutput } from '../log/printer';
 import type { Failure } from '../report/model';
+import { quoteForSh } from '../system/arguments';
 import { git } from '../system/git';
 import { slashed } from '../system/paths';
 import type { Session } from './session';
@@ -23,7 +25,7 @@ export async function describeFailures(
   const failures = new Map<string, Failure>();
   for (const [id, output] of outputs) {
     const links = commit && failures.size < MOST_LINKED ? await linksIn(output, commit) : [];
-    const rerun = rerunCommand(id, session);
+    const rerun = rerunCommand(output.task, session);
     failures.set(id, session.log.masks.applyTo({ excerpt: output.excerpt, links, rerun }));
   }
   return failures;
@@ -80,14 +82,22 @@ async function linksIn(
 }
 
 /** To be typed in the workspace. A graph that is written in the workflow, or piped in, has no file to run. */
-function rerunCommand(id: string, { settings, workspace }: Session): string | undefined {
-  const { tasks, file, root } = settings;
+function rerunCommand({ id, args = [] }: Task, { settings, workspace, log }: Session): string | undefined {
+  const { tasks, file, root, shell } = settings;
   if (tasks !== undefined || file === '-') return undefined;
-  const folder = slashed(path.relative(workspace, root));
-  const flags = [...(folder ? ['-C', folder] : []), ...(file ? ['-f', file] : [])];
-  return ['dagrun', 'run', ...flags, ...(id.startsWith('-') ? ['--'] : []), id].map(shellWord).join(' ');
+  const flags = Object.entries({
+    '-C': slashed(path.relative(workspace, root)),
+    '-f': file,
+    '--shell': shell,
+  });
+  // As a JSON array, an id cannot be taken for a flag.
+  const target = id.startsWith('-') ? JSON.stringify([id]) : id;
+  const words = ['dagrun', 'run', ...flags.flatMap(([flag, value]) => (value ? [flag, value] : [])), target];
+  if (args.length > 0) words.push('--', ...args);
+  // Masked first, since quoting would change a secret that holds a quote.
+  return words.map((word) => shellWord(log.masks.apply(word))).join(' ');
 }
 
 function shellWord(word: string): string {
-  return /^[\w./:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+  return /^[\w./:-][\w./:=-]*$/.test(word) ? word : quoteForSh(word);
 }

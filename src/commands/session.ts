@@ -9,6 +9,8 @@ import type { Report, Result } from '../report/model';
 import type { Settings } from './settings';
 import type { Matrix } from '../shard/matrix';
 
+export const REFUSED_EXIT_CODE = 2;
+
 export interface Publication {
   readonly result: Result;
   /** Renders it as Markdown. A large one takes time, so only a front end that wants it calls this. */

@@ -21,6 +21,7 @@ const FIRST_HEARTBEAT_MS = 3000;
 const LAST_HEARTBEAT_MS = 60_000;
 
 export interface FailedOutput {
+  readonly task: Task;
   readonly excerpt: string;
   /** Where the task ran, and so where the paths in its output start. */
   readonly directory: string;
@@ -169,7 +170,8 @@ export class Printer implements Listener {
 
   /** A failure is printed at once and outside any group, even if that interrupts the live task. */
   private failed(report: TaskReport, taskLog: TaskLog, excerpt: string): void {
-    this.failures.set(report.id, { excerpt, directory: this.pathsOf(taskLog.task).directory });
+    const { task } = taskLog;
+    this.failures.set(task.id, { task, excerpt, directory: this.pathsOf(task).directory });
     this.endLiveGroup(() => {
       this.log.line(headline(report), 'red');
       if (taskLog.output.pending) this.print(taskLog);

@@ -6,6 +6,8 @@ import { cutAtSpace, oneLine, shorten } from './text';
 const MARKUP = /[\\`*_~[\]<>&|#@$]|:\S|www\.|\bgh-\d|\b[\da-f]{7,40}\b/i;
 // GitHub's parser stops counting backticks at 80 in a code span, and at 255 in a fence.
 const UNQUOTABLE = /`{79,}/g;
+/** The marks before and after a word. The brackets of `(shop)/a.ts` and `always()` are part of the word. */
+const PUNCTUATION = /((?<!\S)\((?!\S*\)\/)|(?:[.,;:]|(?<!\S\([^\s)]*)\)){1,3}(?!\S))/;
 
 /** Ends a line without ending the paragraph. */
 export const LINE_BREAK = '\\\n';
@@ -28,8 +30,18 @@ export function code(id: string): string {
 
 /** Words, with those that could be taken for markup set as code. It must not start a line. */
 export function prose(text: string, most = 300): string {
+  return markupAsCode(cutAtSpace(oneLine(text), most));
+}
+
+/** The same for our own words, whose punctuation stays outside the code. In a task's, it may be part of a secret. */
+export function sentence(text: string, most = 300): string {
+  const parts = cutAtSpace(oneLine(text), most).split(PUNCTUATION);
+  return parts.map((part, index) => (index % 2 === 1 ? part : markupAsCode(part))).join('');
+}
+
+function markupAsCode(text: string): string {
   const runs: { words: string[]; isCode: boolean }[] = [];
-  for (const word of cutAtSpace(oneLine(text), most).split(' ')) {
+  for (const word of text.split(' ')) {
     const isCode = MARKUP.test(word);
     const last = runs.at(-1);
     if (last?.isCode === isCode) last.words.push(word);
@@ -73,7 +85,7 @@ export function andMore(count: number): string {
 }
 
 export function noticeList(notices: readonly string[]): string {
-  const shown = notices.slice(0, 20).map((notice) => `ℹ️ ${prose(notice, 1000)}`);
+  const shown = notices.slice(0, 20).map((notice) => `ℹ️ ${sentence(notice, 1000)}`);
   return blocks(...shown, andMore(notices.length - shown.length));
 }
 

@@ -10,9 +10,9 @@ import {
   details,
   fenced,
   noticeList,
-  prose,
   renderWithin,
   type Row,
+  sentence,
   table,
 } from './markdown';
 import type { Plan, PlannedTask } from './model';
@@ -46,7 +46,8 @@ export function renderPlanMarkdown(plan: Plan): string {
     Notes: listSome(
       [...groupBy(group, ({ note }) => note)].filter(([note]) => note),
       3,
-      ([note = '', tasks]) => (group.length === 1 ? prose(note) : `${prose(note, 100)} (${tasks.length})`),
+      ([note = '', tasks]) =>
+        group.length === 1 ? sentence(note) : `${sentence(note, 100)} (${tasks.length})`,
     ),
   });
   const levels = new LevelTable(views, { ofTask: (task) => cells([task]), ofLevel: cells });

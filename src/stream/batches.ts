@@ -123,6 +123,7 @@ export class Batches implements Running {
     const values = results.map((result) => result.values);
     return {
       failure,
+      timedOut: results.at(-1)?.timedOut,
       exitCode: results.at(-1)?.exitCode ?? null,
       flaky: results.some(({ flaky }) => flaky),
       leftRunning: results.some(({ leftRunning }) => leftRunning),

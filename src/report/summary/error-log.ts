@@ -17,7 +17,7 @@ import {
 } from '../markdown';
 import type { Report, TaskReport, TaskTexts } from '../model';
 import { failedOf, hasStarted, iconOf } from '../outcome';
-import { cutAtSpace } from '../text';
+import { cutAtSpace, oneLine } from '../text';
 
 const MOST_ENTRIES = 25;
 const MOST_UNFOLDED = 3;
@@ -44,11 +44,11 @@ export function errorLog(report: Report, failures: TaskTexts['failures'], shortN
   const shown = groups.slice(0, MOST_ENTRIES);
   const excerptBytes = Math.min(BYTES_PER_EXCERPT, Math.floor(BYTES_FOR_EXCERPTS / shown.length));
   const entries = shown.map((group, index) => {
-    const { excerpt = '', links = [], rerun } = failures.get(group[0].id) ?? {};
+    const { excerpt = '', links = [], rerun = '' } = failures.get(group[0].id) ?? {};
     const output = excerpt.trim() !== '' && fenced('text', shortened(excerpt, excerptBytes));
     const facts = [
       links.length > 0 && `**Where:** ${links.map(({ place, url }) => link(code(place), url)).join(', ')}`,
-      rerun && rerun.length < LONGEST_COMMAND && `**To run it again:** ${codeSpan(rerun)}`,
+      rerun !== '' && fitsInLine(rerun) && `**To run it again:** ${codeSpan(rerun)}`,
     ];
     return blocks(
       joinParts([cause(group, report), ...facts], LINE_BREAK),
@@ -57,6 +57,11 @@ export function errorLog(report: Report, failures: TaskTexts['failures'], shortN
     );
   });
   return blocks('### Errors', ...entries, theRest(groups.slice(MOST_ENTRIES).flat()));
+}
+
+/** A command is shown exactly or not at all. The log always has it. */
+function fitsInLine(command: string): boolean {
+  return command.length < LONGEST_COMMAND && command === oneLine(command);
 }
 
 function cause(group: Some<TaskReport>, report: Report): string {

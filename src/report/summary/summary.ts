@@ -5,7 +5,7 @@ import { formatCount, formatDuration, joinParts, listSome, plural } from '../../
 import { legName, legOf, runsOf, slowestOf } from '../legs';
 import { LevelTable, type ShortName, shortNames, type TaskView } from './levels';
 import { groupBy, sum } from '../../system/lists';
-import { andMore, blocks, code, noticeList, prose, ByteBudget, type Row, table } from '../markdown';
+import { andMore, blocks, code, noticeList, prose, sentence, ByteBudget, type Row, table } from '../markdown';
 import type { Report, TaskReport, TaskTexts } from '../model';
 import { hasStarted, outcomeOf, OUTCOMES, workMs, worstFirst } from '../outcome';
 import { taskSummaries } from './task-summaries';
@@ -94,11 +94,11 @@ function notesOn(task: TaskReport, report: Report): string {
   return joinParts([
     shortReason(task),
     task.wokenBy !== undefined &&
-      `on demand, needed by ${code(task.wokenBy)}${task.wokenFor === undefined ? '' : ` (${prose(task.wokenFor)})`}`,
+      `on demand, needed by ${code(task.wokenBy)}${task.wokenFor === undefined ? '' : ` (${sentence(task.wokenFor)})`}`,
     task.attempts > 1 && plural(task.attempts, 'attempt'),
     task.readyAfterMs !== undefined && `service, up for ${formatDuration(task.durationMs)}`,
     cache?.savedMs !== undefined && `saved ${formatDuration(cache.savedMs)}`,
-    cache?.miss !== undefined && `cache miss: ${prose(cache.miss)}`,
+    cache?.miss !== undefined && `cache miss: ${sentence(cache.miss)}`,
     stream?.linesIn !== undefined && `${plural(stream.linesIn, 'line')} in`,
     stream?.batches !== undefined && plural(stream.batches, 'batch'),
     stream?.linesOut !== undefined && `${linesOut(task)} out`,
@@ -125,7 +125,7 @@ function whyTasksRan(tasks: readonly TaskView[]): string {
     .sort((a, b) => b.alike.length - a.alike.length);
   if (causes.length === 0) return '';
   const rows = causes.slice(0, MOST_CAUSES).map(({ cause, alike }) => ({
-    Cause: prose(cause),
+    Cause: sentence(cause),
     Tasks: listSome(alike, MOST_NAMES, ({ shortName }) => code(shortName)),
   }));
   return blocks('### Why tasks ran', table(rows), andMore(causes.length - rows.length));

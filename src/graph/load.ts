@@ -1,7 +1,6 @@
 // From the text of a graph to the tasks of this run: parse, read, expand, link, check and select.
-import { checkCancels, checkCycles } from './checks/order';
+import { checkCancels, checkCycles, checkServiceLocks } from './checks/order';
 import { checkGlobs, checkOverlaps } from './checks/files';
-import { checkServiceLocks } from './checks/services';
 import { checkStreamCycles, checkStreams, streamGroupsByNode } from './checks/streams';
 import { cutDevCycles, cutsNotice } from './expand/dev-cycles';
 import { expand } from './expand/expand';

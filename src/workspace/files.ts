@@ -30,6 +30,10 @@ export function variablesOf(value: unknown): Variables {
   return variables;
 }
 
+export function hasAny(folder: string, ...files: string[]): boolean {
+  return files.some((file) => fs.existsSync(path.join(folder, file)));
+}
+
 /** Undefined when there is no such file. An error names the file as it is given here. */
 export function readFile<T>(root: string, file: string, parser: (text: string) => T): T | undefined {
   const absolute = path.resolve(root, file);

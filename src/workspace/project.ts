@@ -1,8 +1,6 @@
 // The root of a JavaScript project, and which package manager it uses.
-import fs from 'node:fs';
-import path from 'node:path';
 import { ConfigError } from '../system/errors';
-import { fieldsOf, readFile, readJson, readYaml, textOf, type Fields } from './files';
+import { fieldsOf, hasAny, readFile, readJson, readYaml, textOf, type Fields } from './files';
 
 /** `yarn` is Yarn 1, and `berry` is every later Yarn. */
 export type Manager = 'npm' | 'pnpm' | 'yarn' | 'berry' | 'bun';
@@ -42,7 +40,7 @@ export function programOf(manager: Manager): string {
 
 export function readProject(root: string): Project {
   const manifest = readJson(root, 'package.json');
-  if (!manifest && !fs.existsSync(path.join(root, 'pnpm-workspace.yaml'))) {
+  if (!manifest && !hasAny(root, 'pnpm-workspace.yaml')) {
     throw new ConfigError(
       `There is no package.json in ${root}, so there are no packages or scripts to find.`,
     );
@@ -64,7 +62,7 @@ function declaredManager(manifest: Fields): { name?: Manager; pinned?: string } 
 }
 
 function programByFiles(root: string): Manager {
-  const has = (file: string): boolean => fs.existsSync(path.join(root, file));
+  const has = (file: string): boolean => hasAny(root, file);
   const locked = (['pnpm', 'yarn', 'npm', 'bun'] as const).find((manager) => LOCKFILES[manager].some(has));
   return locked ?? (has('pnpm-workspace.yaml') ? 'pnpm' : has('.yarnrc.yml') ? 'yarn' : 'npm');
 }
@@ -72,7 +70,6 @@ function programByFiles(root: string): Manager {
 function isBerry(root: string, pinned: string | undefined): boolean {
   if (pinned !== undefined) return !pinned.startsWith('1.');
   return (
-    fs.existsSync(path.join(root, '.yarnrc.yml')) ||
-    readFile(root, 'yarn.lock', (text) => /^__metadata:/m.test(text)) === true
+    hasAny(root, '.yarnrc.yml') || readFile(root, 'yarn.lock', (text) => /^__metadata:/m.test(text)) === true
   );
 }

@@ -5,6 +5,7 @@ import { Document, isMap } from 'yaml';
 import { ConfigError, messageOf } from '../../system/errors';
 import type { Variables } from '../../system/variables';
 import { linkWorkspace } from '../discover';
+import { hasAny } from '../files';
 import { findMembers } from '../members';
 import { readProject } from '../project';
 import { javascriptStarter } from './javascript';
@@ -25,12 +26,11 @@ export async function initGraphFile(
   env: Variables,
   load: Load,
 ): Promise<{ file: string; notes: string[] }> {
-  const exists = (file: string): boolean => fs.existsSync(path.join(root, file));
-  const taken = [FILE, 'dagrun.yaml'].find(exists);
+  const taken = [FILE, 'dagrun.yaml'].find((file) => hasAny(root, file));
   if (taken !== undefined)
     throw new ConfigError(`${taken} already exists, and init never overwrites a file.`);
 
-  const project = exists('package.json') || exists('pnpm-workspace.yaml') ? readProject(root) : undefined;
+  const project = hasAny(root, 'package.json', 'pnpm-workspace.yaml') ? readProject(root) : undefined;
   const workspace = project && linkWorkspace(project, findMembers(project), env);
   const js = project && workspace && javascriptStarter(project, workspace);
   const { tasks, notes } = combine(root, {

@@ -1,10 +1,8 @@
 // A starting graph from package scripts, with the order and the outputs that Turborepo or Nx gives them.
-import fs from 'node:fs';
-import path from 'node:path';
 import type { Workspace } from '../../graph/workspace';
 import { listSome } from '../../system/format';
 import { groupBy, type Some } from '../../system/lists';
-import { variablesOf } from '../files';
+import { hasAny, variablesOf } from '../files';
 import { CONFIG_FILES, LOCKFILES, programOf, type Manager, type Project } from '../project';
 import {
   chooseScripts,
@@ -63,7 +61,7 @@ export function javascriptStarter(project: Project, workspace: Workspace): Start
 }
 
 function installTask({ root, manager }: Project): StarterTask {
-  const exists = (file: string): boolean => fs.existsSync(path.join(root, file));
+  const exists = (file: string): boolean => hasAny(root, file);
   const lockfiles = LOCKFILES[manager].filter(exists);
   const patches = ['patches', '.yarn/patches'].filter(exists).map((folder) => `${folder}/**`);
   const settings = [SETTINGS_FILES[manager] ?? [], '.npmrc', patches].flat();

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import type { Variables } from '../../system/variables';
 import { WINDOWS } from '../../system/windows';
-import { fieldsOf } from '../files';
+import { fieldsOf, hasAny } from '../files';
 import type { Member, Project } from '../project';
 import { findProgram } from '../../system/programs';
 import type { Settings } from '../settings';
@@ -56,16 +56,12 @@ export function needsManager(context: ScriptContext): boolean {
   return (
     SCRIPT_SETTINGS.some((name) => settings.has(name)) ||
     (texts.length > 1 && maySkipHooks(settings)) ||
-    hasAny(root, ROOT_FILES) ||
-    hasAny(path.join(root, member.directory), PACKAGE_FILES) ||
+    hasAny(root, ...ROOT_FILES) ||
+    hasAny(path.join(root, member.directory), ...PACKAGE_FILES) ||
     'executionEnv' in fieldsOf(member.manifest.pnpm) ||
     texts.some((text) => text.includes('node-gyp') || readsMissingVariable(text, context)) ||
     (manager === 'berry' && (settings.get('node-linker') !== 'node-modules' || !isPlainForYarn(context)))
   );
-}
-
-function hasAny(folder: string, names: readonly string[]): boolean {
-  return names.some((name) => fs.existsSync(path.join(folder, name)));
 }
 
 function maySkipHooks(settings: Settings): boolean {

@@ -63,8 +63,9 @@ test.concurrent('tasks run while the service hangs, and the run can be cancelled
     { env: server.env() },
   );
   while (running.child.exitCode === null && !project.exists('up')) await sleep(20);
-  running.child.kill('SIGINT');
-  const result = await running.done;
+  // A repeated signal skips the seconds that a cancelled run gives the service.
+  const signals = setInterval(() => running.child.kill('SIGINT'), 100);
+  const result = await running.done.finally(() => clearInterval(signals));
   expect(result.outputs.result).toBe('cancelled');
   expect(project.exists('up')).toBe(true);
 });

@@ -1,6 +1,9 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
+import { readArguments } from '../../src/cli/arguments';
+import { readSettings } from '../../src/commands/settings';
+import { ConfigError } from '../../src/system/errors';
 import { waitFor } from '../support/processes';
 import { CLEAN_ENV, CLI, Project, ROOT, start } from '../support/project';
 import { testWith } from '../support/tools';
@@ -11,17 +14,11 @@ const GRAPH = `
   lint: echo lint >> ran`;
 
 test.each([
-  [['build'], ['build']],
+  [['run', 'plan', '--skip', 'build'], ['plan']],
   [
-    ['run', 'plan'],
-    ['build', 'plan'],
-  ],
-  [
-    ['lint,build', '-j', '1'],
+    ['lint,build', '!plan', '-j', '1'],
     ['build', 'lint'],
   ],
-  [['!build'], ['lint']],
-  [['run', 'plan', '--skip', 'build'], ['plan']],
   [['plan'], []],
 ])('dagrun %j runs %j', async (args, ran) => {
   const project = new Project({ 'dagrun.yaml': GRAPH, ran: '' });
@@ -77,18 +74,23 @@ test('the report has the documented fields', async () => {
 });
 
 test.each([
-  [['--nope'], "Unknown option '--nope'. `dagrun --help` lists the flags."],
+  [['--shards', '2'], '--shards works only with the mode plan'],
+  [['status', 'a', 'b'], 'dagrun status does not take "b".'],
   [
     ['-j', '0', '--logs', 'loud'],
-    '--concurrency must be a number from 1, a share of the cores such as 50%, or auto, not "0"\nerror: --logs must be grouped, live or failures, not "loud"',
+    '--concurrency must be a number from 1, a share of the cores such as 50%, or auto, not "0"\n--logs must be grouped, live or failures, not "loud"',
   ],
-  [['--shards', '2'], '--shards works only with the mode plan'],
+])('the arguments %j are refused', (args, message) => {
+  expect(() => readSettings(readArguments(args).options, '/', {})).toThrow(new ConfigError(message));
+});
+
+test.each([
+  [['--nope'], "Unknown option '--nope'. `dagrun --help` lists the flags."],
   [['-C', '/nowhere'], 'The working directory does not exist: /nowhere'],
   [
     ['--summary', '.', '--report', 'dagrun.yml/x.json'],
     '--summary cannot be written: . is not a writable file\nerror: --report cannot be written: dagrun.yml is not a writable folder',
   ],
-  [['status', 'a', 'b'], 'dagrun status does not take "b".'],
 ])('dagrun %j is refused', async (args, message) => {
   const project = new Project(GRAPH);
   expect([await project.cli(args), project.exists('ran')]).toMatchObject([
@@ -111,10 +113,9 @@ test('a formatter that checks the whole checkout finds nothing in the state fold
     'build.sh': `mkdir -p out; printf '#!/usr/bin/env node\\nlet   a' > out/tool`,
     'dagrun.yml': `build: { run: sh build.sh, outputs: out, cache: true }\nformat:\n  needs: build\n  run: node ${prettier} --check .\n`,
   });
-  for (const status of ['success', 'cached']) {
-    const { tasks } = await project.run();
-    expect([tasks.build.status, tasks.format.status]).toEqual([status, 'success']);
-  }
+  await project.run(['build']);
+  const { tasks } = await project.run();
+  expect([tasks.build.status, tasks.format.status]).toEqual(['cached', 'success']);
 });
 
 test('a missing graph is refused', async () => {
@@ -138,10 +139,8 @@ test("the help names every flag that the README does, and the version is the pac
   expect((await new Project().cli(['--version'])).stdout).toBe(`${version}\n`);
 });
 
-test('the state folder ignores itself and drops old runs, and plan stores nothing', async () => {
+test('the state folder ignores itself and drops old runs', async () => {
   const project = new Project('a: "true"');
-  await project.cli(['plan']);
-  expect(project.exists('.dagrun')).toBe(false);
   project.write(
     Object.fromEntries(
       Array.from({ length: 25 }, (_, i) => [`.dagrun/runs/${1e12 + i}-99999999/events.jsonl`, '']),
@@ -205,20 +204,17 @@ describe('the Action', () => {
     ]);
   });
 
-  test('passes even if the state folder cannot be written', async () => {
+  test('passes even if the state folder cannot be written, and can leave out the summary', async () => {
     const project = new Project({ 'dagrun.yml': 'a: "true"', file: '' });
-    const { code, outputs } = await project.action({}, { env: { DAGRUN_DIR: project.path('file/state') } });
-    expect([code, outputs.result, outputs.trace]).toEqual([0, 'success', undefined]);
+    const env = { DAGRUN_DIR: project.path('file/state') };
+    const { code, outputs, summary } = await project.action({ summary: 'FALSE' }, { env });
+    expect([code, outputs.result, outputs.trace, summary]).toEqual([0, 'success', undefined, '']);
   });
 
   test("gives its outputs even if a task has emptied the runner's temporary folder", async () => {
     const project = new Project('a: rm -r "$RUNNER_TEMP"/*');
     const { code, outputs, summary } = await project.action();
     expect([code, outputs.result, summary]).toEqual([0, 'success', expect.stringContaining('passed')]);
-  });
-
-  test('can leave out the summary', async () => {
-    expect((await new Project('a: "true"').action({ summary: 'FALSE' })).summary).toBe('');
   });
 
   test('refuses bad inputs, all at once', async () => {

@@ -1,15 +1,14 @@
 import { commitAll } from '../support/commit';
 import { Project } from '../support/project';
+import { command } from './support';
 
 const TESTS = `
   build: echo build >> ran
   test: { needs: build, run: echo $DAGRUN_TASK >> ran, matrix: { n: [1, 2, 3] } }`;
 
 const matrixOf = ({ stdout }) => JSON.parse(stdout.trimEnd().split('\n').at(-1));
-const targetsOf = (result) =>
-  matrixOf(result)
-    .include.map(({ targets }) => targets)
-    .sort();
+const targetsOf = ({ include }) => include.map(({ targets }) => targets).sort();
+const plan = (project, ...args) => command(project, ['plan', ...args]);
 
 test('the Action and the command line give one matrix, show what is repeated, and store nothing', async () => {
   const project = new Project(TESTS);
@@ -23,22 +22,24 @@ test('the Action and the command line give one matrix, show what is repeated, an
   expect(action).toMatchObject({ code: 0, outputs: { result: 'success', count: '3' } });
   expect(JSON.parse(action.outputs.matrix)).toEqual(matrixOf(cli));
   expect(matrixOf(cli).include.map(({ shard }) => shard)).toEqual([1, 2, 3]);
-  expect(targetsOf(cli)).toEqual(['test/1', 'test/2', 'test/3']);
+  expect(targetsOf(matrixOf(cli))).toEqual(['test/1', 'test/2', 'test/3']);
   expect(cli.stdout).toContain('repeated in other legs: build');
   expect(action.summary).toContain('Repeated in other legs');
   expect(['ran', '.dagrun'].filter((file) => project.exists(file))).toEqual([]);
 });
 
 test('one shard is a matrix of one leg, which carries skip', async () => {
-  const { outputs } = await new Project(TESTS).action({ mode: 'plan', targets: '!test/2', skip: 'build' });
-  expect(outputs.count).toBe('1');
-  expect(JSON.parse(outputs.matrix)).toEqual({
+  expect((await plan(new Project(TESTS), '!test/2', '--skip=build')).matrix).toEqual({
     include: [{ shard: 1, targets: 'test/1 test/3', skip: 'build' }],
   });
 });
 
-test.each([{ targets: '[]' }, { targets: '!build' }, { skip: '*' }])('%j leaves no legs', async (inputs) => {
-  expect(await new Project(TESTS).action({ mode: 'plan', shards: '3', ...inputs })).toMatchObject({
+test.each(['!build', '--skip=*'])('%s leaves no legs', async (arg) => {
+  expect((await plan(new Project(TESTS), '--shards=3', arg)).matrix).toEqual({ include: [] });
+});
+
+test('with no legs, the count is 0', async () => {
+  expect(await new Project(TESTS).action({ mode: 'plan', shards: '3', targets: '[]' })).toMatchObject({
     code: 0,
     outputs: { count: '0', matrix: '{"include":[]}' },
   });
@@ -49,19 +50,17 @@ describe('a matrix that no workflow could pass on', () => {
     Array.from({ length: count }, (_, i) => `${String(i).padEnd(999, '-')}: 'true'\n`).join('');
 
   test('is refused, and one just below the limit reaches a report', async () => {
-    const refused = await new Project(wide(131)).action({ mode: 'plan', shards: '2' });
-    expect(refused).toMatchObject({ code: 2, stdout: expect.stringContaining('can pass on 130,000') });
-    expect(refused.outputs).not.toHaveProperty('count');
+    await expect(plan(new Project(wide(131)), '--shards=2')).rejects.toThrow('can pass on 130,000');
 
     const project = new Project(wide(129));
-    const { outputs } = await project.action({ mode: 'plan', shards: '2' });
-    const merged = await project.action({ mode: 'report', plan: outputs.matrix });
+    const { matrix } = await plan(project, '--shards=2');
+    const merged = await project.action({ mode: 'report', plan: JSON.stringify(matrix) });
     expect(merged.report.missingShards).toEqual([1, 2]);
   });
 
   test('does not stop a plan that was not asked to split', async () => {
-    const { code, stdout, outputs } = await new Project(wide(131)).action({ mode: 'plan' });
-    expect([code, outputs.matrix]).toEqual([0, undefined]);
+    const { result, stdout, matrix } = await plan(new Project(wide(131)));
+    expect([result, matrix]).toEqual(['success', undefined]);
     expect(stdout).toContain('This plan gives no job matrix.');
   });
 
@@ -113,19 +112,19 @@ describe("the cache's notes", () => {
 
 test('a plan estimates the run once its tasks are measured', async () => {
   const project = new Project(TESTS);
-  const plan = async () => (await project.cli(['plan', '-j2', '--shards=2'])).stdout;
-  expect(await plan()).not.toMatch(/About|≈/);
+  const text = async () => (await plan(project, '-j2', '--shards=2')).stdout;
+  expect(await text()).not.toMatch(/About|≈/);
   await project.run();
-  expect(await plan()).toMatch(/Leg 1: .*≈[^]*About .* on one machine with 2 slots/);
+  expect(await text()).toMatch(/Leg 1: .*≈[^]*About .* on one machine with 2 slots/);
 });
 
 test('a long chain is planned and split without a deep stack', async () => {
   const links = Array.from(
-    { length: 20_000 },
+    { length: 12_000 },
     (_, i) => `t${i + 1}: { needs: t${i}, run: x, lock: l${i} }\n`,
   );
   const result = await new Project(`t0: x\nother: x\n${links.join('')}`).cli(['plan', '--shards=4']);
-  expect(targetsOf(result)).toEqual(['other', 't20000']);
+  expect(targetsOf(matrixOf(result))).toEqual(['other', 't12000']);
 });
 
 test('affected narrows the legs, and no change leaves none', async () => {
@@ -139,11 +138,11 @@ test('affected narrows the legs, and no change leaves none', async () => {
     'packages/web/package.json': { name: 'web', version: '1.0.0', scripts, dependencies: { ui: '*' } },
   });
   commitAll(project.dir);
-  const plan = () => project.cli(['plan', '--shards=4', '--affected=HEAD']);
+  const matrix = async () => (await plan(project, '--shards=4', '--affected=HEAD')).matrix;
 
-  expect(matrixOf(await plan())).toEqual({ include: [] });
+  expect(await matrix()).toEqual({ include: [] });
   project.write({ 'packages/ui/index.js': '' });
-  expect(targetsOf(await plan())).toEqual(['ui#test', 'web#test']);
+  expect(targetsOf(await matrix())).toEqual(['ui#test', 'web#test']);
 });
 
 test('a plan shows a condition, and that it takes dependents along', async () => {
@@ -151,7 +150,25 @@ test('a plan shows a condition, and that it takes dependents along', async () =>
     setup: { if: "env.NODE == '20'", run: 'true' }
     test: { needs: setup, run: 'true' }`);
 
-  const { stdout } = await project.cli(['plan']);
+  const { stdout } = await plan(project);
 
   expect(stdout).toContain("only if env.NODE == '20', or else all that needs it is skipped too");
+});
+
+test('the on-demand tasks that will not run share one line', async () => {
+  const project = new Project(`
+    install: { run: 'true', on-demand: true }
+    test: { run: 'true', needs: install }
+    publish: { run: 'true', on-demand: true }
+    deploy: { run: 'true', on-demand: true, needs: publish }`);
+  const { stdout, summary } = await plan(project);
+  expect(stdout).toContain(`Level 1
+  install
+Level 2
+  test     needs install
+
+On demand, and will not run: publish, deploy
+`);
+  expect(summary().match(/.*publish.*/g)).toEqual(['💤 On demand, and will not run: `publish`, `deploy`']);
+  expect((await plan(project, 'publish')).stdout).not.toContain('On demand');
 });

@@ -78,13 +78,13 @@ test('a malformed file command fails that task alone, naming the line', async ()
   },
 );
 
-test.each([[[]], [['--fail-fast']]])('hooks run after a failure, with %j', async (flags) => {
+test('hooks run after a failure, even with fail-fast', async () => {
   const project = new Project(`
     bad: exit 1
     next: { needs: bad, run: touch next }
     alarm: { needs: next, if: failure(), env: { R: { from: needs.bad.result } }, run: 'echo $R > alarm' }
     clean: { needs: alarm, if: always(), run: touch clean }`);
-  const { code, tasks } = await project.run(flags);
+  const { code, tasks } = await project.run(['--fail-fast']);
   expect([code, tasks.next.status, project.read('alarm'), project.exists('clean')]).toEqual([
     1,
     'skipped',

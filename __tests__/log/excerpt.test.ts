@@ -89,6 +89,7 @@ test('the summary and the recap give the cause, links to committed files, and th
 \`\`\`text
 ${logged}src/a.ts(3,1): error TS1: ***\n`,
   );
+  expect(stdout).toContain('\nci/web/src/a.ts(3,1): error TS1: ***\n');
   expect(stdout).toContain('  │ src/a.ts(3,1): error TS1: ***\n');
   expect(stdout).toContain(`  To run it again: ${command}\n`);
 });

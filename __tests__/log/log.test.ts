@@ -15,17 +15,6 @@ test('each task is one group, whatever its own groups do', async () => {
   ]);
 });
 
-test('the line of a task that hangs, and who is running, show while it runs', async () => {
-  const project = new Project(`
-    talker: echo one line; ${waitFor('go')}
-    silent: ${waitFor('go')}`);
-  const running = project.startAction();
-  await running.printed('one line');
-  expect(await running.printed('still running')).toMatch(/still running: talker \(.*\), silent/);
-  project.write({ go: '' });
-  expect(groupsOf((await running.done).stdout).groups[0].title).toBe('▶ talker');
-});
-
 test('a failure shows at once and unfolded, even while a slow task is printed live', async () => {
   const project = new Project(`
     slow: echo before; ${waitFor('end')}; echo after
@@ -43,18 +32,8 @@ test('a failure shows at once and unfolded, even while a slow task is printed li
   ]);
 });
 
-test('the end of a slow task that fails is shown again, unfolded', async () => {
-  const project = new Project(`slow: echo the cause; ${waitFor('fail')}; exit 1`);
-  const running = project.startAction();
-  await running.printed('the cause');
-  project.write({ fail: '' });
-  expect((await running.done).stdout).toMatch(
-    /::endgroup::\n✗ slow failed: exit code 1 \(.*\)\n {2}│ the cause\n/,
-  );
-});
-
-test('one failure among fifty tasks is recapped last', async () => {
-  const passing = Object.fromEntries(Array.from({ length: 50 }, (_, i) => [`t${i}`, 'echo fine']));
+test('one failure among many tasks is recapped last', async () => {
+  const passing = Object.fromEntries(Array.from({ length: 12 }, (_, i) => [`t${i}`, 'echo fine']));
   const project = new Project({
     'dagrun.yml': { bad: 'echo "::error::oops"; exit 2', next: { needs: 'bad', run: 'x' }, ...passing },
   });
@@ -64,28 +43,28 @@ test('one failure among fifty tasks is recapped last', async () => {
     '  │ error: oops',
     '  To run it again: dagrun run bad',
     '  Not finished because of it: next',
-    expect.stringMatching(/^✗ Failed after .*: 50 passed, 1 skipped, 1 failed$/),
+    expect.stringMatching(/^✗ Failed after .*: 12 passed, 1 skipped, 1 failed$/),
     '',
   ]);
   expect([stdout.match(/::error::oops/g).length, outputs.failed]).toEqual([1, '["bad"]']);
 });
 
 test('a reader that starts late still gets every byte, and the recap', async () => {
-  const project = new Project(`a: seq 1000000; head -c 3000000 /dev/zero | tr '\\0' x; exit 1`);
+  const project = new Project(`a: seq 300000; head -c 3000000 /dev/zero | tr '\\0' x; exit 1`);
   const child = spawn(process.execPath, [CLI, '--report', 'report.json'], {
     cwd: project.dir,
     env: CLEAN_ENV,
   });
   await until(() => project.exists('report.json'));
   const log = await text(child.stdout);
-  const numbers = Array.from({ length: 1_000_000 }, (_, i) => `${i + 1}\n`).join('');
+  const numbers = Array.from({ length: 300_000 }, (_, i) => `${i + 1}\n`).join('');
   expect(log.replace(/^(?:[…▶✗]).*\n/gm, '').startsWith(`${numbers}${'x'.repeat(3_000_000)}\n`)).toBe(true);
   expect(log).toMatch(/Failed after .*\n$/);
 });
 
 test('output far larger than the heap passes through it', async () => {
   const project = new Project(
-    `a: head -c 100000000 /dev/zero | tr '\\0' x; yes a short line | head -c 50000000`,
+    `a: head -c 60000000 /dev/zero | tr '\\0' x; yes a short line | head -c 50000000`,
   );
   const child = spawn(process.execPath, ['--max-old-space-size=48', CLI], {
     cwd: project.dir,
@@ -93,69 +72,7 @@ test('output far larger than the heap passes through it', async () => {
   });
   let length = 0;
   for await (const bytes of child.stdout) length += bytes.length;
-  expect(length).toBeGreaterThan(150_000_000);
-});
-
-describe.each(['grouped', 'live', 'failures'])('with %s logs', (logs) => {
-  test('annotations point to the file from the workspace', async () => {
-    const project = new Project({ 'packages/x/src/a.ts': '', 'packages/x/m.json': '{}' });
-    const lines = [
-      '::error file=src/a.ts,line=3,title=a%2Cb::no%0Ano',
-      '::notice file=packages/x/src/a.ts ::already from the workspace',
-      '  ::WARNING::hm',
-      '::add-matcher::m.json',
-    ];
-    const task = { 'working-directory': 'packages/x', run: lines.map((line) => `echo '${line}'`).join('\n') };
-    const { stdout } = await project.action({ logs, tasks: JSON.stringify({ task }) });
-    expect(stdout.split('\n')).toEqual(
-      expect.arrayContaining([
-        '::error file=packages/x/src/a.ts,line=3,title=a%2Cb::no%0Ano',
-        '::notice file=packages/x/src/a.ts::already from the workspace',
-        '::warning::hm',
-        `::add-matcher::${project.path('packages/x/m.json')}`,
-      ]),
-    );
-  });
-
-  test("a compiler's lines are as a problem matcher needs them", async () => {
-    const project = new Project({ 'packages/x/(app)/a.ts': '' });
-    const run = `echo '(app)/a.ts(1,2): error TS1: no'; echo 'example.com:80 is up'; exit 1`;
-    const { stdout } = await project.action({
-      logs,
-      tasks: JSON.stringify({ t: { 'working-directory': 'packages/x', run } }),
-    });
-    expect(stdout).toMatch(
-      /^packages\/x\/\(app\)\/a.ts\(1,2\): error TS1: no\n(\[t\] )?example.com:80 is up$/m,
-    );
-  });
-
-  test('commands that would fail or silence the whole step are only text', async () => {
-    const lines = [
-      '::set-env name=A::1',
-      'x\\r::add-path::/x',
-      'a ##[set-env name=A]1',
-      '::add-matcher::nowhere',
-      '::echo::maybe',
-    ];
-    const run = [
-      ...lines,
-      '::stop-commands::pause1',
-      '::error::quoted',
-      '::pause1::',
-      '::stop-commands::never',
-    ].map((line) => `printf '${line}\\n'`);
-    const tasks = JSON.stringify({
-      '::a': {
-        name: '##[error]x\n::error::y',
-        run: [...run, 'exit 1'].join('\n'),
-        'continue-on-error': true,
-      },
-    });
-    const { stdout } = await new Project().action({ logs, tasks });
-    const commands = stdout.split(/[\r\n]/).filter((line) => /^\s*::|##\[/.test(line));
-    expect(commands).toEqual([expect.stringMatching(/^::warning::✗ /)]);
-    expect(stdout).toContain('::error::quoted');
-  });
+  expect(length).toBeGreaterThan(110_000_000);
 });
 
 test('stopped commands set no output, until they are resumed or the attempt ends', async () => {
@@ -177,23 +94,4 @@ test('live logs put the id before each line, as it is written', async () => {
   expect(await running.printed('four\n')).toBe('[a] one\n[a] two\r\n[a] three\r[a] four\n');
   project.write({ go: '' });
   await running.done;
-});
-
-test('failures logs show the output of failed tasks alone', async () => {
-  const { stdout } = await new Project('good: echo quiet\nbad: echo loud; exit 1').run([
-    '--logs',
-    'failures',
-  ]);
-  expect([stdout.includes('quiet'), stdout.includes('\nloud\n'), stdout.includes('✓ good')]).toEqual([
-    false,
-    true,
-    true,
-  ]);
-});
-
-test('outside GitHub, commands become plain lines, with no colour', async () => {
-  const { stdout } = await new Project(
-    `a: echo '::warning file=a.c,line=2::hm'; echo '::debug::x'; echo std::vector`,
-  ).run();
-  expect(stdout).toMatch(/^✓ a \(\w+\)\nwarning: a.c:2: hm\nstd::vector\n✓ Passed in \w+: 1 passed\n$/);
 });

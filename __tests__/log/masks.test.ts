@@ -1,9 +1,16 @@
 import { execFileSync } from 'node:child_process';
+import { Masks } from '../../src/log/masks';
 import { waitFor } from '../support/processes';
 import { Project, temporaryFolder } from '../support/project';
 
 const SECRET = 'hunter2-s3cr3t/+';
 const MASK_LINE = `::add-mask::${SECRET}\n`;
+
+function masksOf(secret) {
+  const masks = new Masks(() => {});
+  masks.add(secret);
+  return masks;
+}
 
 describe.each(['grouped', 'live', 'failures'])('with %s logs', (logs) => {
   test('the runner hears of a secret first, and it is in nothing else that we write', async () => {
@@ -94,9 +101,8 @@ test.each([
   ['hunter2!&(x)', 'hunter2%21%26%28x%29'],
   ['hunter2<&>', 'hunter2&lt;&amp;&gt;'],
   ['"hunter2x"', 'hunter2x'],
-])('the secret %s is also masked as %s, as by the runner', async (secret, form) => {
-  const { stdout } = await new Project(`a: echo '${form}'`).run(['--secrets', 'S'], { env: { S: secret } });
-  expect(stdout).toContain('\n***\n');
+])('the secret %s is also masked as %s, as by the runner', (secret, form) => {
+  expect(masksOf(secret).apply(form)).toBe('***');
 });
 
 test('colour codes inside a secret do not uncover it, and other lines keep theirs', async () => {

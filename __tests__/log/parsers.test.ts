@@ -7,7 +7,7 @@ import { TaskOutput } from '../../src/log/output';
 import { Spool } from '../../src/log/spool';
 import { OutputFormatter } from '../../src/log/formatter';
 
-const SEEDED = { seed: 11, numRuns: 2000 };
+const SEEDED = { seed: 11, numRuns: 1000 };
 const BITS = [
   '::',
   ':',

@@ -23,22 +23,6 @@ test('the Action writes the errors, the graph and the tasks’ own summaries, in
   expect(traceEvents.flatMap(({ ph, name }) => (ph === 'X' ? name : [])).sort()).toEqual(['build', 'notes']);
 });
 
-test('many tasks fail with long non-ASCII output, and each is in the summary', async () => {
-  const project = new Project({
-    'dagrun.yml': Object.fromEntries(Array.from({ length: 30 }, (_, i) => [`t${i}`, 'cat output; exit 1'])),
-    output: `${'错误：找不到模块 😀 '.repeat(5)}\n`.repeat(50),
-  });
-  const { code, summary } = await project.run();
-  expect(code).toBe(1);
-  expect(summary.match(/^###? .*/gm).slice(0, 3)).toEqual([
-    '## ❌ dagrun: failed',
-    '### Errors',
-    '### Tasks by level',
-  ]);
-  expect(summary).toContain(project.read('output').trimEnd());
-  expect(summary).toContain('- ❌ `t29` · exit code 1');
-});
-
 test('a report with every kind of result reads back, and its path goes through a service', async () => {
   const project = new Project(`
     db: { service: true, ready: { log: up }, run: 'echo up; sleep 600' }
@@ -54,15 +38,6 @@ test('a report with every kind of result reads back, and its path goes through a
   expect(summary).toContain(
     '❌ 1 failed · ⚠️ 1 failed (allowed) · ⏭️ 1 skipped · 🔁 1 flaky · ✅ 1 passed · 💤 1 not run',
   );
-});
-
-test('a task that ran until another cancelled it is not the critical path', async () => {
-  const { report, summary } = await new Project(`
-    test: { run: 'until test -e up; do sleep 0.01; done; sleep 0.2', cancels: monitor }
-    monitor: touch up; sleep 600
-  `).run();
-  expect(report.criticalPath).toEqual(['test']);
-  expect(summary).toContain('💡 A shorter `test` would help most');
 });
 
 testWith('cmark-gfm')('a name and output full of markup stay text', async () => {

@@ -45,6 +45,14 @@ test('connected tasks overlap, and all wait for the needs of each', () => {
   });
 });
 
+test('a task that ran until another cancelled it is not on it', () => {
+  const monitor = timed('monitor', 210, [], {
+    status: 'cancelled',
+    cause: { type: 'cancelled-by', task: 'test' },
+  });
+  expect(facts([timed('test', 200), monitor])).toMatchObject({ path: ['test'], slack: { test: 0 } });
+});
+
 test('it reaches through a task that never started', () => {
   const tasks = [
     timed('a', 100),

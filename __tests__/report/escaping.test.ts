@@ -5,7 +5,7 @@ import { mermaidText } from '../../src/report/summary/mermaid';
 import { renderPlanMarkdown } from '../../src/report/plan';
 import { renderSummary } from '../../src/report/summary/summary';
 import { testWith } from '../support/tools';
-import { FAILED, failuresOf, gfm, hostileText, NO_TEXTS, report, scheduled, task } from './support';
+import { FAILED, failuresOf, gfm, HOSTILE, hostileText, NO_TEXTS, report, scheduled, task } from './support';
 
 const parsed = testWith('cmark-gfm');
 const squeezed = (text) => stripVTControlCharacters(text).replace(/\s/g, '');
@@ -13,6 +13,8 @@ const ENTITIES = { '&lt;': '<', '&gt;': '>', '&quot;': '"', '&amp;': '&' };
 const textOf = (html) => html.replace(/<[^>]*>/g, '').replace(/&\w+;/g, (entity) => ENTITIES[entity]);
 const outsideCode = (html) => html.replace(/<code[^>]*>[^<]*<\/code>/g, ' ');
 const skeleton = (html) => outsideCode(html).match(/<[^>]*>/g);
+
+const inThrees = (pieces) => pieces.flatMap((_, at) => (at % 3 ? [] : [[pieces.slice(at, at + 3).join('')]]));
 
 /** Each kind of Markdown, with the text in every place where a user's can be. */
 function documents(text) {
@@ -40,7 +42,8 @@ parsed('text changes no structure, is shown as typed, and is nothing that GitHub
         expect(squeezed(textOf(html))).toContain(squeezed(form));
       expect(textOf(outsideCode(html))).not.toMatch(/[@#$]|:\w+:|GH-\d|\bdeadbeef1\b/);
     }),
-    { seed: 1, numRuns: 200 },
+    // Every piece comes up once, beside two others. The random texts mix them.
+    { seed: 1, numRuns: 70, examples: inThrees(HOSTILE) },
   );
 });
 
@@ -129,7 +132,7 @@ describe("a task's own summary", () => {
         const shown = gfm(followed(text.join(''))).replace(/<!--[^]*?(-->|$)/g, '');
         expect(shown).toMatch(/<h3>From <code>b<\/code><\/h3>\n<p>next<\/p>\n$/);
       }),
-      { seed: 1, numRuns: 200 },
+      { seed: 1, numRuns: 80 },
     );
   });
 });

@@ -1,5 +1,4 @@
 import { renderPlanMarkdown, renderPlanText } from '../../src/report/plan';
-import { Project } from '../support/project';
 
 const plan = {
   title: 'ci',
@@ -40,26 +39,6 @@ test('a name cannot colour the terminal or start a line', () => {
   expect(renderPlanText({ title: 'ci', notices: [], tasks })).toBe(
     'Level 1\n  a  x y\n\n1 task in 1 level.\n',
   );
-});
-
-test('the on-demand tasks that will not run share one line', async () => {
-  const project = new Project(`
-    install: { run: 'true', on-demand: true }
-    test: { run: 'true', needs: install }
-    publish: { run: 'true', on-demand: true }
-    deploy: { run: 'true', on-demand: true, needs: publish }`);
-  const { stdout } = await project.start(['plan', '--summary', 'plan.md']).done;
-  expect(stdout).toContain(`Level 1
-  install
-Level 2
-  test     needs install
-
-On demand, and will not run: publish, deploy
-`);
-  expect(project.read('plan.md').match(/.*publish.*/g)).toEqual([
-    '💤 On demand, and will not run: `publish`, `deploy`',
-  ]);
-  expect((await project.start(['plan', 'publish']).done).stdout).not.toContain('On demand');
 });
 
 test('lists what a task was last seen to read and write', () => {

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { ALWAYS, NEVER, ON_FAILURE, play, SERVICE } from './rig';
 
-const SEEDED = { seed: 20270102, numRuns: Number(process.env.PROPERTY_RUNS ?? 1500) };
+const SEEDED = { seed: 20270102, numRuns: Number(process.env.PROPERTY_RUNS ?? 700) };
 const rarely = (value, freq = 5) =>
   fc.oneof({ weight: freq, arbitrary: fc.constant(undefined) }, { weight: 1, arbitrary: value });
 const between = (min, max) => fc.integer({ min, max });

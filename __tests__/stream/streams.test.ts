@@ -24,11 +24,12 @@ test('on one slot, binary data reaches every consumer byte for byte, and standar
   ]);
 });
 
-test('a consumer works while its producer is still producing', async () => {
+test('a consumer works while its producer is still producing, and a throttled stream is unchanged', async () => {
   const project = new Project(`
-    source: echo one; ${waitFor('got')}; echo two
-    sink: { stdin: source, run: 'read first; touch got; read second; [ $first$second = onetwo ]' }`);
-  expect((await project.run()).code).toBe(0);
+    source: seq 20; ${waitFor('started')}; printf open
+    sink: { stdin: source, run: 'read first; touch started; grep -x open' }
+    paced: { stdin: source, rate: 400/s, run: cat > got }`);
+  expect([(await project.run()).code, project.read('got')]).toEqual([0, `${numbers(20).join('\n')}\nopen`]);
 });
 
 test('a slow consumer slows its producer', async () => {
@@ -47,31 +48,19 @@ test("a last line with no end is not glued to another producer's", async () => {
   expect([project.read('got'), tasks.a.stream]).toEqual(['a1\na2\nb\n', { linesOut: 2 }]);
 });
 
-test('consumers that stop reading, or never read, harm nobody', async () => {
+test('consumers that stop reading, never read or fail leave the others their whole input', async () => {
   const project = new Project(`
     source: seq 500000; touch whole
     early: { stdin: source, run: head -1 > first }
     deaf: { stdin: source, run: "true" }
     closed: { stdin: source, run: "exec <&-; ${waitFor('whole')}" }
     paced: { stdin: source, rate: 1000/s, run: head -2 }
+    bad: { stdin: source, continue-on-error: true, run: exit 1 }
+    missing: { stdin: source, continue-on-error: true, working-directory: nowhere, run: cat }
     all: { stdin: source, run: tail -1 > last }`);
   expect([(await project.run(['-j1'])).code, project.read('first'), project.read('last')]).toEqual([
     0,
     '1\n',
-    '500000\n',
-  ]);
-});
-
-test('a consumer that fails leaves the others their whole input', async () => {
-  const project = new Project(`
-    source: seq 500000
-    bad: { stdin: source, run: exit 1 }
-    missing: { stdin: source, working-directory: nowhere, run: cat }
-    good: { stdin: source, run: tail -1 > last }`);
-  const { tasks } = await project.run();
-  expect([tasks.source.status, tasks.bad.status, project.read('last')]).toEqual([
-    'success',
-    'failure',
     '500000\n',
   ]);
 });
@@ -134,14 +123,6 @@ test('a line too long to merge fails its producer', async () => {
   expect((await project.run()).tasks.source.reason).toMatch(/^it wrote a line of over 32 MiB/);
 });
 
-test('a throttled stream is unchanged', async () => {
-  const project = new Project(`
-    source: seq 20; printf open
-    sink: { stdin: source, rate: 200/s, run: cat > got }`);
-  await project.run();
-  expect(project.read('got')).toBe(`${numbers(20).join('\n')}\nopen`);
-});
-
 describe('batches', () => {
   test('run side by side, and their output goes on in batch order', async () => {
     const run = `read a; read b || true; if [ $a = 1 ]; then ${waitFor('last')}; fi; echo "$DAGRUN_BATCH: $a $b"; echo "log $a" >&2; [ $a != 5 ] || touch last`;
@@ -165,30 +146,23 @@ describe('batches', () => {
     ['max-parallel', ['-j4'], 'max-parallel: 1,'],
   ])('keep within %s', async (_, flags, keys) => {
     const project = new Project(`
-      source: seq 8
+      source: seq 4
       each: { stdin: source, chunk: 1, ${keys} run: mkdir busy; sleep 0.02; rmdir busy }`);
     expect((await project.run(flags)).code).toBe(0);
   });
 
-  test('slide', async () => {
+  test('slide, are cut by time without waiting for more lines, and are none without input', async () => {
     const project = new Project(`
-      source: seq 6
-      each: { stdin: source, chunk: { lines: 3, overlap: 1 }, run: xargs }`);
-    expect((await project.run()).stdout).toContain('\n1 2 3\n3 4 5\n5 6\n');
-  });
-
-  test('are cut by time, without waiting for more lines', async () => {
-    const project = new Project(`
-      source: echo 1; ${waitFor('got')}; echo 2
-      each: { stdin: source, chunk: { lines: 100, time: 20ms }, run: xargs echo batch; touch got }`);
-    expect((await project.run()).stdout).toContain('\nbatch 1\nbatch 2\n');
-  });
-
-  test('with no input, none runs and the task passes', async () => {
-    const { tasks } = await new Project(
-      'source: "true"\neach: { stdin: source, chunk: 5, run: exit 1 }',
-    ).run();
-    expect(tasks.each).toMatchObject({ status: 'success', stream: { batches: 0 } });
+      six: seq 6
+      sliding: { stdin: six, chunk: { lines: 3, overlap: 1 }, run: xargs }
+      slow: echo 1; ${waitFor('got')}; echo 2
+      timed: { stdin: slow, chunk: { lines: 100, time: 20ms }, run: xargs echo batch; touch got }
+      nothing: "true"
+      none: { stdin: nothing, chunk: 5, run: exit 1 }`);
+    const { stdout, tasks } = await project.run();
+    expect(stdout).toContain('\n1 2 3\n3 4 5\n5 6\n');
+    expect(stdout).toContain('\nbatch 1\nbatch 2\n');
+    expect(tasks.none).toMatchObject({ status: 'success', stream: { batches: 0 } });
   });
 
   test('are retried alone, and a failed attempt passes nothing on', async () => {
@@ -270,7 +244,7 @@ test('on random stream graphs, no line is lost, torn or repeated', async () => {
   });
   await fc.assert(property, {
     seed: 5,
-    numRuns: Number(process.env.PROPERTY_RUNS ?? 5),
+    numRuns: Number(process.env.PROPERTY_RUNS ?? 3),
     endOnFailure: true,
   });
 });

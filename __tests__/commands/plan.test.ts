@@ -120,11 +120,11 @@ test('a plan estimates the run once its tasks are measured', async () => {
 
 test('a long chain is planned and split without a deep stack', async () => {
   const links = Array.from(
-    { length: 12_000 },
+    { length: 15_000 },
     (_, i) => `t${i + 1}: { needs: t${i}, run: x, lock: l${i} }\n`,
   );
   const result = await new Project(`t0: x\nother: x\n${links.join('')}`).cli(['plan', '--shards=4']);
-  expect(targetsOf(matrixOf(result))).toEqual(['other', 't12000']);
+  expect(targetsOf(matrixOf(result))).toEqual(['other', 't15000']);
 });
 
 test('affected narrows the legs, and no change leaves none', async () => {

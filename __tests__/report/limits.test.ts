@@ -28,14 +28,14 @@ test('a thousand failures with long output are all named, before anything else',
   expect(summary.slice(-100)).toMatch(/_What \d+ tasks wrote did not fit in the job summary\._\n$/);
 });
 
-test('a chain of 12,000 tasks keeps the row of its one failure', () => {
+test('a chain of 15,000 tasks keeps the row of its one failure', () => {
   const tasks = scheduled(
-    many(12_000, (i) => task(`t${i}`, { needs: i ? [`t${i - 1}`] : [], ...(i === 11_999 && FAILED) })),
+    many(15_000, (i) => task(`t${i}`, { needs: i ? [`t${i - 1}`] : [], ...(i === 14_999 && FAILED) })),
   );
   const summary = expectWithinLimits(renderSummary(report(tasks), NO_TEXTS));
-  expect(summary).toContain('2,000 of the 12,000 tasks');
-  expect(summary).toContain('| 12,000 | `t11999` | ❌');
-  expect(summary).toContain('`t3` → 11,992 more → `t11996`');
+  expect(summary).toContain('2,000 of the 15,000 tasks');
+  expect(summary).toContain('| 15,000 | `t14999` | ❌');
+  expect(summary).toContain('`t3` → 14,992 more → `t14996`');
   expectWithinLimits(renderPlanMarkdown({ title: 'ci', notices: [], tasks }));
 });
 

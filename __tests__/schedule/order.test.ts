@@ -47,13 +47,13 @@ test('a join takes no slot and no time', () => {
   expect(run.endMs.all).toBe(run.endMs.a);
 });
 
-test('a chain of 12,000 tasks is run, and skipped, without a deep stack', () => {
+test('a chain of 15,000 tasks is run, and skipped, without a deep stack', () => {
   const chain = (first) =>
     Object.fromEntries(
-      Array.from({ length: 12_000 }, (_, i) => [`t${i}`, i ? { needs: [`t${i - 1}`] } : first]),
+      Array.from({ length: 15_000 }, (_, i) => [`t${i}`, i ? { needs: [`t${i - 1}`] } : first]),
     );
-  expect(play(chain({})).starts).toHaveLength(12_000);
-  expect(play(chain({ fails: 1 })).outcomes.t11999).toMatchObject({ status: 'skipped', blockedBy: 't0' });
+  expect(play(chain({})).starts).toHaveLength(15_000);
+  expect(play(chain({ fails: 1 })).outcomes.t14999).toMatchObject({ status: 'skipped', blockedBy: 't0' });
 });
 
 describe('resources', () => {

@@ -1,6 +1,7 @@
 // `run`: load the graph, run its tasks, and publish the results.
 import { RunContext } from '../engine/context';
-import { type RunOptions, runTasks, type TaskResults } from '../engine/run-tasks';
+import type { RunOptions } from '../engine/driver';
+import { runTasks, type TaskResults } from '../engine/run-tasks';
 import type { Loaded } from '../graph/load';
 import type { History } from '../history/history';
 import { criticalPath } from '../report/critical-path';

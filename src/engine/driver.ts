@@ -7,6 +7,7 @@ import type { Scope, Task } from '../graph/model';
 import type { OutputWriter } from '../log/output';
 import { describeCause } from '../report/cause';
 import { type Decision, type Driver, type Outcome, PASSED, type Policy, type Rules } from '../schedule/model';
+import type { InformedPolicy } from '../schedule/policy';
 import { Scheduler } from '../schedule/scheduler';
 import { type Cancellation, deliverSignals } from '../system/cancellation';
 import { after } from '../system/clock';
@@ -16,6 +17,15 @@ import { CacheSteps, type Launch } from './cache-steps';
 import type { RunContext } from './context';
 import { TaskRecords } from './records';
 import { Runners, type TaskKind } from './runners';
+
+export interface RunOptions {
+  readonly policy: InformedPolicy;
+  /** Replaces `policy` once the timings have come. Only cache lookups and a single root task go ahead of it. */
+  readonly latePolicy?: Promise<Policy>;
+  readonly rules: Rules;
+  readonly cache?: TaskCache;
+  readonly cancellation: Cancellation;
+}
 
 const STOPPED = 'it was stopped';
 
@@ -34,25 +44,19 @@ export class ProcessDriver implements Driver {
 
   constructor(
     private readonly context: RunContext,
-    policy: Policy,
-    rules: Rules,
-    cache: TaskCache | undefined,
+    { policy, latePolicy, rules, cache }: RunOptions,
   ) {
     this.records = new TaskRecords(context);
     this.scheduler = new Scheduler(context.graph, policy, rules, this);
+    this.lateTimings = latePolicy?.then((informed) => {
+      this.lateTimings = undefined;
+      this.scheduler.setPolicy(informed);
+    });
     this.cache = cache && new CacheSteps(cache, context, this.records);
     this.runners = new Runners(context, {
       borrowSlot: () => this.scheduler.borrowSlot(),
       returnSlot: () => this.step(() => this.scheduler.returnSlot()),
       serviceReady: (task, values) => this.step(() => this.serviceReady(task, values)),
-    });
-  }
-
-  /** Holds tasks back until this policy replaces the first. Cache lookups and a single root task go ahead. */
-  awaitPolicy(policy: Promise<Policy>): void {
-    this.lateTimings = policy.then((informed) => {
-      this.lateTimings = undefined;
-      this.scheduler.setPolicy(informed);
     });
   }
 

@@ -1,25 +1,13 @@
 // Runs every task of a graph, with the live log around it, and gives what became of each.
-import type { TaskCache } from '../cache/model';
 import type { Values } from '../execute/values';
 import { Progress } from '../log/progress';
 import type { Result, TaskReport, TaskTexts } from '../report/model';
 import { TimeLeft } from '../schedule/forecast/time-left';
-import type { Policy, Rules } from '../schedule/model';
 import type { InformedPolicy } from '../schedule/policy';
-import type { Cancellation } from '../system/cancellation';
 import type { RunContext } from './context';
-import { ProcessDriver } from './driver';
+import { ProcessDriver, type RunOptions } from './driver';
 
 const TICK_MS = 100;
-
-export interface RunOptions {
-  readonly policy: InformedPolicy;
-  /** Replaces `policy` once the timings have come from the cache service. */
-  readonly latePolicy?: Promise<Policy>;
-  readonly rules: Rules;
-  readonly cache?: TaskCache;
-  readonly cancellation: Cancellation;
-}
 
 export interface TaskResults {
   readonly result: Result;
@@ -31,8 +19,7 @@ export interface TaskResults {
 
 export async function runTasks(context: RunContext, options: RunOptions): Promise<TaskResults> {
   const { graph, executor, environments, log, startedAt } = context;
-  const driver = new ProcessDriver(context, options.policy, options.rules, options.cache);
-  if (options.latePolicy) driver.awaitPolicy(options.latePolicy);
+  const driver = new ProcessDriver(context, options);
 
   const ticker = startLiveLog(context, options.policy);
   const outline = graph.ordered.map(({ id, name, needs }) => ({ id, name, needs }));

@@ -1,6 +1,6 @@
 // The top of the summary and of the comment. The title is the only user's text in it.
 import { formatDuration, joinParts, listSome, plural } from '../system/format';
-import { runsOf } from './legs';
+import { runsOf } from './merge';
 import { sum } from '../system/lists';
 import { blocks, LINE_BREAK, inlineName } from './markdown';
 import type { Leg, Report, Result } from './model';

@@ -1,7 +1,6 @@
-// Several jobs' reports as one, checked against the plan that split the work.
+// Several jobs' reports as one, checked against the plan that split the work, and the legs that it is made of.
 import { type Cause, describeCause } from './cause';
-import { runsOf, slowestOf } from './legs';
-import { byId } from '../system/lists';
+import { byId, maxBy } from '../system/lists';
 import type { Leg, Report, Result, TaskReport } from './model';
 import { severity } from './outcome';
 
@@ -107,4 +106,24 @@ function isRunOf(leg: PlannedLeg, { origin, tasks }: Leg): boolean {
   // A report of 0.2 has no origin, and is known by its tasks.
   const [wanted, found] = [new Set(leg.tasks), byId(tasks)];
   return leg.tasks.every((id) => found.has(id)) && tasks.filter(dealtWith).every(({ id }) => wanted.has(id));
+}
+
+/** The runs behind a report: its legs if it is a merged one, or else itself. */
+export function runsOf(report: Report): readonly Leg[] {
+  return report.legs ?? [report];
+}
+
+export function slowestOf(runs: readonly Leg[]): Leg | undefined {
+  return maxBy(runs, ({ durationMs }) => durationMs);
+}
+
+/** Without a plan, only the order of the reports tells the legs apart. */
+export function legName(leg: Leg, index: number): string {
+  return leg.shard === undefined ? `Report ${index + 1}` : `Leg ${leg.shard}`;
+}
+
+/** `in leg 2`, if there were several. */
+export function legOf({ leg = -1 }: TaskReport, { legs = [] }: Report): string {
+  const run = legs[leg];
+  return run && legs.length > 1 ? `in ${legName(run, leg).toLowerCase()}` : '';
 }

@@ -1,5 +1,5 @@
 import TinyQueue from 'tinyqueue';
-import { legName, runsOf } from './legs';
+import { legName, runsOf } from './merge';
 import type { Leg, Report } from './model';
 import { hasStarted, type Started } from './outcome';
 

@@ -1,5 +1,5 @@
 import { formatCount, formatDuration, joinParts, listSome, plural } from '../../system/format';
-import { legOf } from '../legs';
+import { legOf } from '../merge';
 import { nameSome, type ShortName } from './levels';
 import { groupBy, type Some } from '../../system/lists';
 import {

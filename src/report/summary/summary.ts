@@ -2,7 +2,7 @@ import { type Analysis, analyse } from '../critical-path';
 import { errorLog } from './error-log';
 import { flowchart } from './flowchart';
 import { formatCount, formatDuration, joinParts, listSome, plural } from '../../system/format';
-import { legName, legOf, runsOf, slowestOf } from '../legs';
+import { legName, legOf, runsOf, slowestOf } from '../merge';
 import { LevelTable, type ShortName, shortNames, type TaskView } from './levels';
 import { groupBy, sum } from '../../system/lists';
 import { andMore, blocks, code, noticeList, prose, sentence, ByteBudget, type Row, table } from '../markdown';

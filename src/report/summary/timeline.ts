@@ -2,7 +2,7 @@
 import { formatCount, formatDuration, joinParts, plural } from '../../system/format';
 import { groupBy } from '../../system/lists';
 import type { Analysis } from '../critical-path';
-import { legName, slowestOf } from '../legs';
+import { legName, slowestOf } from '../merge';
 import { blocks, code, fenced, LINE_BREAK } from '../markdown';
 import type { Leg, TaskReport, UnusedNeed } from '../model';
 import { hasStarted, iconOf, type Outcome, outcomeOf, OUTCOMES, type Started, workMs } from '../outcome';

@@ -2,9 +2,9 @@
 // Its record notes the state of each install at its last hit or run. If that is unchanged, so are the missing files.
 import type { Values } from '../execute/values';
 import type { Task } from '../graph/model';
-import { memoize } from '../system/lists';
 import type { Variables } from '../system/variables';
 import type { Checkout } from './checkout';
+import { Derived } from './derived';
 import { Uncacheable } from './doubt';
 import { type Difference, differencesOf } from './key/explain';
 import type { Keys } from './key/keys';
@@ -31,13 +31,15 @@ export class Installs {
   private readonly installs = new Map<string, Install>();
   /** The lookups that are under way, which an install must not disturb. */
   private readonly lookups = new Set<Promise<unknown>>();
-  private readonly verdicts = { version: -1, byNote: new Map<string, Promise<Difference[]>>() };
+  private readonly verdicts: Derived<Promise<Difference[]>>;
 
   constructor(
     private readonly checkout: Checkout,
     private readonly keys: Keys,
     private readonly checker: FactChecker,
-  ) {}
+  ) {
+    this.verdicts = new Derived(checkout.view);
+  }
 
   /** Takes the install's key. Says whether it is to run now, or lies dormant. */
   async arrive(task: Task, env: Variables): Promise<boolean> {
@@ -130,17 +132,12 @@ export class Installs {
   }
 
   private async compare(install: Task, key: KeyNode, note: KeyNode): Promise<Difference[]> {
-    const { checkout, verdicts } = this;
     const noted = childOf(note, install.id);
     const [earlierKey, sources] = [noted && childOf(noted, 'key'), noted && childOf(noted, 'sources')];
     if (!earlierKey || !sources) return [{ kind: 'ancestors', name: install.id, verb: 'is new' }];
-    if (verdicts.version !== checkout.view.version) verdicts.byNote.clear();
-    verdicts.version = checkout.view.version;
     const found =
       earlierKey.digest === key.digest
-        ? await memoize(verdicts.byNote, install.id + sources.digest, () =>
-            this.compareSources(install, sources),
-          )
+        ? await this.verdicts.of(install.id + sources.digest, () => this.compareSources(install, sources))
         : differencesOf(earlierKey, key);
     return found.map((difference) => ({ ...difference, ancestor: install.id }));
   }

@@ -2,6 +2,7 @@
 import type { Task } from '../../graph/model';
 import type { Variables } from '../../system/variables';
 import type { Checkout } from '../checkout';
+import { Derived } from '../derived';
 import { FirstKeys, type Method } from './first-keys';
 import { gitState } from './git-state';
 import { findMentions } from './mentions';
@@ -39,10 +40,11 @@ export class Keys {
   readonly first: FirstKeys;
   readonly wide: WideKeys;
   private mentions?: ReturnType<typeof findMentions>;
-  private git?: { readonly version: number; readonly state: Promise<KeyNode> };
+  private readonly git: Derived<Promise<KeyNode>>;
 
   constructor(private readonly checkout: Checkout) {
     const { workspace } = checkout.setup;
+    this.git = new Derived(checkout.view);
     this.listings = new Listings(checkout);
     const packages = workspace && new Packages(workspace, this.listings);
     const sources = new Sources(checkout, this.listings, packages);
@@ -70,10 +72,7 @@ export class Keys {
   }
 
   gitState(): Promise<KeyNode> {
-    const { view, repository } = this.checkout;
-    if (this.git?.version !== view.version)
-      this.git = { version: view.version, state: gitState(repository.top) };
-    return this.git.state;
+    return this.git.of('', () => gitState(this.checkout.repository.top));
   }
 
   /** By identity variable, the files that name it. */

@@ -244,20 +244,6 @@ export class Listings {
   }
 }
 
-/** Values that rest on listings, and are worked out again once any of those has changed. */
-export class Derived<T> {
-  private readonly values = new Map<string, T>();
-  private version = 0;
-
-  constructor(private readonly listings: Listings) {}
-
-  of(id: string, compute: () => T): T {
-    if (this.version !== this.listings.version) this.values.clear();
-    this.version = this.listings.version;
-    return memoize(this.values, id, compute);
-  }
-}
-
 /** Whether a key holds one of these files. */
 export function holdsAny(
   key: KeyNode,

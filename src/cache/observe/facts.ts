@@ -3,6 +3,7 @@
 import { memoize } from '../../system/lists';
 import { parentOf, relativeTo, within } from '../../system/paths';
 import type { Checkout } from '../checkout';
+import { Derived } from '../derived';
 import { ANY_MODE, LETTERS, MISSING, PRESENT } from '../files/contents';
 import { dependencyFolderOf } from '../files/scratch';
 import { takeTurns } from '../files/span';
@@ -106,9 +107,11 @@ export function namesRead(checkout: Checkout, tree: KeyNode): string[] {
 
 export class FactChecker {
   /** For the folders that only a script can change, what was found since the last one ran. */
-  private checked = { version: -1, nodes: new Map<string, Promise<Mismatch[]>>() };
+  private readonly checked: Derived<Promise<Mismatch[]>>;
 
-  constructor(private readonly checkout: Checkout) {}
+  constructor(private readonly checkout: Checkout) {
+    this.checked = new Derived(checkout.view);
+  }
 
   /** @param vouched whether what an install provides may be missing, because it has not run */
   mismatches(tree: KeyNode, vouched: boolean): Promise<Mismatch[]> {
@@ -143,11 +146,10 @@ export class FactChecker {
   }
 
   private inChild(folder: string, node: KeyNode, vouched: boolean): Promise<Mismatch[]> {
-    const { root, view } = this.checkout;
+    const { root } = this.checkout;
     const check = (): Promise<Mismatch[]> => this.inFolder(folder, node, vouched);
     if (within(root, folder) && dependencyFolderOf(folder.slice(root.length)) === undefined) return check();
-    if (this.checked.version !== view.version) this.checked = { version: view.version, nodes: new Map() };
-    return memoize(this.checked.nodes, `${String(vouched)} ${node.digest} ${folder}`, check);
+    return this.checked.of(`${String(vouched)} ${node.digest} ${folder}`, check);
   }
 
   private inListing(folder: string, { fields }: KeyNode, vouched: boolean): Mismatch[] {

@@ -3,7 +3,8 @@
 import { isJoin, parentsOf, type Task } from '../../../graph/model';
 import type { Checkout } from '../../checkout';
 import { asDoubt, Uncacheable } from '../../doubt';
-import { Derived, type Listings } from '../listings';
+import { Derived } from '../../derived';
+import type { Listings } from '../listings';
 import { type Field, groupOf, type KeyNode, nodeOf } from '../node';
 import type { Packages, PackageSet } from './packages';
 

@@ -4,7 +4,8 @@ import { relativeTo } from '../../../system/paths';
 import { isInert } from '../../../workspace/inert-files';
 import { resolvePath } from '../../checkout';
 import type { CacheSetup } from '../../model';
-import { Derived, type Listings } from '../listings';
+import { Derived } from '../../derived';
+import type { Listings } from '../listings';
 import { type Field, type KeyNode, nodeOf } from '../node';
 
 /** A set of packages, one bit each. */

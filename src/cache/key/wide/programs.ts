@@ -10,6 +10,7 @@ import { findProgram } from '../../../system/programs';
 import type { Variables } from '../../../system/variables';
 import { variableName } from '../../../system/windows';
 import type { Checkout } from '../../checkout';
+import { Derived } from '../../derived';
 import { gitState } from '../git-state';
 import { type Field, groupOf, type KeyNode, nodeOf } from '../node';
 
@@ -24,9 +25,11 @@ function wordsOf(script: string): string[] {
 export class Programs {
   private readonly nodeVersions = new Map<string, Promise<string>>();
   /** By PATH and name. A script may install a program, so this lasts only until the next one has run. */
-  private found = { version: -1, programs: new Map<string, string>() };
+  private readonly found: Derived<string>;
 
-  constructor(private readonly checkout: Checkout) {}
+  constructor(private readonly checkout: Checkout) {
+    this.found = new Derived(checkout.view);
+  }
 
   async of(task: Task, env: Variables): Promise<KeyNode> {
     const { folder } = this.checkout.of(task);
@@ -85,14 +88,12 @@ export class Programs {
 
   /** The real path, or else empty. */
   private find(name: string, env: Variables, folder: string): string {
-    const { version } = this.checkout.view;
-    if (this.found.version !== version) this.found = { version, programs: new Map() };
     const folders = (env[variableName(env, 'PATH')] ?? '').split(path.delimiter);
     // Unlike `findProgram`, a task also searches the relative folders.
     const PATH = folders
       .map((each) => (path.isAbsolute(each) ? each : path.resolve(folder, each)))
       .join(path.delimiter);
-    return memoize(this.found.programs, `${name.includes('/') ? folder : PATH}\0${name}`, () => {
+    return this.found.of(`${name.includes('/') ? folder : PATH}\0${name}`, () => {
       const file = findProgram(name, { ...env, [variableName(env, 'PATH')]: PATH }, folder);
       return (file && realPathOf(file)) ?? '';
     });

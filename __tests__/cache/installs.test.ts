@@ -1,4 +1,17 @@
-import { COPY, freshCheckout, inBothModes, remove, snapshot, verdicts, verdictsOf } from './support';
+import {
+  COPY,
+  freshCheckout,
+  git,
+  inBothModes,
+  OBSERVED,
+  pause,
+  paused,
+  release,
+  remove,
+  snapshot,
+  verdicts,
+  verdictsOf,
+} from './support';
 
 const install = {
   run: 'mkdir -p node_modules; cp lock node_modules',
@@ -113,4 +126,51 @@ inBothModes(({ repository, test }) => {
       '2',
     ]);
   });
+
+  test('a file that someone saves among the outputs while it runs is in no result', async () => {
+    const project = repository(
+      {
+        install: { ...install, run: `${install.run}; ${pause()}` },
+        build: { ...build, run: 'cp src/a public/a.js', outputs: 'public/**' },
+      },
+      { '.gitignore': 'node_modules\npublic/*', lock: '1', 'src/a': '1' },
+    );
+    project.write({ 'public/robots.txt': '' });
+    git(project, 'add', '--force', 'public');
+    const running = await paused(project);
+    project.write({ 'public/upload.png': 'mine' });
+    release(project);
+    verdictsOf(await running.done);
+    expect(project.read('public/upload.png')).toBe('mine');
+    freshCheckout(project);
+    await verdicts(project);
+    expect(Object.keys(snapshot(project.path('public')))).toEqual(['a.js', 'robots.txt']);
+  });
 });
+
+OBSERVED.test(
+  'an observed install provides what it wrote or moved into place, and nothing else',
+  async () => {
+    const unpack = 'mkdir dist.tmp; cp lock dist.tmp/tool; mv dist.tmp dist; cp lock install.log';
+    const project = OBSERVED.repository(
+      {
+        install: { ...install, run: `${unpack}; ${pause()}` },
+        build: {
+          needs: 'install',
+          run: 'cat ../dist/tool ../install.log',
+          cache: true,
+          'working-directory': 'app',
+        },
+        check: { needs: 'install', run: 'test -e ../mine.log', cache: true, 'working-directory': 'app' },
+      },
+      { lock: '1', 'app/a': '1' },
+    );
+    const running = await paused(project);
+    project.write({ 'mine.log': 'mine' });
+    release(project);
+    verdictsOf(await running.done);
+    freshCheckout(project);
+    expect(await verdicts(project, {}, ['build'])).toEqual({ install: 'on-demand', build: 'hit' });
+    expect((await project.run(['check'])).tasks.check.status).toBe('failure');
+  },
+);

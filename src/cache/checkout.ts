@@ -46,6 +46,8 @@ export class Checkout {
   readonly timeline: Timeline;
   readonly known: KnownOutputs;
   readonly otherRuns: OtherRuns;
+  /** By install, the files that its trace shows it wrote, and the folders that it moved into place. */
+  readonly installWrites = new Map<string, ReadonlySet<string>>();
   private readonly paths = new Map<string, TaskPaths>();
   private readonly places = new Map<string, Places>();
   private readonly ancestors = new Map<string, ReadonlySet<string>>();

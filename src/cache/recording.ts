@@ -16,6 +16,7 @@ import { INSTALLED } from './observe/facts';
 import { Inputs, type Observed } from './observe/inputs';
 import { obstacleRecord, type Observer, type Watch } from './observe/observer';
 import { adoptedFiles, changeOutside, writtenBy } from './observe/outputs';
+import { writtenByInstall } from './observe/providers';
 import type { FileUse } from './observe/races';
 import type { TraceProblem } from './observe/tracer';
 import { strayBuildInfo } from './outputs/build-info';
@@ -70,7 +71,7 @@ export class Recording {
       if (this.attempts++ === 0) await this.beforeFirstAttempt();
       // An install that finds itself up to date may only ask for its sources' times, so `inputs` must cover those.
       const isWhole = task.cache !== undefined || checkout.setup.observe === 'all' || !task.inputs;
-      if (this.method?.observed) this.watch = await observer.watch(task, env, isWhole ? 'all' : 'reads');
+      if (this.method?.observed) this.watch = await observer.watch(task, env, isWhole ? 'all' : 'opens');
     });
     checkout.timeline.started(task.id, await checkout.timeline.nextTick());
     return { withheld, prefix: this.watch?.prefix };
@@ -189,6 +190,7 @@ export class Recording {
     const { checkout, installs, keys, observer } = this.parts;
     const { task, observed } = this;
     if (!passed || !checkout.isInstall(task) || typeof observer.tracer === 'string') return;
+    if (observed) checkout.installWrites.set(task.id, writtenByInstall(checkout, observed.footprint));
     if (observed && !this.problem) {
       const inputs = new Inputs(checkout, observed);
       installs.noteSources(task, inputs.tree(await inputs.installFacts()));

@@ -12,7 +12,7 @@ import type { CacheRecord } from '../store/model';
 import { Footprint } from './footprint';
 import type { Observed } from './inputs';
 import { Snapshot } from './snapshot';
-import type { TraceProblem, Tracer } from './tracer';
+import type { Scope, TraceProblem, Tracer } from './tracer';
 
 const MOST_REWRITTEN = 100_000;
 
@@ -54,7 +54,7 @@ export class Observer {
     return obstacle === undefined ? { observed: true } : { observed: false, obstacle };
   }
 
-  async watch(task: Task, env: Variables, scope: 'all' | 'reads'): Promise<Watch> {
+  async watch(task: Task, env: Variables, scope: Scope): Promise<Watch> {
     const { checkout, tracer } = this;
     if (typeof tracer === 'string') throw new Uncacheable(tracer);
     const snapshot = task.cache

@@ -14,6 +14,19 @@ function runningAtBirth({ view, timeline }: Checkout, task: Task, file: string):
     : [];
 }
 
+/** What lies in a folder of dependencies is known to be installed without this. */
+export function writtenByInstall(checkout: Checkout, { changes, wantedFolders }: Footprint): Set<string> {
+  const written = new Set<string>();
+  for (const file of changes.keys())
+    if (!wantedFolders.has(file) && checkout.dependencyFolderOf(file) === undefined) written.add(file);
+  return written;
+}
+
+function isInTraceOf({ installWrites }: Checkout, install: string, file: string): boolean {
+  for (let at = file; at.length > 1; at = parentOf(at)) if (installWrites.get(install)?.has(at)) return true;
+  return false;
+}
+
 /** Whether the path is there only once one of the task's installs has run. */
 export function isInstalled(checkout: Checkout, task: Task, file: string): boolean {
   const installs = checkout.installsAbove(task).map(({ id }) => id);
@@ -24,11 +37,13 @@ export function isInstalled(checkout: Checkout, task: Task, file: string): boole
   // A file that a cached install only changed is still the user's.
   if (placer !== undefined) return checkout.known.generatorsOf(file).includes(placer);
   if (checkout.writersOf(file).some(({ id }) => installs.includes(id))) return true;
-  // A new file that git would track is more likely one that the user has just saved.
   const { repository, view } = checkout;
-  if (within(repository.top, file) && !repository.ignores(file, view.info(file)?.type === 'folder'))
-    return false;
+  const info = view.info(file);
   const makers = runningAtBirth(checkout, task, file);
+  // Someone may have saved a file while the install ran. The trace tells, but shows no new folders or links.
+  if (info?.type === 'file' && info.nlink === 1)
+    return makers.some((id) => installs.includes(id) && isInTraceOf(checkout, id, file));
+  if (within(repository.top, file) && !repository.ignores(file, info?.type === 'folder')) return false;
   return makers.length > 0 && makers.every((id) => installs.includes(id));
 }
 

@@ -51,10 +51,10 @@ export interface Trace {
   discard(): void;
 }
 
+/** `opens` is cheaper, and gives only what was opened, run, listed or renamed. */
+export type Scope = 'all' | 'opens';
+
 export interface Tracer {
-  /**
-   * @param directory where the commands start
-   * @param scope `reads` is cheaper, and gives only the files and folders that were opened to be read
-   */
-  start(directory: string, scope: 'all' | 'reads'): Trace;
+  /** @param directory where the commands start */
+  start(directory: string, scope: Scope): Trace;
 }

@@ -48,6 +48,27 @@ async function belongsToAnother(
 }
 
 /**
+ * Someone may have saved a file of their own while a task ran, but hardly under such a name.
+ * @param isOwnFolder whether the folder in which a glob starts holds nothing but generated files
+ */
+function looksGenerated(
+  checkout: Checkout,
+  task: Task,
+  file: string,
+  isOwnFolder: (base: string) => boolean,
+): boolean {
+  const { outputs } = checkout.of(task);
+  const isFolder = checkout.view.info(file)?.type === 'folder';
+  return (outputs?.positive ?? []).some(
+    (rule) =>
+      outputs?.takes(rule, file) === true &&
+      ((rule.base === file && !isFolder) ||
+        isOwnFolder(rule.base) ||
+        (/\*[^*/]*\.[\w{},.]+$/.test(rule.glob) && checkout.repository.ignores(file, isFolder))),
+  );
+}
+
+/**
  * Whether another task made the file in passing: an install through a `prepare` script, or a cached `tsc -b` through a
  * project reference. Neither runs in a cached job, so the file is this task's to store.
  */
@@ -55,7 +76,10 @@ function isByProduct(checkout: Checkout, task: Task, file: string): boolean {
   const { view, timeline, repository, known, graph } = checkout;
   const info = view.info(file);
   if (!info || repository.tracks(file) || known.placedBy(file) !== undefined) return false;
-  if (checkout.installsAbove(task).some(({ id }) => timeline.wasRunning(id, info.birthtimeMs))) return true;
+  const isFromInstall = (path: string): boolean =>
+    checkout.installsAbove(task).some(({ id }) => timeline.wasRunning(id, view.info(path)?.birthtimeMs ?? 0));
+  if (isFromInstall(file))
+    return info.type === 'folder' || looksGenerated(checkout, task, file, isFromInstall);
   const makers = timeline.runningAt(info.birthtimeMs).filter((id) => id !== task.id && graph.get(id).cache);
   const isTheirs = (path: string): boolean =>
     makers.some((id) => timeline.wasRunning(id, view.info(path)?.mtimeMs ?? 0));
@@ -167,7 +191,7 @@ export class DeclaredOutputs {
         !this.before.has(file) &&
         isSince(birthtimeMs || Infinity, checkout.timeline.startMs) &&
         checkout.timeline.wasRunning(task.id, ctimeMs);
-      return isNew && this.looksGenerated(file);
+      return isNew && looksGenerated(checkout, task, file, (base) => this.ownFolders.has(base));
     };
     return {
       files: files.map((file) => ({
@@ -211,19 +235,5 @@ export class DeclaredOutputs {
     if (!info || info.type === 'folder' || !interval) return false;
     const { startMs, lastStartMs } = interval;
     return [info.birthtimeMs, info.ctimeMs].some((atMs) => atMs >= startMs && atMs < lastStartMs);
-  }
-
-  /** Someone may have saved a file of their own while the task ran, but hardly under such a name. */
-  private looksGenerated(file: string): boolean {
-    const { repository, view } = this.checkout;
-    const { outputs } = this.checkout.of(this.task);
-    const isIgnored = repository.ignores(file, view.info(file)?.type === 'folder');
-    return (outputs?.positive ?? []).some(
-      (rule) =>
-        outputs?.takes(rule, file) === true &&
-        ((rule.base === file && view.info(file)?.type !== 'folder') ||
-          this.ownFolders.has(rule.base) ||
-          (isIgnored && /\*[^*/]*\.[\w{},.]+$/.test(rule.glob))),
-    );
   }
 }

@@ -77,13 +77,13 @@ traced('sees what several commands do, though they empty the temporary folder', 
   expect(all).toContain('run /bin/cat');
 });
 
-traced('gives only what was opened to be read, if asked to', async () => {
+traced('gives only what was opened, if asked to', async () => {
   write('a', '');
   const { seen, problem } = await observe(
     [shell('mkdir d; cd d; cat ../a no > b; [ -e c ]; echo *')],
-    'reads',
+    'opens',
   );
-  expect([seen, problem]).toEqual([['read d/../a', 'read d/no missing', 'list d'], undefined]);
+  expect([seen, problem]).toEqual([['replace d/b', 'read d/../a', 'read d/no missing', 'list d'], undefined]);
 });
 
 traced('runs a command unobserved if the disk is full', async () => {

@@ -5,7 +5,7 @@ import { isSystemError } from '../../../system/errors';
 import { withFile } from '../../../system/files';
 import { type Call, isDeleted, pathOf, stringOf, UnreadableLine } from './lines';
 import { Sockets } from './sockets';
-import type { Access, TraceProblem } from '../tracer';
+import type { Access, Scope, TraceProblem } from '../tracer';
 
 type Look = Extract<Access, { op: 'look' }>['how'];
 type Write = Extract<Access, { op: 'write' }>['how'];
@@ -50,8 +50,10 @@ const SOCKET_CALLS = ['bind', 'listen', 'connect', 'getsockopt'];
 const BLINDING = ['chroot', 'pivot_root', 'mount', 'move_mount', 'setns', 'open_by_handle_at'];
 const SIGNS = ['unshare', 'ptrace', 'seccomp', 'io_uring_setup', 'epoll_create1', 'eventfd2'];
 
-export function callsToTrace(scope: 'all' | 'reads'): string[] {
-  const files = [...SHAPES].filter(([, { kind }]) => scope === 'all' || /open|run|list|chdir/.test(kind));
+export function callsToTrace(scope: Scope): string[] {
+  const files = [...SHAPES].filter(
+    ([, { kind }]) => scope === 'all' || /open|run|list|chdir|rename/.test(kind),
+  );
   return [
     ...files.map(([name]) => name),
     ...FORKS,

@@ -10,7 +10,7 @@ import type { Variables } from '../../../system/variables';
 import { readSpan } from '../../files/span';
 import { callsToTrace, DETAILED_CALLS, Translator } from './calls';
 import { LineParser } from './lines';
-import type { Access, Trace, TraceProblem, Tracer } from '../tracer';
+import type { Access, Scope, Trace, TraceProblem, Tracer } from '../tracer';
 
 const PROBE_MS = 3000;
 /** How long a process may outlive its task. esbuild's service, for one, ends within moments. */
@@ -31,7 +31,7 @@ export async function openStrace(env: Variables, temporaryFolder: string): Promi
   return complaint === undefined ? tracer : `strace cannot trace here: ${complaint}`;
 }
 
-function optionsFor(scope: 'all' | 'reads'): string[] {
+function optionsFor(scope: Scope): string[] {
   // With `?`, a call that this version or this processor lacks is no error.
   const list = (calls: readonly string[]): string => calls.map((name) => `?${name}`).join();
   return [
@@ -52,7 +52,7 @@ function optionsFor(scope: 'all' | 'reads'): string[] {
   ];
 }
 
-function startTrace(strace: string, folder: string, directory: string, scope: 'all' | 'reads'): Trace {
+function startTrace(strace: string, folder: string, directory: string, scope: Scope): Trace {
   let descriptor: number | undefined;
   let failure = 'its trace was discarded';
   try {
@@ -80,14 +80,14 @@ function startTrace(strace: string, folder: string, directory: string, scope: 'a
     discard,
     async read(onAccess) {
       if (descriptor === undefined) return { kind: 'incomplete', reason: failure };
-      const onRead = (access: Access): void => {
-        if (access.op === 'look' && access.how !== 'stat' && access.how !== 'probe') onAccess(access);
+      const onOpen = (access: Access): void => {
+        if (access.op !== 'look' || (access.how !== 'stat' && access.how !== 'probe')) onAccess(access);
       };
       // Taken over, so that `discard` cannot close it in the middle.
       const own = descriptor;
       descriptor = undefined;
       try {
-        return await readTrace(own, directory, scope === 'all' ? onAccess : onRead);
+        return await readTrace(own, directory, scope === 'all' ? onAccess : onOpen);
       } finally {
         descriptor = own;
         discard();

@@ -12,13 +12,17 @@ describe('observed', () => {
 
   test('a new file counts in a listing, although a formatter has rewritten it', async () => {
     const project = repository(
-      { fmt: cached('sed -i s/x/y/ t/*'), check: cached('! grep -r bad t') },
+      {
+        fmt: cached('sed -i s/x/y/ t/*'),
+        later: { run: 'true', delay: '200ms' },
+        check: cached('! grep -r bad t', { needs: 'later' }),
+      },
       { 't/a': 'good' },
     );
     await verdicts(project, {}, ['check']);
+    // The first time the formatter rewrites it in this very run, and the second time it did so in an earlier one.
     project.write({ 't/b': 'bad x' });
-    await verdicts(project, {}, ['fmt']);
-    expect((await project.run()).code).toBe(1);
+    for (let run = 0; run < 2; run++) expect((await project.run()).tasks.check.status).toBe('failure');
   });
 
   test("what an earlier run built counts in another task's listing", async () => {

@@ -32,14 +32,24 @@ export class Repository {
   /** Git's id for each tracked file's contents. */
   private readonly files = new Map<string, string>();
   private readonly folders = new Set<string>();
+  /** When the run began. A folder stands for all that is in it. */
+  private readonly untracked?: ReadonlySet<string>;
   private readonly rules = new Map<string, Rules>();
   private readonly compiled = new Map<string, Ignore>();
   /** What git said, if it refused to list the repository. */
   readonly complaint?: string;
 
   static async open(root: string, top: string | undefined): Promise<Repository> {
-    const list = ['ls-files', '-z', '--stage', '--recurse-submodules'];
-    const found = top && new Repository(top, ...(await Promise.all([git(top, list), personalRules(top)])));
+    const found =
+      top &&
+      new Repository(
+        top,
+        ...(await Promise.all([
+          git(top, ['ls-files', '-z', '--stage', '--recurse-submodules']),
+          personalRules(top),
+          git(top, ['ls-files', '-z', '--others', '--directory']),
+        ])),
+      );
     // A project in a folder that some repository ignores is no part of that repository.
     return found && !found.ignores(root, true)
       ? found
@@ -50,7 +60,9 @@ export class Repository {
     readonly top: string,
     index: GitResult,
     private readonly personal: string,
+    others?: GitResult,
   ) {
+    if (others?.ok) this.untracked = new Set(others.stdout.split(/\/?\0/).map((name) => `${top}/${name}`));
     if (!index.ok) this.complaint = index.stderr.trim();
     this.folders.add(top);
     for (const [, id = '', name] of index.stdout.matchAll(/\d+ (\w+) \d\t([^\0]+)\0/g)) {
@@ -70,6 +82,15 @@ export class Repository {
   /** Whether git could bring back these contents of the file. */
   holds(file: string, hash: string): boolean {
     return this.files.get(file) === hash;
+  }
+
+  /** Whether an untracked path may have been there when the run began. */
+  mayPredateRun(file: string): boolean {
+    for (let at = file; at !== this.top && within(this.top, at); at = parentOf(at)) {
+      // Git does not list what lies in a submodule.
+      if (!this.untracked || this.untracked.has(at) || statOf(`${at}/.git`)) return true;
+    }
+    return false;
   }
 
   ignores(file: string, isFolder: boolean): boolean {

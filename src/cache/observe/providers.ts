@@ -60,7 +60,9 @@ export function isForeign(checkout: Checkout, task: Task, file: string): boolean
   // What an earlier run of dagrun left, as in the step before, is an input like any other.
   const isUnordered = (id: string): boolean =>
     id !== task.id && graph.has(id) && !checkout.isAncestor(id, task);
-  return makers.length > 0 && makers.every(isUnordered);
+  if (makers.length === 0 || !makers.every(isUnordered)) return false;
+  // A tool that saves a file by replacing it, as `sed -i` does, gives the user's file a new time of birth.
+  return owners.length > 0 || !repository.mayPredateRun(file);
 }
 
 /** Whether the entry is left out of the listing of its folder. It still counts if the task goes on to touch it. */

@@ -25,9 +25,9 @@ for (const file of Object.values(JSON.parse(fs.readFileSync(PATHS, 'utf8')).comp
 const CAPTURED_NAMES = /\w+_require\("url"\)\.pathToFileURL\(\w+_filename\)/g;
 const AZURE_PACKAGE = '@azure/storage-common';
 
-function mendAzure(files) {
+function mendAzure(files, packages) {
   const affected = [...files].filter(([, text]) => text.search(CAPTURED_NAMES) !== -1);
-  if (affected.length === 0 && files.get('licenses.txt')?.includes(AZURE_PACKAGE)) {
+  if (affected.length === 0 && packages.some((folder) => folder.endsWith(AZURE_PACKAGE))) {
     throw new Error(
       `The patch for ${AZURE_PACKAGE} no longer matches. Update it, or delete it if the tests pass without.`,
     );
@@ -43,26 +43,48 @@ function minify(source) {
   return minifySync(source, { compress: names, mangle: names }).code;
 }
 
+/** The folders of the libraries that have code in a bundle. */
+function packagesIn({ compilation }) {
+  const folders = [...compilation.modules]
+    .filter((module) => compilation.chunkGraph.getNumberOfModuleChunks(module) > 0)
+    .flatMap((module) => module.modules ?? [module])
+    .map(({ resource }) => path.relative('.', resource ?? '.').replaceAll(path.sep, '/'))
+    .flatMap((file) => /node_modules\/(?:.*\/node_modules\/)?(?:@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []);
+  return [...new Set(folders)].sort();
+}
+
+/** ncc can write such a file, but only with the libraries of one chunk. */
+function licencesOf(packages) {
+  const notices = packages.map((folder) => {
+    const { name, license } = JSON.parse(fs.readFileSync(`${folder}/package.json`, 'utf8'));
+    const file = fs.readdirSync(folder).find((each) => /^licen[cs]e/i.test(each));
+    return `${name}\n${license}\n${file ? fs.readFileSync(`${folder}/${file}`, 'utf8').trim() : ''}\n`;
+  });
+  return [...new Set(notices)].join('\n\n');
+}
+
 /** The files of dist/NAME, as pairs of path and text. */
-async function bundle(name) {
-  const { code, assets } = await ncc(path.resolve('src', name, 'main.ts'), {
+async function bundle(name, folder = name) {
+  const { code, assets, stats } = await ncc(path.resolve('src', folder, 'main.ts'), {
     cache: false,
     esm: false,
     // ncc would take a path such as `path.resolve('package.json')` for an asset of ours, and copy it.
     filterAssetBase: path.resolve('no-assets'),
-    license: 'licenses.txt',
     quiet: true,
     target: 'es2022',
     transpileOnly: true,
   });
-  const sources = Object.entries({ ...assets, 'index.js': { source: code } });
+  const packages = packagesIn(stats);
+  const sources = Object.entries({
+    ...assets,
+    'index.js': { source: code },
+    'licenses.txt': { source: licencesOf(packages) },
+  });
   // Git would change a library's CRLF on commit, and a clone would then differ from the build.
   const files = new Map(
     sources.map(([file, { source }]) => [file, source.toString().replaceAll('\r\n', '\n')]),
   );
-  // ncc finds no licence beside yaml's ES build.
-  files.set('yaml.licenses.txt', fs.readFileSync('node_modules/yaml/LICENSE', 'utf8'));
-  mendAzure(files);
+  mendAzure(files, packages);
   return [...files].map(([file, text]) => [
     path.join('dist', name, file),
     file.endsWith('.js') ? minify(text) : text,
@@ -100,6 +122,10 @@ function check(files) {
   if (process.exitCode) console.error('Run `npm run bundle` and commit dist/.');
 }
 
-const files = new Map([...(await bundle('cli')), ...(await bundle('action'))]);
+const files = new Map([
+  ...(await bundle('cli')),
+  ...(await bundle('action')),
+  ...(await bundle('cache', 'cache/thread')),
+]);
 if (values.check) check(files);
 else write(files);

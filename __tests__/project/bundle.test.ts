@@ -14,11 +14,9 @@ function sourceTree() {
     },
     'scripts/bundle.mjs': fs.readFileSync(path.join(ROOT, 'scripts/bundle.mjs')),
     'scripts/bundle-paths.json': fs.readFileSync(path.join(ROOT, 'scripts/bundle-paths.json')),
-    'src/action/main.ts': `
-      import { isMainThread, Worker } from 'node:worker_threads';
-      if (isMainThread) new Worker(process.argv[1]);
-      else void import('./worker');`,
-    'src/action/worker.ts': "console.log('in a worker');\nexport {};",
+    'src/action/main.ts':
+      "import ini from 'ini';\nvoid import('tinyqueue').then((queue) => console.log(ini, queue));",
+    'src/cache/thread/main.ts': "console.log('the cache');",
     'src/cli/main.ts':
       "#!/usr/bin/env node\nvoid import('./lazy').then((lazy) => console.log(lazy.manifest));",
     'src/cli/lazy.ts':
@@ -43,9 +41,10 @@ test("the command line is executable, loads its chunks, and resolves paths in th
   expect(stdout).toBe(`${user.path('package.json')}\n`);
 });
 
-test('an entry file can start itself as a worker thread, which loads a chunk', async () => {
-  const { stdout } = await start([process.execPath, built.path('dist/action/index.js')]).done;
-  expect(stdout).toBe('in a worker\n');
+test('the licences are those of the libraries in every chunk', () => {
+  expect(built.read('dist/action/licenses.txt')).toMatch(
+    /^ini\nISC\n[^]*Copyright[^]*\ntinyqueue\nISC\n[^]*Copyright/,
+  );
 });
 
 test('the build fails once a library no longer has the file that is picked for it', async () => {

@@ -17,10 +17,13 @@ export function temporaryFolder() {
 }
 
 // The tests may themselves run under GitHub Actions, npm or dagrun, none of which should show.
+// They talk to no other machine, and extra certificates would double the time that Node takes to start.
 export const CLEAN_ENV = Object.fromEntries(
   Object.entries(process.env).filter(
     ([name]) =>
-      !/^(GITHUB_|RUNNER_|ACTIONS_|INPUT_|DAGRUN_|npm_|(CI|FORCE_COLOR|NO_COLOR|INIT_CWD)$)/.test(name),
+      !/^(GITHUB_|RUNNER_|ACTIONS_|INPUT_|DAGRUN_|npm_|(CI|FORCE_COLOR|NO_COLOR|INIT_CWD|NODE_EXTRA_CA_CERTS)$)/.test(
+        name,
+      ),
   ),
 );
 

@@ -1,6 +1,7 @@
 // The main thread's end of the cache.
 import { once } from 'node:events';
 import fs from 'node:fs';
+import path from 'node:path';
 import { Worker } from 'node:worker_threads';
 import type { Masks } from '../../log/masks';
 import type { Cancellation } from '../../system/cancellation';
@@ -24,10 +25,10 @@ function stateOf({ readable, writable, refs, job, run }: RemoteCache): RemoteSta
   return { readable, writable, refs, job, run };
 }
 
-/** Starts the cache's thread, from the same file as this program. */
+/** Starts the cache's thread. It has a bundle of its own, beside those of the Action and the command line. */
 export function openCache(setup: CacheSetup, { remote, masks, cancel, abandon }: CacheClientHost): TaskCache {
   const workerData: WorkerData = { setup, remote: remote && stateOf(remote) };
-  const worker = new Worker(fs.realpathSync(process.argv[1] ?? ''), {
+  const worker = new Worker(path.join(fs.realpathSync(process.argv[1] ?? ''), '../../cache/index.js'), {
     workerData,
     resourceLimits: { stackSizeMb: STACK_MB },
   });

@@ -1,0 +1,3 @@
+import { serveCache } from './worker';
+
+serveCache();

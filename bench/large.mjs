@@ -5,7 +5,7 @@ import { figure, printTable, printTargets, remove, run, temporaryFolder } from '
 
 export const options = {
   files: { default: 200_000, quick: 500, help: 'Output files of the first task, or 0 to leave it out' },
-  megabytes: { default: 1500, quick: 20, help: "Size of the second task's file, or 0 to leave it out" },
+  megabytes: { default: 3000, quick: 20, help: "Size of the second task's file, or 0 to leave it out" },
   observe: { default: 'auto', help: "dagrun's --observe" },
 };
 

@@ -178,12 +178,10 @@ export class RunCache implements TaskCache {
       await results.confirm();
       await upkeep(() => results.save(checkout.local));
       await upkeep(() => observer.save());
+      const { hashes } = checkout.view;
+      if (hashes.hasLearnt) await upkeep(() => checkout.local.writeNote('hashes', hashes.toSave()));
     }
-    if (mode === 'true' || mode === 'read-only') {
-      await upkeep(() => checkout.known.save());
-      const hashes = checkout.view.hashes.toSave();
-      if (hashes && mode === 'true') await upkeep(() => checkout.local.writeNote('hashes', hashes));
-    }
+    if (mode === 'true' || mode === 'read-only') await upkeep(() => checkout.known.save());
     if (mode === 'true') await warnings.guard(NOT_SHARED, undefined, () => this.share());
     this.shared?.close();
     await upkeep(() => checkout.otherRuns.close());
@@ -251,7 +249,7 @@ export class RunCache implements TaskCache {
     this.repairs.addHit(task, hit);
     installs.noteSources(task, childOf(record.inputs, 'sources of the install'));
     results.addHit(task, hit, isObserved ? await installs.notesFor(task, record.installs) : record.installs);
-    fileUse.addHit(task, isObserved ? facts : undefined, hit.result);
+    fileUse.addHit(task, isObserved ? facts : undefined);
     return { kind: 'hit', values: hit.result.values, savedMs: hit.result.durationMs, tookMs };
   }
 

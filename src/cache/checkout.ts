@@ -10,7 +10,7 @@ import { nameOf, parentOf, relativeTo, slashed, within } from '../system/paths';
 import type { Variables } from '../system/variables';
 import { Contents } from './files/contents';
 import { indexedHashes } from './files/git-index';
-import { Hashes, type SavedHashes } from './files/hashes';
+import { Hashes, type SavedHash } from './files/hashes';
 import { findTop, Repository } from './files/repository';
 import { dependencyFolderOf, isScratchInCheckout, PLACE_VARIABLES, Places } from './files/scratch';
 import { Timeline } from './files/timeline';
@@ -63,10 +63,10 @@ export class Checkout {
     const root = resolvePath(setup.root);
     const local = new LocalStore({ folder: `${resolvePath(setup.stateDirectory)}/cache`, root });
     const top = findTop(root);
-    const saved = local.readNote('hashes') as SavedHashes | undefined;
+    const saved = new Map(local.readNote<SavedHash>('hashes'));
     const [repository, hashes] = await Promise.all([
       Repository.open(root, top),
-      saved ?? (top === undefined ? [] : indexedHashes(top)),
+      saved.size > 0 || top === undefined ? saved : indexedHashes(top),
     ]);
     const view = new FileView(new Hashes(hashes, signal));
     const checkout = new Checkout(setup, signal, local, repository, view, shared);

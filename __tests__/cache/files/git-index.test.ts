@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { indexedHashes } from '../../../src/cache/files/git-index';
-import { hashBytes, stampText } from '../../../src/cache/files/hashes';
+import { hashBytes, withStamp } from '../../../src/cache/files/hashes';
 import { commitAll } from '../../support/commit';
 import { Project } from '../../support/project';
 import { git } from '../support';
@@ -23,12 +23,13 @@ test("git's index vouches only for files whose bytes it holds", async () => {
   const soon = Date.now() / 1000 + 10;
   fs.utimesSync(project.path('.git/index'), soon, soon);
 
-  const usable = (await indexedHashes(project.dir)).filter(
-    ([file, stamp]) => stamp === stampText(fs.statSync(file)),
+  const usable = [...(await indexedHashes(project.dir))].filter(([file, entry]) =>
+    entry.startsWith(withStamp(fs.statSync(file))),
   );
   expect(usable.map(([file]) => file)).toEqual([project.path('.gitattributes'), project.path('clean')]);
-  for (const [file, , hash] of usable) expect(hash).toBe(hashBytes(fs.readFileSync(file)));
+  for (const [file, entry] of usable)
+    expect(entry).toBe(withStamp(fs.statSync(file), hashBytes(fs.readFileSync(file))));
 
   fs.utimesSync(project.path('.git/index'), 1, 1);
-  expect(await indexedHashes(project.dir)).toEqual([]);
+  expect(await indexedHashes(project.dir)).toEqual(new Map());
 });

@@ -105,16 +105,17 @@ test('deleting the folder during a run costs only what was in it', async () => {
 test('a folder that cannot be used is a miss to read, and a system error to write', async () => {
   fs.writeFileSync(path.dirname(disk.folder), '');
   const { store } = disk.open();
-  expect([await restore(store, made('a')), store.readNote('n')]).toEqual([undefined, undefined]);
+  expect([await restore(store, made('a')), [...store.readNote('n')]]).toEqual([undefined, []]);
   await expect(add(store, made('a'))).rejects.toHaveProperty('syscall');
 });
 
 test('notes belong to one checkout, and a damaged one is absent', () => {
-  disk.open().store.writeNote('n', { a: 1 });
-  const read = (options) => disk.open(options).store.readNote('n');
-  expect([read(), read({ root: '/other' })]).toEqual([{ a: 1 }, undefined]);
+  const rows = Array.from({ length: 1234 }, (_, a) => ({ a, text: 'é\n' }));
+  disk.open().store.writeNote('n', rows);
+  const read = (options) => [...disk.open(options).store.readNote('n')];
+  expect([read(), read({ root: '/other' })]).toEqual([rows, []]);
   disk.damage('note', (data) => data.toString().replace('"a"', '"b"'));
-  expect(read()).toBeUndefined();
+  expect(read()).toEqual([]);
 });
 
 onUnix.each([false, true])('only its owner can read it (made by an older version: %s)', async (isOld) => {
@@ -123,7 +124,7 @@ onUnix.each([false, true])('only its owner can read it (made by an older version
     fs.chmodSync(disk.folder, 0o755);
   }
   await run(disk.open(), [made('a', { more: 300 })]);
-  disk.open().store.writeNote('n', 1);
+  disk.open().store.writeNote('n', [1]);
   expect([disk.folder, ...disk.files()].map((file) => fs.statSync(file).mode & 0o077)).toEqual([
     0, 0, 0, 0, 0,
   ]);
@@ -132,7 +133,7 @@ onUnix.each([false, true])('only its owner can read it (made by an older version
 
 test('no file looks like JSON or a script to a formatter', async () => {
   await run(disk.open(), [made('a', { text: '#!/bin/sh', more: 300 })]);
-  disk.open().store.writeNote('n', {});
+  disk.open().store.writeNote('n', [{}]);
   expect(
     disk
       .files()

@@ -1,7 +1,7 @@
 // What git's index says of the working tree.
 import { statOf } from '../../system/files';
 import { git } from '../../system/git';
-import { type SavedHashes, stampText } from './hashes';
+import { withStamp } from './hashes';
 import { PIECE_BYTES } from './span';
 
 const INDEX_ENTRY =
@@ -16,20 +16,20 @@ function milliseconds(seconds = '', nanoseconds = ''): number {
  * The hashes that the index vouches for, which spare a fresh checkout the reading of its files. Each holds only
  * while its file has the very stamp that git saw.
  */
-export async function indexedHashes(top: string): Promise<SavedHashes> {
+export async function indexedHashes(top: string): Promise<Map<string, string>> {
+  const hashes = new Map<string, string>();
   const indexedAtMs = statOf(`${top}/.git/index`)?.mtimeMs;
   // A sparse checkout may lack objects, which git would fetch just to tell their sizes.
-  if (indexedAtMs === undefined || statOf(`${top}/.git/info/sparse-checkout`)) return [];
+  if (indexedAtMs === undefined || statOf(`${top}/.git/info/sparse-checkout`)) return hashes;
   const [index, filtered, tree] = await Promise.all([
     git(top, ['ls-files', '-z', '--stage', '-v', '--debug']),
     git(top, ['ls-files', '-z', ':(exclude,attr:!filter !ident !working-tree-encoding)']),
     git(top, ['ls-tree', '-z', '-r', '--long', 'HEAD']),
   ]);
-  if (!filtered.ok) return [];
+  if (!filtered.ok) return hashes;
   const converted = new Set(filtered.stdout.split('\0'));
   const sizes = new Map([...tree.stdout.matchAll(TREE_ENTRY)].map(([, hash, size]) => [hash, size]));
 
-  const hashes: SavedHashes[number][] = [];
   for (const [, tag, hash = '', file = '', ...stamp] of index.stdout.matchAll(INDEX_ENTRY)) {
     const [ctime, ctimeNs, mtime, mtimeNs, ino, size] = stamp;
     const ctimeMs = milliseconds(ctime, ctimeNs);
@@ -37,7 +37,7 @@ export async function indexedHashes(top: string): Promise<SavedHashes> {
     if (tag !== 'H' || converted.has(file) || sizes.get(hash) !== size || ctimeMs >= indexedAtMs) continue;
     const seen = { ctimeMs, mtimeMs: milliseconds(mtime, mtimeNs), ino: Number(ino), size: Number(size) };
     // Our hash of a larger file is not git's.
-    if (seen.size <= PIECE_BYTES) hashes.push([`${top}/${file}`, stampText(seen), hash]);
+    if (seen.size <= PIECE_BYTES) hashes.set(`${top}/${file}`, withStamp(seen, hash));
   }
   return hashes;
 }

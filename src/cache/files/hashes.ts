@@ -40,47 +40,46 @@ function isSettled({ ctimeMs }: Stamp): boolean {
   return Date.now() - ctimeMs > (ctimeMs % 1000 === 0 ? 2100 : 25);
 }
 
-export type SavedHashes = readonly (readonly [file: string, stamp: string, hash: string])[];
+/** A file's stamp and then its hash. One text takes much less memory than the values apart. */
+export type SavedHash = readonly [file: string, stampAndHash: string];
 
-export function stampText({ size, ino, mtimeMs, ctimeMs }: Stamp): string {
-  return `${size} ${ino} ${mtimeMs} ${ctimeMs}`;
+export function withStamp({ size, ino, mtimeMs, ctimeMs }: Stamp, hash = ''): string {
+  return [size, ino, mtimeMs, ctimeMs, hash].join(' ');
 }
 
 /** How many hashes of files that this run never looked at are kept for other runs. */
 const SPARE_HASHES = 100_000;
 
 export class Hashes {
-  private readonly earlier: Map<string, SavedHashes[number]>;
-  private readonly current = new Map<string, SavedHashes[number]>();
-  private learned = false;
+  /** Of the files that this run has looked at. They move here from `earlier`. */
+  private readonly current = new Map<string, string>();
+  hasLearnt = false;
 
   constructor(
-    saved: SavedHashes,
+    private readonly earlier: Map<string, string>,
     private readonly signal: AbortSignal,
-  ) {
-    this.earlier = new Map(saved.map((entry) => [entry[0], entry]));
-  }
+  ) {}
 
   /** Gives the hash only if that takes no reading. */
   known(file: string, stamp: Stamp): string | undefined {
-    const entry = this.current.get(file) ?? this.earlier.get(file);
-    if (entry?.[1] !== stampText(stamp)) return undefined;
+    const [entry, start] = [this.current.get(file) ?? this.earlier.get(file), withStamp(stamp)];
+    this.earlier.delete(file);
+    if (!entry?.startsWith(start)) return undefined;
     this.current.set(file, entry);
-    return entry[2];
+    return entry.slice(start.length);
   }
 
   async read(file: string, stamp: Stamp): Promise<string> {
     const settled = isSettled(stamp);
     const found = await hashSpan({ file, offset: 0, size: stamp.size }, this.signal);
-    if (settled) this.current.set(file, [file, stampText(stamp), found]);
-    this.learned ||= settled;
+    if (settled) this.current.set(file, withStamp(stamp, found));
+    this.hasLearnt ||= settled;
     return found;
   }
 
-  /** Gives nothing if there is nothing new. */
-  toSave(): SavedHashes | undefined {
-    if (!this.learned) return undefined;
-    const spare = [...this.earlier.values()].filter(([file]) => !this.current.has(file));
-    return [...this.current.values(), ...spare.slice(0, SPARE_HASHES)];
+  *toSave(): Generator<SavedHash> {
+    yield* this.current;
+    let room = SPARE_HASHES;
+    for (const entry of this.earlier) if (room-- > 0) yield entry;
   }
 }

@@ -37,7 +37,8 @@ export function readInfo(file: string): FileInfo | undefined {
     if (!stats && file.includes('\uFFFD')) throw new Uncacheable(`the name of ${file} is not UTF-8`);
     if (!stats) return undefined;
     const { size, ino, nlink, mtimeMs, ctimeMs, birthtimeMs } = stats;
-    return { type: typeOf(stats), mode: stats.mode & 0o777, size, ino, nlink, mtimeMs, ctimeMs, birthtimeMs };
+    const [type, mode] = [typeOf(stats), stats.mode & 0o777];
+    return { type, mode, size, ino, nlink, mtimeMs, ctimeMs, birthtimeMs, content: undefined };
   } catch (error) {
     if (isForbidden(error)) return { ...NO_STATS, type: 'other' };
     throw error;

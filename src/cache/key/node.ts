@@ -25,7 +25,7 @@ export interface KeyNode {
   readonly guessable?: boolean;
 }
 
-export function digestOf(text: string): string {
+export function digestOf(text: string | Buffer): string {
   return hash('sha256', text).slice(0, 32);
 }
 

@@ -44,7 +44,7 @@ export class Observer {
     private readonly checkout: Checkout,
     readonly tracer: Tracer | string,
   ) {
-    this.rewritten = new Map(checkout.local.readNote('rewritten') as [string, string[]][] | undefined);
+    this.rewritten = new Map(checkout.local.readNote<[string, string[]]>('rewritten'));
   }
 
   /** @param earlier gives the obstacle that an earlier run met */
@@ -88,7 +88,7 @@ export class Observer {
   }
 
   save(): void {
-    if (this.hasLearnt) this.checkout.local.writeNote('rewritten', [...this.rewritten]);
+    if (this.hasLearnt) this.checkout.local.writeNote('rewritten', this.rewritten);
   }
 
   /** What is known without trying. */

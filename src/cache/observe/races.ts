@@ -1,13 +1,12 @@
 // Which tasks used the same file. Two that did so with no `needs` between them passed by luck.
 import type { Task } from '../../graph/model';
 import type { Race } from '../../report/model';
-import { append, memoize } from '../../system/lists';
+import { memoize } from '../../system/lists';
 import { parentOf, within } from '../../system/paths';
 import type { Checkout } from '../checkout';
 import { MISSING } from '../files/contents';
 import type { Places } from '../files/scratch';
 import type { KeyNode } from '../key/node';
-import type { TaskResult } from '../store/model';
 import { INSTALLED, visitFacts } from './facts';
 import type { Observed } from './inputs';
 import { isPassedOver } from './providers';
@@ -18,7 +17,8 @@ export class FileUse {
   /** For each task that was seen whole, the tasks whose files it read. */
   readonly readFrom = new Map<string, string[]>();
   /** By file, in the order in which they ended. */
-  private readonly writers = new Map<string, string[]>();
+  private readonly writers = new Map<string, readonly string[]>();
+  private readonly alone = new Map<string, readonly string[]>();
   /** By folder, the tasks that wrote something in it. */
   private readonly fillers = new Map<string, Set<string>>();
   /** What each task looked at in the checkout. A folder of installed dependencies stands for all that is in it. */
@@ -28,23 +28,24 @@ export class FileUse {
 
   constructor(private readonly checkout: Checkout) {}
 
-  addHit({ id }: Task, facts: KeyNode | undefined, { files }: TaskResult): void {
+  addHit({ id }: Task, facts: KeyNode | undefined): void {
     const { checkout } = this;
     const reads = new Map<string, string | KeyNode>();
     const enters = (folder: string): boolean =>
       within(checkout.root, folder) && !checkout.dependencyFolderOf(folder);
     if (facts) visitFacts(checkout, facts, (file, value) => reads.set(file, value), enters);
     this.reads.set(id, [...reads.keys()]);
-    const own = new Set(files.map(({ name }) => `${checkout.root}/${name}`));
+    for (const { file, type } of checkout.known.of(id)) {
+      if (checkout.known.placedBy(file) !== id) continue;
+      const fact = reads.get(file);
+      reads.delete(file);
+      const isAdopted = typeof fact === 'string' && fact.startsWith(INSTALLED);
+      if (type !== 'folder' && !isAdopted) this.addWrite(id, file);
+    }
     this.misses.set(
       id,
-      [...reads.keys()].filter((file) => reads.get(file) === MISSING && !own.has(file)),
+      [...reads.keys()].filter((file) => reads.get(file) === MISSING),
     );
-    for (const { name, type } of files) {
-      const fact = reads.get(`${checkout.root}/${name}`);
-      const isAdopted = typeof fact === 'string' && fact.startsWith(INSTALLED);
-      if (type !== 'folder' && !isAdopted) this.addWrite(id, `${checkout.root}/${name}`);
-    }
   }
 
   /** @returns the tasks whose temporary files it read, which a hit of theirs would not bring back */
@@ -78,7 +79,8 @@ export class FileUse {
       const isWholeFolder =
         footprint.movedFolders.has(file) || (file === checkout.dependencyFolderOf(file) && !task.cache);
       if (type && (type !== 'folder' || isWholeFolder)) this.addWrite(task.id, file);
-      else if (type || footprint.existedBefore(file)) this.addFiller(task.id, file);
+      else if (type || footprint.existedBefore(file))
+        for (const path of [file, parentOf(file)]) this.addFiller(task.id, path);
     }
     return [...lenders].filter((id) => id !== task.id);
   }
@@ -144,12 +146,13 @@ export class FileUse {
   }
 
   private addWrite(id: string, file: string): void {
-    append(this.writers, file, id);
-    this.addFiller(id, file);
+    // Most files have one writer, and those of a task share one list.
+    const alone = memoize(this.alone, id, () => [id]);
+    this.writers.set(file, this.writers.get(file)?.concat(id) ?? alone);
+    this.addFiller(id, parentOf(file));
   }
 
-  private addFiller(id: string, file: string): void {
-    for (const path of [file, parentOf(file)])
-      this.fillers.set(path, (this.fillers.get(path) ?? new Set<string>()).add(id));
+  private addFiller(id: string, folder: string): void {
+    memoize(this.fillers, folder, () => new Set()).add(id);
   }
 }

@@ -6,7 +6,7 @@ import { isBuildInfo } from '../files/scratch';
 import { isSince, type Timeline } from '../files/timeline';
 import type { FileView } from '../files/view';
 import type { LocalStore } from '../store/local';
-import type { OutputFile } from '../store/model';
+import type { FileType, OutputFile } from '../store/model';
 
 /** What one task left at one path. */
 export interface Version extends Pick<OutputFile, 'type' | 'content' | 'disposable'> {
@@ -16,11 +16,19 @@ export interface Version extends Pick<OutputFile, 'type' | 'content' | 'disposab
   readonly generated: boolean;
 }
 
-type SavedVersion = Omit<Version, 'task'>;
-type Saved = readonly (readonly [task: string, { variant?: string; versions: readonly SavedVersion[] }])[];
+/** In the note, each task is followed by its versions. */
+type Row =
+  | { readonly task: string; readonly variant?: string }
+  | [name: string, type: FileType, content: string, disposable: boolean, generated: boolean];
+
+const NOTE = 'known outputs';
+
+function isSame(a: Version, b: Version | undefined): boolean {
+  return (Object.keys(a) as (keyof Version)[]).every((field) => a[field] === b?.[field]);
+}
 
 export class KnownOutputs {
-  private readonly byTask = new Map<string, readonly Version[]>();
+  private readonly byTask = new Map<string, Version[]>();
   private readonly byFile = new Map<string, Version[]>();
   /** What tasks of this run have written, restored or found in place, the latest for each path. */
   private readonly placed = new Map<string, Version>();
@@ -37,12 +45,14 @@ export class KnownOutputs {
     private readonly repository: Repository,
     private readonly timeline: Timeline,
   ) {
-    for (const [task, { variant, versions }] of this.load()) {
-      this.variants.set(task, variant);
-      this.replace(
-        task,
-        versions.map((version) => ({ ...version, task, file: `${root}/${version.file}` })),
-      );
+    let task = '';
+    for (const row of store.readNote<Row>(NOTE)) {
+      if (Array.isArray(row)) {
+        const [name, type, content, disposable, generated] = row;
+        const version = { task, file: `${root}/${name}`, type, content, disposable, generated };
+        append(this.byTask, task, version);
+        append(this.byFile, version.file, version);
+      } else this.variants.set((task = row.task), row.variant);
     }
   }
 
@@ -135,25 +145,18 @@ export class KnownOutputs {
    * @returns the way to take that back
    */
   place(task: string, outputs: readonly OutputFile[], variant?: string): () => void {
-    const versions = outputs.map(({ name, type, content, disposable }) => {
+    const versions = outputs.map(({ name, type, content, disposable }): Version => {
       const file = `${this.root}/${name}`;
-      return {
-        task,
-        file,
-        type,
-        content,
-        disposable,
-        generated: disposable || this.placed.get(file)?.generated === true,
-      };
+      const generated = disposable || this.placed.get(file)?.generated === true;
+      const version = { task, file, type, content, disposable, generated };
+      return this.byFile.get(file)?.find((earlier) => isSame(earlier, version)) ?? version;
     });
     const files = new Set(versions.map(({ file }) => file));
-    const earlier = this.of(task);
+    const earlier = this.byTask.get(task) ?? [];
     const remaining = earlier
       .filter(({ file }) => !files.has(file) && this.view.info(file))
       .map((version) => ({ ...version, disposable: version.disposable && version.type === 'folder' }));
     const all = [...versions, ...remaining].sort((a, b) => (a.file < b.file ? -1 : 1));
-    const isSame = (a: Version, b: Version | undefined): boolean =>
-      a.file === b?.file && a.content === b.content && a.disposable === b.disposable;
     const earlierVariant = this.variants.get(task);
     this.variants.set(task, variant);
     if (
@@ -179,24 +182,25 @@ export class KnownOutputs {
     for (const version of this.of(task)) if (files.has(version.file)) this.placed.set(version.file, version);
   }
 
-  /** Keeps what other runs have saved meanwhile. */
   save(): void {
-    if (this.changedTasks.size === 0) return;
-    const all = new Map(this.load());
-    for (const task of this.changedTasks) {
-      const versions = this.of(task).map(({ file, type, content, disposable, generated }) => {
-        return { file: relativeTo(this.root, file), type, content, disposable, generated };
-      });
-      all.set(task, { variant: this.variants.get(task), versions });
+    if (this.changedTasks.size > 0) this.store.writeNote(NOTE, this.rows());
+  }
+
+  /** Keeps what other runs have saved meanwhile. */
+  private *rows(): Generator<Row> {
+    let isChanged = false;
+    for (const row of this.store.readNote<Row>(NOTE)) {
+      if (!Array.isArray(row)) isChanged = this.changedTasks.has(row.task);
+      if (!isChanged) yield row;
     }
-    this.store.writeNote('known outputs', [...all]);
+    for (const task of this.changedTasks) {
+      yield { task, variant: this.variants.get(task) };
+      for (const { file, type, content, disposable, generated } of this.of(task))
+        yield [relativeTo(this.root, file), type, content, disposable, generated];
+    }
   }
 
-  private load(): Saved {
-    return (this.store.readNote('known outputs') as Saved | undefined) ?? [];
-  }
-
-  private replace(task: string, versions: readonly Version[]): void {
+  private replace(task: string, versions: Version[]): void {
     for (const { file } of this.of(task)) {
       const others = this.byFile.get(file)?.filter((version) => version.task !== task) ?? [];
       if (others.length > 0) this.byFile.set(file, others);

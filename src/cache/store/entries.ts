@@ -4,8 +4,9 @@ import { statOf, withFile } from '../../system/files';
 import { groupBy } from '../../system/lists';
 import type { Span } from '../files/span';
 import { digestOf } from '../key/node';
-import { unlessUnreadable, verified, withChecksum, type IndexEntry, type Location } from './format';
+import { unlessUnreadable, type IndexEntry, type Location } from './format';
 import type { CacheRecord, StoredResult, TaskResult } from './model';
+import { decodeRows, encodeRows } from './rows';
 
 export const DAY_MS = 24 * 3_600_000;
 /** What has not been used for so long is left out of the next index. */
@@ -54,9 +55,9 @@ export function retain(entries: readonly IndexEntry[], perTask: number, perKey =
 
 /** The result's JSON if it is small enough for the index, or else the name and contents of a file for it. */
 export function encodeResult(result: TaskResult): string | { name: string; data: Buffer } {
-  const json = JSON.stringify(result);
-  if (json.length <= LONGEST_RESULT_IN_INDEX) return json;
-  return { name: digestOf(json), data: Buffer.from(withChecksum(json)) };
+  const { files, ...rest } = result;
+  const data = encodeRows([rest, ...files]);
+  return data.length <= LONGEST_RESULT_IN_INDEX ? JSON.stringify(result) : { name: digestOf(data), data };
 }
 
 /** Gives nothing if the file is gone or too short. */
@@ -67,10 +68,11 @@ export function spanIn(file: string | undefined, { offset, size }: Location): Sp
     : undefined;
 }
 
-function textIn({ file, offset, size }: Span): string | undefined {
+function resultIn({ file, offset, size }: Span): TaskResult | undefined {
   const data = Buffer.alloc(size);
   unlessUnreadable(() => withFile(file, 'r', (descriptor) => fs.readSync(descriptor, data, 0, size, offset)));
-  return verified(data.toString());
+  const [rest, ...files] = decodeRows<object>(data);
+  return rest && ({ ...rest, files } as TaskResult);
 }
 
 export interface Packs {
@@ -87,10 +89,9 @@ export function storedResultOf({ record, result, bundle }: IndexEntry, packs: Pa
   async function read(): Promise<TaskResult | undefined> {
     if (typeof result === 'string') return JSON.parse(result) as TaskResult;
     const span = await packs.locate(result);
-    const json = span && textIn(span);
-    if (json !== undefined) return JSON.parse(json) as TaskResult;
-    packs.discard(result);
-    return undefined;
+    const found = span && resultIn(span);
+    if (!found) packs.discard(result);
+    return found;
   }
   let reading: Promise<TaskResult | undefined> | undefined;
   return { record, result: () => (reading ??= read()), bundle: () => bundleIn(packs, bundle) };

@@ -6,7 +6,7 @@
 import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
-import { entriesOf, readText, removeFile, statOf, writeAtomically } from '../../system/files';
+import { entriesOf, removeFile, statOf, writeAtomically } from '../../system/files';
 import { sum } from '../../system/lists';
 import { digestOf } from '../key/node';
 import {
@@ -23,16 +23,7 @@ import {
   type EntriesByTask,
   type Packs,
 } from './entries';
-import {
-  decodeIndex,
-  encodeIndex,
-  FORMAT,
-  unlessUnreadable,
-  verified,
-  withChecksum,
-  type IndexEntry,
-  type Location,
-} from './format';
+import { decodeIndex, encodeIndex, FORMAT, unlessUnreadable, type IndexEntry, type Location } from './format';
 import {
   bundleName,
   bundleSize,
@@ -42,8 +33,9 @@ import {
   type TaskResult,
   type UsedResult,
 } from './model';
+import { decodeRows, encodeRows } from './rows';
 
-const DEFAULT_LIMIT = 2 * 2 ** 30;
+const DEFAULT_LIMIT = 5 * 2 ** 30;
 /** Trimming goes below the limit, so that the next run need not trim again. */
 const TRIMMED_SHARE = 0.75;
 /** What even a small file takes on disk. */
@@ -170,14 +162,12 @@ export class LocalStore implements ResultStore {
   }
 
   /** A note is what one run leaves for the next in the same checkout. */
-  readNote(name: string): unknown {
-    const json = verified(this.read(this.noteName(name)));
-    return json === undefined ? undefined : JSON.parse(json);
+  readNote<Row>(name: string): Iterable<Row> {
+    return decodeRows(this.read(this.noteName(name)));
   }
 
-  writeNote(name: string, value: unknown): void {
-    const text = withChecksum(JSON.stringify(value ?? null));
-    if (this.read(this.noteName(name)) !== text) this.write(this.noteName(name), text);
+  writeNote(name: string, rows: Iterable<unknown>): void {
+    this.write(this.noteName(name), encodeRows(rows));
   }
 
   private async entryFor(stored: StoredResult): Promise<IndexEntry | undefined> {
@@ -199,7 +189,7 @@ export class LocalStore implements ResultStore {
   private readIndexes(mayRepeat = true): { names: string[]; entries: IndexEntry[] } {
     const names = this.list('indexes').filter((name) => name.endsWith('.index'));
     for (const name of names.filter((each) => !this.indexes.has(each))) {
-      const text = this.read(name);
+      const text = this.read(name)?.toString();
       if (text !== undefined) this.indexes.set(name, decodeIndex(text));
       // Another run has just merged it into a new one.
       else if (mayRepeat) return this.readIndexes(false);
@@ -252,8 +242,8 @@ export class LocalStore implements ResultStore {
     return entries.map(({ name }) => `${folder}/${name}`);
   }
 
-  private read(name: string): string | undefined {
-    return unlessUnreadable(() => readText(this.pathOf(name)));
+  private read(name: string): Buffer | undefined {
+    return unlessUnreadable(() => fs.readFileSync(this.pathOf(name)));
   }
 
   private write(name: string, content: string | Buffer): void {

@@ -17,6 +17,8 @@ export interface CacheClientHost extends Cancellation {
 
 /** Keys are folded along the graph, and a chain can have tens of thousands of tasks. */
 const STACK_MB = 256;
+/** Node 24 lets it grow to about 200 MB, which makes this thread no faster. */
+const YOUNG_GENERATION_MB = 16;
 const RUN: Lookup = { kind: 'run' };
 const AS_IT_IS: Preparation = { withheld: [] };
 const NO_FINDINGS: Findings = { notices: [], races: [] };
@@ -30,7 +32,7 @@ export function openCache(setup: CacheSetup, { remote, masks, cancel, abandon }:
   const workerData: WorkerData = { setup, remote: remote && stateOf(remote) };
   const worker = new Worker(path.join(fs.realpathSync(process.argv[1] ?? ''), '../../cache/index.js'), {
     workerData,
-    resourceLimits: { stackSizeMb: STACK_MB },
+    resourceLimits: { stackSizeMb: STACK_MB, maxYoungGenerationSizeMb: YOUNG_GENERATION_MB },
   });
   const lost = new Promise<never>((_, reject) => worker.on('error', reject));
   const call = connect<WorkerApi>(

@@ -15,6 +15,7 @@ import { type FactChecker, type Mismatch, visitFacts } from './observe/facts';
 import { isUnlisted } from './observe/providers';
 import { strayBuildInfo } from './outputs/build-info';
 import { findPresent } from './outputs/declared';
+import type { Leftovers } from './outputs/known';
 import { Damaged, holdsOutput, Restore } from './outputs/restore';
 import type { CacheRecord, OutputFile, ResultStore, StoredResult, TaskResult } from './store/model';
 
@@ -105,7 +106,7 @@ export class Finder {
   }
 
   /** @param leftovers is emptied if its files have to stay */
-  private async differences(key: Key, stored: StoredResult, leftovers: Set<string>): Promise<Difference[]> {
+  private async differences(key: Key, stored: StoredResult, leftovers: Leftovers): Promise<Difference[]> {
     const { keys, installs } = this;
     const { task, env, wide } = key;
     const { record } = stored;
@@ -162,11 +163,11 @@ export class Finder {
     return [...found, ...[...before.keys()].map((name) => mismatch(name, 'is gone'))];
   }
 
-  private countsOnAny(facts: KeyNode, files: ReadonlySet<string>): boolean {
+  private countsOnAny(facts: KeyNode, files: Leftovers): boolean {
     const { checkout } = this;
     if (facts.kind === 'files') return facts.fields.some(([name]) => files.has(`${checkout.root}/${name}`));
     const folders = new Set<string>();
-    for (const file of files) {
+    for (const file of files.keys()) {
       for (let at = parentOf(file); !folders.has(at) && within(checkout.root, at); at = parentOf(at))
         folders.add(at);
     }
@@ -184,7 +185,7 @@ export class Finder {
     task: Task,
     mismatches: readonly Mismatch[],
     stored: StoredResult,
-    leftovers: ReadonlySet<string>,
+    leftovers: Leftovers,
   ): Promise<Mismatch[]> {
     const { checkout } = this;
     const { view, repository } = checkout;
@@ -213,7 +214,7 @@ export class Finder {
   }
 
   /** Throws if the result is of no use here. */
-  private async restore(key: Key, stored: StoredResult, leftovers: ReadonlySet<string>): Promise<TaskResult> {
+  private async restore(key: Key, stored: StoredResult, leftovers: Leftovers): Promise<TaskResult> {
     const { checkout } = this;
     const { task, wide } = key;
     const { root } = stored.record;
@@ -222,7 +223,7 @@ export class Finder {
     const result = await stored.result();
     if (!result) throw new Uncacheable('its result is no longer in the cache');
     const strays = wide ? strayBuildInfo(checkout, task) : [];
-    const restore = await new Restore(checkout, task).add(result, [...leftovers, ...strays]);
+    const restore = await new Restore(checkout, task, leftovers).remove(strays).add(result);
     const isPlan = checkout.setup.mode === 'plan';
     const bundle = restore.needsBundle && !isPlan ? await stored.bundle() : undefined;
     if (restore.needsBundle && !isPlan && !bundle)

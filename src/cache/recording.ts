@@ -154,9 +154,7 @@ export class Recording {
     const { checkout, keys } = this.parts;
     const { task } = this;
     const strays = this.key?.wide ? strayBuildInfo(checkout, task) : [];
-    const removal = new Restore(checkout, task)
-      .remove(await checkout.known.leftovers(task.id))
-      .remove(strays);
+    const removal = new Restore(checkout, task, await checkout.known.leftovers(task.id)).remove(strays);
     await removal.apply();
     await keys.listings.noteWritten(removal.paths);
   }

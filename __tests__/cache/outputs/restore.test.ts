@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import { hashBytes } from '../../../src/cache/files/hashes';
 import { Restore } from '../../../src/cache/outputs/restore';
 import { plainTask } from '../../../src/graph/model';
 import { checkoutOf } from '../checkout';
@@ -118,5 +119,22 @@ test.each([
   const checkout = await checkoutOf(new Project());
   const files = filesOf({ type: 'file', mode: 0o644, size: 0, content: '' }, temporaryFolder());
   const restore = new Restore(checkout, plainTask('a'));
-  await expect(restore.add({ files, removed: [] }, [])).rejects.toThrow('its stored result names a path');
+  await expect(restore.add({ files, removed: [] })).rejects.toThrow('its stored result names a path');
+});
+
+test('an old output stays if it is edited after it was found to be safe to delete', async () => {
+  const project = new Project({ old: 'built' });
+  const checkout = await checkoutOf(project);
+  const content = hashBytes(Buffer.from('built'));
+  checkout.known.place('a', [{ name: 'old', type: 'file', content, disposable: true }]);
+  const leftovers = await checkout.known.leftovers('a');
+  expect([...leftovers.keys()]).toEqual([project.path('old')]);
+
+  project.write({ old: 'my own work' });
+  checkout.forgetAll();
+
+  await expect(new Restore(checkout, plainTask('a'), leftovers).apply()).rejects.toThrow(
+    'old is being changed',
+  );
+  expect(project.read('old')).toBe('my own work');
 });

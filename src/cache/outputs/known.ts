@@ -4,7 +4,7 @@ import { relativeTo } from '../../system/paths';
 import type { Repository } from '../files/repository';
 import { isBuildInfo } from '../files/scratch';
 import { isSince, type Timeline } from '../files/timeline';
-import type { FileView } from '../files/view';
+import type { FileInfo, FileView } from '../files/view';
 import type { LocalStore } from '../store/local';
 import type { FileType, OutputFile } from '../store/model';
 
@@ -20,6 +20,9 @@ export interface Version extends Pick<OutputFile, 'type' | 'content' | 'disposab
 type Row =
   | { readonly task: string; readonly variant?: string }
   | [name: string, type: FileType, content: string, disposable: boolean, generated: boolean];
+
+/** Each path as it was when it was found to be safe to delete, so that a later edit shows. */
+export type Leftovers = Map<string, FileInfo>;
 
 const NOTE = 'known outputs';
 
@@ -116,12 +119,12 @@ export class KnownOutputs {
    * What is left of the task's last result, and is removed before it runs so that it starts as on a fresh checkout.
    * That is all of it or nothing: a tool whose state file someone has rewritten would not miss the files that are gone.
    */
-  async leftovers(task: string): Promise<Set<string>> {
+  async leftovers(task: string): Promise<Leftovers> {
     const versions = this.of(task).filter(
       ({ file, disposable }) => disposable && !this.repository.tracks(file),
     );
     const files = versions.filter(({ type }) => type !== 'folder').map(({ file }) => file);
-    const found = new Set<string>();
+    const found: Leftovers = new Map();
     for (const file of files) {
       const info = this.view.info(file);
       if (!info) continue;
@@ -129,13 +132,15 @@ export class KnownOutputs {
       // An install may have changed its mode, which is no claim to it.
       const isTaken = placer === undefined ? isSince(info.mtimeMs, this.timeline.startMs) : placer !== task;
       // A formatter's version of a file that a user has edited is known too, and must stay.
-      if (isTaken || !(await this.versionsOnDisk(file)).some(({ generated }) => generated)) return new Set();
-      found.add(file);
+      if (isTaken || !(await this.versionsOnDisk(file)).some(({ generated }) => generated)) return new Map();
+      found.set(file, info);
     }
     // The versions are sorted, so going backwards comes to a folder after all that is in it.
     for (const { file } of versions.filter(({ type }) => type === 'folder').reverse()) {
-      if (this.view.info(file)?.type !== 'folder' || (this.placedBy(file) ?? task) !== task) continue;
-      if ([...this.view.entries(file).keys()].every((name) => found.has(`${file}/${name}`))) found.add(file);
+      const info = this.view.info(file);
+      if (info?.type !== 'folder' || (this.placedBy(file) ?? task) !== task) continue;
+      if ([...this.view.entries(file).keys()].every((name) => found.has(`${file}/${name}`)))
+        found.set(file, info);
     }
     return found;
   }

@@ -58,7 +58,7 @@ export class Repairs {
         if (known.isDisposable(file) || repository.ignores(file, false) || (await known.canBringBack(file)))
           damaged.add(file);
       }
-      const restore = await new Restore(checkout, task).add(result, [], (file) => damaged.has(file));
+      const restore = await new Restore(checkout, task).add(result, (file) => damaged.has(file));
       const bundle = restore.needsBundle ? await stored.bundle() : undefined;
       if (restore.needsBundle && !bundle)
         throw new Uncacheable(`the outputs of "${task.id}" are no longer in the cache`);

@@ -12,6 +12,7 @@ import { isBuildInfo } from '../files/scratch';
 import { copySpan, type Span, takeTurns } from '../files/span';
 import { type FileInfo, readInfo } from '../files/view';
 import type { OutputFile, TaskResult } from '../store/model';
+import type { Leftovers } from './known';
 
 /** The bundle is not what its result says. */
 export class Damaged extends Uncacheable {}
@@ -50,12 +51,12 @@ export async function holdsOutput({ view }: Checkout, file: string, output: Outp
 /** The changes that make the disk hold a result. */
 export class Restore {
   private readonly writes: Write[] = [];
-  /** What is deleted or overwritten, as it was when that was found to be safe. */
-  private readonly doomed = new Map<string, FileInfo>();
 
+  /** @param doomed what is deleted or overwritten. A result that is added spares those that it has. */
   constructor(
     private readonly checkout: Checkout,
     private readonly task: Task,
+    private readonly doomed: Leftovers = new Map(),
   ) {}
 
   get needsBundle(): boolean {
@@ -69,26 +70,20 @@ export class Restore {
   remove(files: Iterable<string>): this {
     for (const file of files) {
       const info = this.checkout.view.info(file);
-      if (info) this.doomed.set(file, info);
+      if (info && !this.doomed.has(file)) this.doomed.set(file, info);
     }
     return this;
   }
 
   /**
    * Throws if that would destroy something that cannot be brought back.
-   * @param leftovers are removed, unless the result has them
    * @param only picks the files to write, which are then overwritten whatever they hold
    */
-  async add(
-    result: TaskResult,
-    leftovers: Iterable<string>,
-    only?: (file: string) => boolean,
-  ): Promise<this> {
+  async add(result: TaskResult, only?: (file: string) => boolean): Promise<this> {
     const { checkout, doomed } = this;
     const { root, view, known } = checkout;
     checkNames(checkout, result);
     const removed = result.removed.map((name) => `${root}/${name}`).filter((file) => !only || only(file));
-    this.remove(leftovers);
     const unsure = removed.filter((file) => !doomed.has(file) && view.info(file));
     this.remove(removed);
     let offset = 0;

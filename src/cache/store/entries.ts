@@ -5,7 +5,7 @@ import { groupBy } from '../../system/lists';
 import type { Span } from '../files/span';
 import { digestOf } from '../key/node';
 import { unlessUnreadable, type IndexEntry, type Location } from './format';
-import type { CacheRecord, StoredResult, TaskResult } from './model';
+import type { CacheRecord, OutputFile, StoredResult, TaskResult } from './model';
 import { decodeRows, encodeRows } from './rows';
 
 export const DAY_MS = 24 * 3_600_000;
@@ -71,8 +71,8 @@ export function spanIn(file: string | undefined, { offset, size }: Location): Sp
 function resultIn({ file, offset, size }: Span): TaskResult | undefined {
   const data = Buffer.alloc(size);
   unlessUnreadable(() => withFile(file, 'r', (descriptor) => fs.readSync(descriptor, data, 0, size, offset)));
-  const [rest, ...files] = decodeRows<object>(data);
-  return rest && ({ ...rest, files } as TaskResult);
+  const [rest, ...files] = [...decodeRows(data)] as [Omit<TaskResult, 'files'>?, ...OutputFile[]];
+  return rest && { ...rest, files };
 }
 
 export interface Packs {

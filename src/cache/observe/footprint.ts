@@ -1,6 +1,6 @@
 // What a trace says of each real path: what the task learnt of it as it was before, and whether it changed it.
 import { memoize } from '../../system/lists';
-import { parentOf, within } from '../../system/paths';
+import { parentOf, within, withParents } from '../../system/paths';
 import { isSince } from '../files/timeline';
 import type { FileView } from '../files/view';
 import type { Snapshot } from './snapshot';
@@ -58,7 +58,10 @@ export class Footprint {
 
   /** Whether the task has changed the path, or a folder that holds it. */
   isOwn(file: string): boolean {
-    return this.changes.has(file) || this.isInMovedFolder(file);
+    const { changes, movedFolders } = this;
+    return (
+      changes.has(file) || (movedFolders.size > 0 && withParents(file).some((at) => movedFolders.has(at)))
+    );
   }
 
   /** Whether the path was there when the task started, as far as can be told afterwards. */
@@ -161,13 +164,6 @@ export class Footprint {
     const look = memoize(this.looks, file, (): Look => ({ found }));
     if (look.found !== found) this.conflicts.add(file);
     if (contents && found) look.contents = true;
-  }
-
-  private isInMovedFolder(file: string): boolean {
-    if (this.movedFolders.size === 0) return false;
-    for (let at = file; at.length > 1; at = at.slice(0, at.lastIndexOf('/')))
-      if (this.movedFolders.has(at)) return true;
-    return false;
   }
 
   private setLink(file: string, target: string | undefined): void {

@@ -3,7 +3,7 @@ import path from 'node:path';
 import type { Task } from '../../graph/model';
 import { realPathOf } from '../../system/files';
 import { groupBy } from '../../system/lists';
-import { nameOf, parentOf, within } from '../../system/paths';
+import { nameOf, parentOf, within, withParents } from '../../system/paths';
 import type { Variables } from '../../system/variables';
 import type { Checkout } from '../checkout';
 import { Uncacheable } from '../doubt';
@@ -162,7 +162,7 @@ export class Inputs {
     if (place === 'checkout' || place === 'outside' || place === 'git' || checkout.repository.tracks(file))
       return true;
     if (footprint.changes.has(file)) return false;
-    if (place === 'temporary') return !this.isInOwnFolder(file);
+    if (place === 'temporary') return !withParents(file).some((at) => footprint.changes.has(at));
     if (look.found && this.toolFolders.some((folder) => within(folder, file))) return true;
     // Some tools keep whole environments there.
     if (look.found && place === 'shared-cache' && !within(checkout.root, file) && ENVIRONMENT.test(file))
@@ -170,12 +170,6 @@ export class Inputs {
     const info = place === 'shared-cache' && look.contents ? checkout.view.info(file) : undefined;
     if (info?.type !== 'file' || !isSince(info.ctimeMs, checkout.timeline.startMs)) return false;
     return checkout.timeline.runningAt(info.ctimeMs).some((id) => checkout.isAncestor(id, task));
-  }
-
-  private isInOwnFolder(file: string): boolean {
-    for (let at = file; at.length > 1; at = parentOf(at))
-      if (this.observed.footprint.changes.has(at)) return true;
-    return false;
   }
 
   /** Whether a folder was there does not matter to a task that makes it if need be. */

@@ -1,6 +1,6 @@
 // Who put a path there: an install, an ancestor, or a task that has nothing to do with this one.
 import type { Task } from '../../graph/model';
-import { nameOf, parentOf, within } from '../../system/paths';
+import { nameOf, parentOf, within, withParents } from '../../system/paths';
 import type { Checkout } from '../checkout';
 import { dependencyFolderOf } from '../files/scratch';
 import { isSince } from '../files/timeline';
@@ -22,11 +22,6 @@ export function writtenByInstall(checkout: Checkout, { changes, wantedFolders }:
   return written;
 }
 
-function isInTraceOf({ installWrites }: Checkout, install: string, file: string): boolean {
-  for (let at = file; at.length > 1; at = parentOf(at)) if (installWrites.get(install)?.has(at)) return true;
-  return false;
-}
-
 /** Whether the path is there only once one of the task's installs has run. */
 export function isInstalled(checkout: Checkout, task: Task, file: string): boolean {
   const installs = checkout.installsAbove(task).map(({ id }) => id);
@@ -41,8 +36,11 @@ export function isInstalled(checkout: Checkout, task: Task, file: string): boole
   const info = view.info(file);
   const makers = runningAtBirth(checkout, task, file);
   // Someone may have saved a file while the install ran. The trace tells, but shows no new folders or links.
-  if (info?.type === 'file' && info.nlink === 1)
-    return makers.some((id) => installs.includes(id) && isInTraceOf(checkout, id, file));
+  if (info?.type === 'file' && info.nlink === 1) {
+    const wrote = (id: string): boolean =>
+      withParents(file).some((at) => checkout.installWrites.get(id)?.has(at));
+    return makers.some((id) => installs.includes(id) && wrote(id));
+  }
   if (within(repository.top, file) && !repository.ignores(file, info?.type === 'folder')) return false;
   return makers.length > 0 && makers.every((id) => installs.includes(id));
 }

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import type { Task } from '../../graph/model';
 import { realPathOf, removeFile, statOf } from '../../system/files';
-import { parentOf, within } from '../../system/paths';
+import { parentOf, within, withParents } from '../../system/paths';
 import { WINDOWS } from '../../system/windows';
 import type { Checkout } from '../checkout';
 import { Uncacheable } from '../doubt';
@@ -34,10 +34,8 @@ function checkNames({ root, stateDirectory }: Checkout, { files, removed }: Task
     throw new Damaged('its stored result names a path that no task may write');
   }
   for (const folder of new Set(files.map(({ name }) => parentOf(name)))) {
-    for (let at = folder; at !== '.'; at = parentOf(at)) {
-      if ((types.get(at) ?? 'folder') !== 'folder')
-        throw new Damaged('its stored result names a path behind a link');
-    }
+    if (withParents(folder).some((at) => (types.get(at) ?? 'folder') !== 'folder'))
+      throw new Damaged('its stored result names a path behind a link');
   }
 }
 

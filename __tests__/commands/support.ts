@@ -7,13 +7,6 @@ import { readSettings } from '../../src/commands/settings';
 import { Log } from '../../src/log/log';
 import { CLEAN_ENV } from '../support/project';
 
-// The cache's thread starts from the running program's own file, which here would be jest.
-jest.mock('../../src/cache/thread/client', () => ({
-  openCache() {
-    throw new Error('A plan that uses the cache has to go through dist/.');
-  },
-}));
-
 /** Gives what the command published and printed. A refusal rejects. */
 export async function command(project, argv, env = {}) {
   let stdout = '';

@@ -1,7 +1,6 @@
 // The Action: inputs to settings, and the result to outputs, the job summary and a comment.
 import os from 'node:os';
 import path from 'node:path';
-import { isMainThread } from 'node:worker_threads';
 import { getInput, setOutput } from '@actions/core';
 import type { Variables } from '../system/variables';
 import type { Log } from '../log/log';
@@ -14,10 +13,8 @@ import { Options, readSettings, storesNothing } from '../commands/settings';
 import { publish } from './outputs';
 import { taskVariables } from './variables';
 
-// The cache runs in a second thread and its library in a second process. Both start from this same file.
-if (!isMainThread) {
-  void import('../cache/thread/worker').then(({ serveCache }) => serveCache());
-} else if (process.argv[2] === REMOTE_ARGUMENT) {
+// The cache service's library runs in a second process, which starts from this same file.
+if (process.argv[2] === REMOTE_ARGUMENT) {
   void import('../github/cache/transfers').then(({ serveTransfers }) => serveTransfers());
 } else main((log, env) => dispatch(frontEnd(log, env), log));
 

@@ -2,7 +2,6 @@
 // The command line: flags to settings, and the result to files and an exit code.
 import os from 'node:os';
 import path from 'node:path';
-import { isMainThread } from 'node:worker_threads';
 import manifest from '../../package.json';
 import type { Log } from '../log/log';
 import type { Variables } from '../system/variables';
@@ -14,11 +13,8 @@ import { status } from '../commands/status';
 import { HELP, readArguments } from './arguments';
 import { checkFiles, findGraphFolder, removeReport, renameReportIfRefused, writeFiles } from './files';
 
-// The cache runs in a second thread, which starts from this same file.
-if (isMainThread) {
-  renameReportIfRefused(process.argv.slice(2));
-  main(commandLine);
-} else void import('../cache/thread/worker').then(({ serveCache }) => serveCache());
+renameReportIfRefused(process.argv.slice(2));
+main(commandLine);
 
 async function commandLine(log: Log, env: Variables): Promise<number> {
   const { command, positionals, args, options } = readArguments(process.argv.slice(2));

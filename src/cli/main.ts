@@ -6,7 +6,6 @@ import manifest from '../../package.json';
 import type { Log } from '../log/log';
 import type { Variables } from '../system/variables';
 import { main, dispatch } from '../commands/dispatch';
-import { init } from '../commands/init';
 import type { Publication } from '../commands/session';
 import { readSettings } from '../commands/settings';
 import { status } from '../commands/status';
@@ -30,6 +29,7 @@ async function commandLine(log: Log, env: Variables): Promise<number> {
   const settings = { ...readSettings(options, home, env), args };
   const stateDirectory = path.resolve(env.DAGRUN_DIR || path.join(settings.root, '.dagrun'));
   if (command === 'init') {
+    const { init } = await import('../commands/init');
     await init(log, settings.root, env);
     return 0;
   }

@@ -7,8 +7,6 @@ import { type Loaded, loadGraph } from '../graph/load';
 import { type History, openHistory } from '../history/history';
 import { slashed } from '../system/paths';
 import { messageOf, ConfigError } from '../system/errors';
-import { affectedPackages } from '../workspace/affected/affected';
-import { discoverWorkspace } from '../workspace/discover';
 import type { Session } from './session';
 import { storesNothing } from './settings';
 import { sourceFiles } from './source-files';
@@ -30,9 +28,10 @@ export async function load(session: Session): Promise<Loaded> {
     args: settings.args,
     shell: settings.shell,
     contexts: () => contextsOf(env),
-    workspace: () => Promise.resolve().then(() => discoverWorkspace(root, env)),
+    workspace: async () => (await import('../workspace/discover')).discoverWorkspace(root, env),
     async affected(workspace, whole) {
       if (affected === false) return undefined;
+      const { affectedPackages } = await import('../workspace/affected/affected');
       const found = await affectedPackages(workspace, whole, { base: affected, env, cancel: session.cancel });
       notices.push(found.notice);
       return found.packages;

@@ -1,6 +1,6 @@
 // Runs every task of a graph, with the live log around it, and gives what became of each.
 import type { Values } from '../execute/values';
-import { Progress } from '../log/progress';
+import type { Progress } from '../log/progress';
 import type { Result, TaskReport, TaskTexts } from '../report/model';
 import { TimeLeft } from '../schedule/forecast/time-left';
 import type { InformedPolicy } from '../schedule/policy';
@@ -21,7 +21,7 @@ export async function runTasks(context: RunContext, options: RunOptions): Promis
   const { graph, executor, environments, log, startedAt } = context;
   const driver = new ProcessDriver(context, options);
 
-  const ticker = startLiveLog(context, options.policy);
+  const ticker = await startLiveLog(context, options.policy);
   const outline = graph.ordered.map(({ id, name, needs }) => ({ id, name, needs }));
   context.emit({ type: 'run-started', version: 1, startedAt, pid: process.pid, tasks: outline });
   let cancelled: boolean;
@@ -48,10 +48,12 @@ export async function runTasks(context: RunContext, options: RunOptions): Promis
 }
 
 /** Keeps the log moving between events. A terminal also gets a progress display. */
-function startLiveLog(context: RunContext, policy: InformedPolicy): NodeJS.Timeout {
+async function startLiveLog(context: RunContext, policy: InformedPolicy): Promise<NodeJS.Timeout> {
   const { log, printer, listeners } = context;
   let progress: Progress | undefined;
   if (log.terminal) {
+    // Its libraries are slow to load, and no use in CI.
+    const { Progress } = await import('../log/progress');
     const timeLeft = new TimeLeft(policy);
     progress = new Progress(log, (nowMs) => timeLeft.at(nowMs));
     listeners.push(timeLeft, progress);

@@ -2,6 +2,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { commitAll } from '../support/commit';
+import { runInProcess } from '../support/in-process';
 import { CLEAN_ENV, Project } from '../support/project';
 import { testWith } from '../support/tools';
 
@@ -10,6 +11,11 @@ class CachedProject extends Project {
   constructor(observe, graph, files = {}) {
     super({ 'dagrun.yml': graph, '.gitignore': 'dist\nnode_modules\n*.log\n.env*\n', ...files });
     this.observe = observe;
+  }
+
+  /** From src/. `startRun` and `cli` go through dist/. */
+  run(args = [], { env } = {}) {
+    return runInProcess(this, ['--observe', this.observe, ...args], env);
   }
 
   start([command, ...args], options) {

@@ -1,6 +1,6 @@
 import { commitAll } from '../support/commit';
 import { Project } from '../support/project';
-import { command } from './support';
+import { command } from '../support/in-process';
 
 const TESTS = `
   build: echo build >> ran

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { commitAll } from '../support/commit';
 import { GitHubServer } from '../support/github-server';
 import { Project } from '../support/project';
-import { command } from './support';
+import { command } from '../support/in-process';
 
 const GRAPH = `
   build: echo build >> ran

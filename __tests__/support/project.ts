@@ -56,14 +56,12 @@ function pairs(text) {
 
 const readIfThere = (file) => (file && fs.existsSync(file) ? fs.readFileSync(file, 'utf8') : undefined);
 
+export const tasksById = (report) => Object.fromEntries((report?.tasks ?? []).map((task) => [task.id, task]));
+
 /** Adds the parsed report, and its tasks by id. */
 function withReport(result, file) {
   const report = JSON.parse(readIfThere(file) ?? 'null');
-  return {
-    ...result,
-    report,
-    tasks: Object.fromEntries((report?.tasks ?? []).map((task) => [task.id, task])),
-  };
+  return { ...result, report, tasks: tasksById(report) };
 }
 
 export class Project {

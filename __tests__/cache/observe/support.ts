@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { commitAll } from '../../support/commit';
+import { runInProcess } from '../../support/in-process';
 import { Project, temporaryFolder } from '../../support/project';
 import { installed, testWith } from '../../support/tools';
 import { verdictsOf } from '../support';
@@ -33,6 +34,11 @@ export class Checkout extends Project {
     const copy = Object.assign(new Checkout(), { env: this.env });
     execFileSync('git', ['clone', '--quiet', this.dir, copy.dir]);
     return copy;
+  }
+
+  /** From src/. `startRun` and `cli` go through dist/. */
+  run(args = [], { env } = {}) {
+    return runInProcess(this, args, { ...this.env, ...env });
   }
 
   start(args, { env = {}, ...options } = {}) {

@@ -80,7 +80,7 @@ inBothModes(({ isObserved, repository, test }) => {
       cache: true,
     });
     const project = repository({ debug: writing('debug'), release: writing('release') });
-    expect((await project.run()).code).toBe(2);
+    await expect(project.run()).rejects.toThrow('overlap');
     for (const id of ['debug', 'release', 'debug']) {
       await verdicts(project, {}, [id]);
       expect(project.read('dist/a')).toBe(id);

@@ -10,8 +10,8 @@ export default {
     '^@actions/expressions$': '<rootDir>/node_modules/@actions/expressions/dist/index.js',
     '^@actions/expressions/(.*)$': '<rootDir>/node_modules/@actions/expressions/dist/$1.js',
   },
-  // The tests mostly wait for processes, so they can use every core.
-  maxWorkers: '100%',
+  // The tests often wait for processes and timers, so more of them than there are cores keep those busy.
+  maxWorkers: '200%',
   // Only a guard against a hang: no test asserts on speed.
   testTimeout: 120_000,
 };

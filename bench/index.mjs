@@ -15,6 +15,7 @@ const SUITES = [
   'scale',
   'cache',
   'workspaces',
+  'commands',
   'overhead',
   'schedule',
   'streams',

@@ -52,7 +52,11 @@ export class Checkout {
 
   get env() {
     const PATH = `${this.machine.path('bin')}${path.delimiter}${CLEAN_ENV.PATH}`;
-    return { PATH, DAGRUN_DIR: this.machine.path('state'), FLAVOUR: this.flavour };
+    return {
+      PATH,
+      DAGRUN_DIR: this.machine.path('state'),
+      ...(this.flavour !== undefined && { FLAVOUR: this.flavour }),
+    };
   }
 
   git(...args) {

@@ -5,6 +5,7 @@
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import fc from 'fast-check';
+import { runInProcess } from '../support/in-process';
 import { CLEAN_ENV } from '../support/project';
 import { testWith } from '../support/tools';
 import { at, build, CASE, SOURCES } from './property-cases';
@@ -74,7 +75,7 @@ function runUncached(twin, env, target) {
 async function compareWithUncached(checkout, args, target) {
   const { project, env, saved } = checkout;
   const twin = copyOf(project);
-  const result = await project.run([...args, ...(target ? [target] : [])], { env });
+  const result = await runInProcess(project, [...args, ...(target ? [target] : [])], env);
   note(checkout, `run ${target ?? 'all'}`, result);
   const files = filesOf(project);
   removeDeletedOutputs(twin, files, saved);

@@ -149,6 +149,7 @@ export class Checkout {
   removeGenerated(position) {
     const name = this.generatedFile(position);
     if (name) this.remove(name);
+    this.saved.delete(name);
     return name;
   }
 }

@@ -147,8 +147,10 @@ async function play(checkout, { usersFiles, rounds }, isObserved) {
   checkout.apply(['freshCheckout']);
   const last = await compareWithUncached(checkout, args);
   // `tidy` may have to delete an uncached task's file, which a restore must not do.
+  // Git does not ignore `gen`, so its files can count for a task that runs beside their writer.
   const misses = tasksOf(last).filter(
-    ({ id, status, cache }) => cache && status === 'success' && id !== 'tidy',
+    ({ id, status, cache }) =>
+      cache && status === 'success' && id !== 'tidy' && !cache.miss.startsWith('gen/'),
   );
   expect(misses).toEqual([]);
 }

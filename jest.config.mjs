@@ -1,3 +1,5 @@
+import { availableParallelism } from 'node:os';
+
 export default {
   testMatch: ['<rootDir>/__tests__/**/*.test.ts'],
   transform: { '\\.[jt]s$': ['@swc/jest', { jsc: { target: 'es2022' } }] },
@@ -11,7 +13,7 @@ export default {
     '^@actions/expressions/(.*)$': '<rootDir>/node_modules/@actions/expressions/dist/$1.js',
   },
   // The tests often wait for processes and timers, so more of them than there are cores keep those busy.
-  maxWorkers: '200%',
+  maxWorkers: Math.ceil(1.5 * availableParallelism()),
   // Only a guard against a hang: no test asserts on speed.
   testTimeout: 120_000,
 };

@@ -34,7 +34,7 @@ export async function command(project, argv, env = {}) {
     log,
     env: { ...CLEAN_ENV, ...env },
     workspace: project.dir,
-    stateDirectory: env.DAGRUN_DIR ?? `${settings.root}/.dagrun`,
+    stateDirectory: env.DAGRUN_DIR || `${settings.root}/.dagrun`,
     temporaryFolder: env.RUNNER_TEMP ?? os.tmpdir(),
     cancel: signal,
     abandon: signal,

@@ -9,6 +9,12 @@ import { foldNodes } from './format';
 
 const CREDENTIAL =
   /(TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|(API|ACCESS|PRIVATE|SECRET)KEY|_KEY|_(PAT|DSN|PASS|PWD|AUTH|CONNECTION_STRING|WEBHOOK_URL))S?(_(BASE|BASE64|B64|JSON|PEM|\d+))?$/i;
+/** These words tell wherever they stand in a name, as in `DB_PASSWORD_STAGING`. */
+const CREDENTIAL_WORD =
+  /(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|WEBHOOK|(API|ACCESS|PRIVATE|SIGNING)_?KEY)S?(_|$)/i;
+/** A setting that is about a credential, and does not hold it. */
+const ABOUT_CREDENTIAL =
+  /_(FILE|PATH|DIR|URL|URI|ENDPOINT|HOST|NAME|ARN|TYPE|HEADER|PREFIX|ISSUER|AUDIENCE|SOURCE|BACKEND|PROVIDER|HELPER|TTL|EXPIRY)$/i;
 /** Keys that identify something, and give no access to it. */
 const PLAIN_KEY =
   /(^|_)(CACHE|RESTORE|PRIMARY|FOREIGN|SORT|PARTITION|PROJECT|IDEMPOTENCY|MATRIX|SITE|PUBLISHABLE)_KEYS?$/i;
@@ -27,7 +33,8 @@ const SHORTEST_VALUE = 16;
 const SHORTEST_IN_HASH = 12;
 
 export function isCredential(name: string): boolean {
-  return CREDENTIAL.test(name) && !PLAIN_KEY.test(name) && !FOR_BROWSERS.test(name);
+  const isNamed = CREDENTIAL.test(name) || (CREDENTIAL_WORD.test(name) && !ABOUT_CREDENTIAL.test(name));
+  return isNamed && !PLAIN_KEY.test(name) && !FOR_BROWSERS.test(name);
 }
 
 /** A key file is usually passed in base64, and written out again. */

@@ -121,6 +121,7 @@ describe('other ways', () => {
       './check.sh: exit 1\nb: x',
       '1:1 "./check.sh" starts with ".", so it is a template and never runs. For a task, use the id "check-sh". For a template, give it an anchor (&name).',
     ],
+    ['./check.sh:\nb: x', expect.stringContaining('use the id "check-sh"')],
     ['.net: { run: dotnet test }\nb: x', expect.stringContaining('use the id "net"')],
     [
       'a:\n  run:\n    echo start\n    npm test',

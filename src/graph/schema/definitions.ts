@@ -71,7 +71,7 @@ class DefinitionReader {
   }
 
   private keyed({ key, value, hasAnchor }: Pair): Definition | undefined {
-    if (key.text.startsWith('.') && !hasAnchor && looksLikeTask(value)) {
+    if (key.text.startsWith('.') && !hasAnchor && (key.text.includes('/') || looksLikeTask(value))) {
       this.source.report(
         key,
         `${quoted(key.text)} starts with ".", so it is a template and never runs. For a task, use the id ${quoted(slug(key.text))}. For a template, give it an anchor (&name).`,

@@ -1,19 +1,22 @@
 // What a task can learn from git, beyond the files.
+import { statOf } from '../../system/files';
 import { git } from '../../system/git';
 import { withoutCredentials } from '../files/contents';
 import { digestOf, groupOf, type KeyNode } from './node';
 
 export async function gitState(top: string): Promise<KeyNode> {
   const ask = async (...args: string[]): Promise<string> => (await git(top, args)).stdout;
-  const [head, refs, index, settings] = await Promise.all([
+  const [head, refs, index, settings, submodules] = await Promise.all([
     ask('rev-parse', 'HEAD', '--symbolic-full-name', 'HEAD', '--is-shallow-repository'),
     ask('for-each-ref'),
     ask('ls-files', '--stage'),
     ask('config', '--local', '--list'),
+    statOf(`${top}/.gitmodules`) && ask('submodule', 'status', '--recursive'),
   ]);
   return groupOf({
     commit: digestOf(head),
     'list of tags and branches': digestOf(refs),
+    'commit or tag of a submodule': submodules && digestOf(submodules),
     'index of git': digestOf(index),
     // actions/checkout keeps its token in a file whose name changes with each job.
     'configuration of git': digestOf(withoutCredentials(settings).replace(/^includeif\..*\n/gm, '')),

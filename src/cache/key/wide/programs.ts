@@ -11,6 +11,7 @@ import type { Variables } from '../../../system/variables';
 import { variableName } from '../../../system/windows';
 import type { Checkout } from '../../checkout';
 import { Derived } from '../../derived';
+import { manifestIn } from '../../files/manifest';
 import { gitState } from '../git-state';
 import { type Field, groupOf, type KeyNode, nodeOf } from '../node';
 
@@ -20,6 +21,17 @@ const MOST_SCRIPT_BYTES = 2 ** 17;
 
 function wordsOf(script: string): string[] {
   return [...new Set(script.split(/[^\w./+@-]+/))].filter((word) => /[a-z]/i.test(word)).sort();
+}
+
+/** The text of the scripts in the folder's package.json that this one may run through a package manager, at any depth. */
+function packageScripts(folder: string, script: string): string {
+  const { scripts } = /\b(npm|pnpm|yarn|bun|node --run)\b/.test(script) ? manifestIn(folder) : {};
+  const texts = new Set([script]);
+  for (const text of texts) {
+    const names = text.split(/[\s;&|()'"]+/).flatMap((name) => [name, `pre${name}`, `post${name}`]);
+    for (const body of names.map((name) => scripts?.[name])) if (typeof body === 'string') texts.add(body);
+  }
+  return [...texts].slice(1).join('\n');
 }
 
 export class Programs {
@@ -34,10 +46,14 @@ export class Programs {
   async of(task: Task, env: Variables): Promise<KeyNode> {
     const { folder } = this.checkout.of(task);
     const script = `${task.shell ?? this.checkout.setup.shell ?? ''} ${this.checkout.scriptOf(task)}`;
-    const named = wordsOf(script);
-    const code = [...named, ...(named.includes('make') ? ['Makefile'] : [])].map((name) =>
-      this.scriptIn(folder, name),
+    const called = packageScripts(folder, script);
+    const named = wordsOf(`${script} ${called}`);
+    // Tools load these without being told to.
+    const configs = [...this.checkout.view.entries(folder).keys()].filter((name) =>
+      name.includes('.config.'),
     );
+    const files = [...named, ...configs, ...(named.includes('make') ? ['Makefile'] : [])];
+    const code = [called, ...files.map((name) => this.scriptIn(folder, name))];
     const words = wordsOf([script, ...code].join('\n'));
     const fields: Field[] = [];
     for (const word of words) {

@@ -164,6 +164,7 @@ inBothModes(({ isObserved, observe, test }) => {
       npmrc: 'cat app/.npmrc',
       'packed.gz': 'gzip < .env',
       'key.pem': 'echo -----BEGIN PRIVATE KEY-----',
+      removed: 'rev sealed > dist/.env; value=$(cat dist/.env); rm dist/.env; echo $value',
       browser: 'printenv NEXT_PUBLIC_API_KEY',
       plain: 'echo harmless-text',
     };
@@ -177,6 +178,7 @@ inBothModes(({ isObserved, observe, test }) => {
     };
     const files = {
       'dist/.keep': '',
+      sealed: [...secret('removed')].reverse().join(''),
       'app/.npmrc': `//example.com/:_authToken=${secret('npmrc')}`,
       '.env': `A=${secret('dotenv')}`,
       'app/.env.local': `B=${secret('nested')}`,

@@ -20,7 +20,7 @@ const install = {
 };
 const build = { ...COPY, needs: 'install', run: `cat node_modules/lock && ${COPY.run}` };
 
-inBothModes(({ repository, test }) => {
+inBothModes(({ isObserved, repository, test }) => {
   test('it runs only for a descendant that misses', async () => {
     const project = repository({ install, build }, { lock: '1', 'src/a': '1' });
     await verdicts(project);
@@ -105,6 +105,25 @@ inBothModes(({ repository, test }) => {
     expect(verdictsOf(result)).toEqual({ install: 'success', build: 'hit', check: 'spec changed' });
     expect(result.tasks.install.wokenBy).toBe('check');
     expect(snapshot(project.path('dist'))).toEqual(built);
+  });
+
+  test('an edit to a restored file while one runs is not lost', async () => {
+    const project = repository(
+      {
+        install: { ...install, run: `${install.run}; ${pause()}` },
+        build,
+        serve: { needs: 'build', run: 'true' },
+      },
+      { lock: '1', 'src/a': '1' },
+    );
+    release(project);
+    await verdicts(project);
+    remove(project, '.dagrun/go');
+    const running = await paused(project);
+    project.write({ 'dist/a': 'mine' });
+    release(project);
+    const [, aside] = /Their other contents are in (\S+)\./.exec((await running.done).stdout) ?? [];
+    expect(project.read(isObserved ? 'dist/a' : `${aside}/dist/a`)).toBe('mine');
   });
 
   test('one that builds through `prepare` stays dormant in a new job, which still gets the files', async () => {

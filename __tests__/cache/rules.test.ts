@@ -1,7 +1,7 @@
 // Ways in which ordinary projects could get a stale pass or lose a file.
 import fs from 'node:fs';
 import { temporaryFolder } from '../support/project';
-import { freshCheckout, git, inBothModes, OBSERVED, verdicts, WIDE } from './support';
+import { freshCheckout, git, inBothModes, OBSERVED, pause, paused, release, verdicts, WIDE } from './support';
 
 const cached = (run, more = {}) => ({ run, cache: true, ...more });
 const has = (project, name) => fs.existsSync(project.path(name));
@@ -63,6 +63,32 @@ describe('observed', () => {
     await verdicts(project);
     project.write({ list: 'bad' });
     expect((await project.run()).code).toBe(1);
+  });
+
+  test('an install depends on a file that it only looked for, and on the tag that it asked git for', async () => {
+    const run = 'mkdir -p node_modules; [ -f patch ] || git describe --tags --always > node_modules/dep';
+    const project = repository({
+      install: { run, inputs: [], 'on-demand': true },
+      check: cached('cat node_modules/dep', { needs: 'install' }),
+    });
+    await verdicts(project);
+    git(project, 'tag', 'v1');
+    expect(await verdicts(project)).toEqual({ install: 'success', check: 'dep changed' });
+    freshCheckout(project);
+    project.write({ patch: '' });
+    expect((await project.run()).code).toBe(1);
+  });
+
+  test("a source that an install rewrites is still the user's", async () => {
+    const project = repository({
+      install: { run: 'sed -i s/x/y/ draft || :', inputs: [], 'on-demand': true },
+      check: cached('cat draft || :', { needs: 'install' }),
+    });
+    project.write({ draft: 'x' });
+    await verdicts(project);
+    freshCheckout(project);
+    await verdicts(project);
+    expect(has(project, 'draft')).toBe(false);
   });
 
   test('an install that writes a manifest again as it was is still skipped', async () => {
@@ -173,16 +199,26 @@ describe('observed', () => {
 describe('unobserved', () => {
   const { test, repository } = WIDE;
 
-  test('git counts when a script file calls it', async () => {
-    const build = cached('sh version.sh', { outputs: 'dist' });
+  test("git counts when a script file, a package's script or a tool's configuration calls it", async () => {
     const project = repository(
-      { build },
-      { 'version.sh': 'mkdir -p dist; git describe --tags --always > dist/v' },
+      {
+        file: cached('sh version.sh'),
+        script: cached(': npm run build'),
+        tool: cached('true', { 'working-directory': 'app' }),
+        other: cached(': npm test'),
+      },
+      {
+        'version.sh': 'git describe --tags --always',
+        'package.json': {
+          scripts: { prebuild: 'npm run stamp', stamp: 'git describe', build: '', test: '' },
+        },
+        'app/vite.config.js': 'execSync("git describe")',
+      },
     );
     await verdicts(project);
     git(project, 'tag', 'v1');
-    await verdicts(project);
-    expect(project.read('dist/v')).toBe('v1\n');
+    const missed = 'the list of tags and branches changed';
+    expect(await verdicts(project)).toEqual({ file: missed, script: missed, tool: missed, other: 'hit' });
   });
 
   test('a file that the script only appends to does not count', async () => {
@@ -211,6 +247,18 @@ inBothModes(({ test, repository }) => {
       project.write({ a });
     }
     expect([project.read('dist/upload'), project.read('dist/moved')]).toEqual(['one', 'two']);
+  });
+
+  test('a file that is saved during a run stays, in an ignored folder that held others of the kind', async () => {
+    const project = repository({ build: cached(`cp a dist; ${pause()}`, { outputs: 'dist' }) }, { a: '1' });
+    project.write({ 'dist/first': 'mine' });
+    const running = await paused(project);
+    project.write({ 'dist/second': 'mine' });
+    release(project);
+    await running.done;
+    project.write({ a: '2' });
+    await verdicts(project);
+    expect(fs.readdirSync(project.path('dist'))).toEqual(['a', 'first', 'second']);
   });
 
   test('outputs stay if the state file that describes them does', async () => {

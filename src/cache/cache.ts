@@ -90,7 +90,7 @@ export class RunCache implements TaskCache {
     const installs = new Installs(checkout, keys, checker);
     const results = new Results(checkout, keys, warnings);
     this.parts = { checkout, keys, installs, observer, fileUse: new FileUse(checkout), results, warnings };
-    this.repairs = new Repairs(checkout);
+    this.repairs = new Repairs(checkout, warnings);
     this.finder = new Finder(
       checkout,
       shared ? [checkout.local, shared] : [checkout.local],

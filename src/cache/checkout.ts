@@ -6,7 +6,7 @@ import { Masks } from '../log/masks';
 import { realPathOf } from '../system/files';
 import { Globs } from '../system/globs';
 import { append, memoize } from '../system/lists';
-import { nameOf, parentOf, relativeTo, slashed, within } from '../system/paths';
+import { nameOf, parentOf, relativeTo, slashed, within, withParents } from '../system/paths';
 import type { Variables } from '../system/variables';
 import { Contents } from './files/contents';
 import { indexedHashes } from './files/git-index';
@@ -139,6 +139,10 @@ export class Checkout {
 
   installsAbove({ id }: Task): Task[] {
     return this.providers.get(id)?.filter((task) => this.isInstall(task)) ?? [];
+  }
+
+  installWrote(id: string, file: string): boolean {
+    return withParents(file).some((at) => this.installWrites.get(id)?.has(at));
   }
 
   serviceAbove({ id }: Task): Task | undefined {

@@ -23,7 +23,7 @@ interface Install {
   done?: Promise<void>;
   finish?: () => void;
   end?: TaskEnd;
-  /** What it read in the checkout. */
+  /** What it read in the checkout, and of git. */
   sources?: KeyNode;
 }
 
@@ -144,12 +144,14 @@ export class Installs {
 
   private async compareSources(install: Task, sources: KeyNode): Promise<Difference[]> {
     const { checkout } = this;
+    const [files, git] = [childOf(sources, 'files'), childOf(sources, 'git')];
     // An install that was not observed may have read any file.
-    if (sources.kind !== 'folder') return differencesOf(sources, await this.keys.wholeCheckout());
-    return (await this.checker.mismatches(sources, false)).filter(
+    if (sources.kind !== 'group' || !files) return differencesOf(sources, await this.keys.wholeCheckout());
+    const mismatches = (await this.checker.mismatches(files, false)).filter(
       ({ file, verb }) =>
         verb !== 'is new' ||
         (isInstallSource(checkout, install, file) && !isForeign(checkout, install, file)),
     );
+    return [...mismatches, ...(git ? differencesOf(git, await this.keys.gitState()) : [])];
   }
 }

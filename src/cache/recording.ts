@@ -1,16 +1,18 @@
 // Follows one task through its attempts, and works out what it read and what it left.
 import { NO_VALUES } from '../execute/values';
 import type { Task } from '../graph/model';
+import { within } from '../system/paths';
 import type { Variables } from '../system/variables';
 import type { Checkout } from './checkout';
 import { asDoubt, Uncacheable, type Warnings } from './doubt';
+import { isDotEnv } from './files/contents';
 import { isSince } from './files/timeline';
 import { givenIdentity, mayHaveRead } from './identity';
 import type { Installs } from './installs';
 import type { Method } from './key/first-keys';
 import { type Key, type Keys, variantOf } from './key/keys';
 import { filesIn, filesNode } from './key/listings';
-import type { KeyNode } from './key/node';
+import { groupOf, type KeyNode } from './key/node';
 import type { AttemptEnd, Preparation } from './model';
 import { INSTALLED } from './observe/facts';
 import { Inputs, type Observed } from './observe/inputs';
@@ -18,6 +20,7 @@ import { obstacleRecord, type Observer, type Watch } from './observe/observer';
 import { adoptedFiles, changeOutside, writtenBy } from './observe/outputs';
 import { writtenByInstall } from './observe/providers';
 import type { FileUse } from './observe/races';
+import { scopeOf } from './observe/scope';
 import type { TraceProblem } from './observe/tracer';
 import { strayBuildInfo } from './outputs/build-info';
 import { capture } from './outputs/capture';
@@ -69,9 +72,7 @@ export class Recording {
       // A retry finds what the failed attempt left, as it would without the cache.
       if (this.observed) await this.takeBackAttempt(this.observed);
       if (this.attempts++ === 0) await this.beforeFirstAttempt();
-      // An install that finds itself up to date may only ask for its sources' times, so `inputs` must cover those.
-      const isWhole = task.cache !== undefined || checkout.setup.observe === 'all' || !task.inputs;
-      if (this.method?.observed) this.watch = await observer.watch(task, env, isWhole ? 'all' : 'opens');
+      if (this.method?.observed) this.watch = await observer.watch(task, env, scopeOf(checkout, task));
     });
     checkout.timeline.started(task.id, await checkout.timeline.nextTick());
     return { withheld, prefix: this.watch?.prefix };
@@ -118,6 +119,7 @@ export class Recording {
         key,
         end,
         identity: await givenIdentity(checkout, keys, key, this.observed?.footprint),
+        removedDotEnv: this.removedDotEnv(),
         mayHaveRead: (some) => mayHaveRead(key, this.observed?.footprint, some),
       });
     } catch (error) {
@@ -126,6 +128,14 @@ export class Recording {
     } finally {
       this.announceEnd?.();
     }
+  }
+
+  private removedDotEnv(): boolean {
+    const { checkout } = this.parts;
+    if (!this.observed) return /\b(rm|shred|rimraf)\b[^;&|\n]*\.env\b/.test(checkout.scriptOf(this.task));
+    return [...this.observed.footprint.changes.keys()].some(
+      (file) => isDotEnv(file) && within(checkout.root, file) && !checkout.view.info(file),
+    );
   }
 
   private async unlessInDoubt(step: () => Promise<unknown>): Promise<void> {
@@ -191,7 +201,11 @@ export class Recording {
     if (observed) checkout.installWrites.set(task.id, writtenByInstall(checkout, observed.footprint));
     if (observed && !this.problem) {
       const inputs = new Inputs(checkout, observed);
-      installs.noteSources(task, inputs.tree(await inputs.installFacts()));
+      const files = inputs.tree(await inputs.installFacts());
+      installs.noteSources(
+        task,
+        groupOf({ files, git: inputs.readsGit ? await keys.gitState() : undefined }),
+      );
       return;
     }
     // What its needs have built is in no listing of the checkout.

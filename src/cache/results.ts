@@ -30,6 +30,8 @@ export interface Draft {
   readonly installs: readonly KeyNode[];
   /** The identity variables that it was given, each with whether code that it may have read names it. */
   readonly identity: ReadonlyMap<string, boolean>;
+  /** It had a `.env` file that is gone now, so that nobody can tell what secrets were in it. */
+  readonly removedDotEnv: boolean;
   readonly mayHaveRead: (files: ReadonlySet<string>) => boolean;
 }
 
@@ -57,7 +59,16 @@ export class Results {
   }
 
   /** Throws if the result cannot be trusted, or the store fails. */
-  async add({ key, end, captured, inputs, installs, identity, mayHaveRead }: Draft): Promise<void> {
+  async add({
+    key,
+    end,
+    captured,
+    inputs,
+    installs,
+    identity,
+    mayHaveRead,
+    removedDotEnv,
+  }: Draft): Promise<void> {
     const { checkout } = this;
     const { task, env } = key;
     const { files, removed } = captured;
@@ -92,6 +103,8 @@ export class Results {
     const hasKey = files.some(({ name }) => /\.(pem|key)$/.test(name)) && (await holds(['PRIVATE KEY-----']));
     if (hasKey || files.some(({ name }) => PRIVATE_KEY.test(name)))
       this.keptBack.set(task.id, 'its result holds a private key');
+    else if (removedDotEnv)
+      this.keptBack.set(task.id, 'it removed a .env file, whose secrets may be in its result');
     else if (
       files.some(({ name }) => ARCHIVE.test(name)) &&
       (mayHaveRead(checkout.contents.secretFiles) || this.followsSecret(task))

@@ -32,6 +32,9 @@ export interface Observed {
 const GIT_STATE =
   /\/\.git\/(HEAD|config|index|sharedindex\.\w+|packed-refs|refs|reftable|objects|logs|[^/]*\.lock)(\/|$)/;
 
+/** What git reads to tell a commit, a tag or a submodule's version, and not just to change a setting. */
+const GIT_VERSIONS = /\/\.git\/(index|packed-refs|refs\/.+|reftable\/.+)$/;
+
 const ENVIRONMENT = /\/(site-packages|node_modules)\//;
 
 /** Whether an install's look at the path says what it will install. */
@@ -110,6 +113,7 @@ export class Inputs {
     const facts = new Map<string, Fact>();
     for (const [file, look] of footprint.looks) {
       const info = checkout.view.info(file);
+      if (this.observed.places.of(file) === 'git' && GIT_VERSIONS.test(file)) this.readsGit = true;
       if (isMade(file) || (look.found && !info) || !isSource(file)) continue;
       // An install makes the workspace's programs executable, which leaves their contents and this time as they were.
       if (info?.type === 'file' && isSince(info.mtimeMs, startMs)) {

@@ -1,6 +1,6 @@
 // Who put a path there: an install, an ancestor, or a task that has nothing to do with this one.
 import type { Task } from '../../graph/model';
-import { nameOf, parentOf, within, withParents } from '../../system/paths';
+import { nameOf, parentOf, within } from '../../system/paths';
 import type { Checkout } from '../checkout';
 import { dependencyFolderOf } from '../files/scratch';
 import { isSince } from '../files/timeline';
@@ -34,14 +34,12 @@ export function isInstalled(checkout: Checkout, task: Task, file: string): boole
   if (checkout.writersOf(file).some(({ id }) => installs.includes(id))) return true;
   const { repository, view } = checkout;
   const info = view.info(file);
+  // A new file that git would track is more likely the user's, even if the install has rewritten it.
+  if (within(repository.top, file) && !repository.ignores(file, info?.type === 'folder')) return false;
   const makers = runningAtBirth(checkout, task, file);
   // Someone may have saved a file while the install ran. The trace tells, but shows no new folders or links.
-  if (info?.type === 'file' && info.nlink === 1) {
-    const wrote = (id: string): boolean =>
-      withParents(file).some((at) => checkout.installWrites.get(id)?.has(at));
-    return makers.some((id) => installs.includes(id) && wrote(id));
-  }
-  if (within(repository.top, file) && !repository.ignores(file, info?.type === 'folder')) return false;
+  if (info?.type === 'file' && info.nlink === 1)
+    return makers.some((id) => installs.includes(id) && checkout.installWrote(id, file));
   return makers.length > 0 && makers.every((id) => installs.includes(id));
 }
 
@@ -49,7 +47,8 @@ export function isInstalled(checkout: Checkout, task: Task, file: string): boole
 export function isForeign(checkout: Checkout, task: Task, file: string): boolean {
   const { repository, known, graph, view } = checkout;
   if (repository.tracks(file)) return false;
-  const isIgnored = repository.ignores(file, view.info(file)?.type === 'folder');
+  const isFolder = view.info(file)?.type === 'folder';
+  const isIgnored = repository.ignores(file, isFolder);
   // A formatter also leaves a user's new file, so one that git would track must be known to be generated.
   const owners = isIgnored
     ? [...known.ownersOf(file), ...checkout.writersOf(file).map(({ id }) => id)]
@@ -59,8 +58,8 @@ export function isForeign(checkout: Checkout, task: Task, file: string): boolean
   const isUnordered = (id: string): boolean =>
     id !== task.id && graph.has(id) && !checkout.isAncestor(id, task);
   if (makers.length === 0 || !makers.every(isUnordered)) return false;
-  // A tool that saves a file by replacing it, as `sed -i` does, gives the user's file a new time of birth.
-  return owners.length > 0 || !repository.mayPredateRun(file);
+  // A tool that saves a file by replacing it, as `sed -i` does, gives the user's source a new time of birth.
+  return owners.length > 0 || isIgnored || isFolder || !repository.mayPredateRun(file);
 }
 
 /** Whether the entry is left out of the listing of its folder. It still counts if the task goes on to touch it. */

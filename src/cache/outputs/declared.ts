@@ -146,11 +146,15 @@ export class DeclaredOutputs {
       before.set(file, { info, content: task.cache && (await view.content(file, info)) });
     }
     const bases = checkout.of(task).outputs?.bases ?? [];
+    const unknown = [...before].flatMap(([file, { info }]) =>
+      info.type === 'folder' || known.ownersOf(file).length > 0 ? [] : file,
+    );
     const isOwn = (base: string): boolean =>
       !view.info(base) ||
       isByProduct(checkout, task, base) ||
-      repository.ignores(base, true) ||
-      known.of(task.id).some(({ file, disposable }) => file === base && disposable);
+      ((repository.ignores(base, true) ||
+        known.of(task.id).some(({ file, disposable }) => file === base && disposable)) &&
+        !unknown.some((file) => within(base, file)));
     const inherited = matchOutputs(checkout, task).filter(
       (file) => !before.has(file) && checkout.isAncestor(known.placedBy(file) ?? task.id, task),
     );

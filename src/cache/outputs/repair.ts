@@ -1,8 +1,9 @@
 // An install that wakes late runs after some restores, and not before them as it would without the cache.
 // Whatever it does to their files is undone.
+import fs from 'node:fs';
 import type { Task } from '../../graph/model';
 import type { Checkout } from '../checkout';
-import { Uncacheable } from '../doubt';
+import { Uncacheable, type Warnings } from '../doubt';
 import type { StoredResult, TaskResult } from '../store/model';
 import { holdsOutput, Restore } from './restore';
 
@@ -18,7 +19,10 @@ export class Repairs {
   private readonly hits = new Map<Task, Restored>();
   private readonly intact = new Map<Task, Intact>();
 
-  constructor(private readonly checkout: Checkout) {}
+  constructor(
+    private readonly checkout: Checkout,
+    private readonly warnings: Warnings,
+  ) {}
 
   addHit(task: Task, hit: Restored): void {
     this.hits.set(task, hit);
@@ -44,7 +48,7 @@ export class Repairs {
   /** Gives the paths that it put right. Throws if it cannot. */
   async afterInstall(install: Task): Promise<string[]> {
     const { checkout } = this;
-    const { known, timeline, view, repository } = checkout;
+    const { known, timeline, view } = checkout;
     const repaired: string[][] = [];
     for (const [task, { stored, result }] of this.hits) {
       const damaged = new Set<string>();
@@ -54,9 +58,7 @@ export class Repairs {
           ? timeline.wasRunning(install.id, info.ctimeMs)
           : checkout.isAncestor(install.id, task);
         if (writer !== install.id && (writer !== earlierWriter || !isTouched)) continue;
-        // Other contents in a file that git tracks, or would, may be an edit that the user saved meanwhile.
-        if (known.isDisposable(file) || repository.ignores(file, false) || (await known.canBringBack(file)))
-          damaged.add(file);
+        if (await this.mayOverwrite(install, file, writer)) damaged.add(file);
       }
       const restore = await new Restore(checkout, task).add(result, (file) => damaged.has(file));
       const bundle = restore.needsBundle ? await stored.bundle() : undefined;
@@ -67,5 +69,22 @@ export class Repairs {
       repaired.push(restore.paths);
     }
     return repaired.flat();
+  }
+
+  /** Unknown contents may be an edit that the user saved while the install ran. */
+  private async mayOverwrite(install: Task, file: string, writer: string | undefined): Promise<boolean> {
+    const { checkout } = this;
+    const { known, repository, view } = checkout;
+    if (await known.canBringBack(file)) return true;
+    if (!known.isDisposable(file) && !repository.ignores(file, false)) return false;
+    const isPlain = view.info(file)?.type === 'file' && checkout.dependencyFolderOf(file) === undefined;
+    if (!isPlain || writer === install.id) return true;
+    if (checkout.installWrites.has(install.id)) return checkout.installWrote(install.id, file);
+    // Nothing tells who wrote it. The run needs the restored file, so the other contents are kept aside.
+    const folder = `${checkout.stateDirectory}/replaced/${checkout.setup.runId}`;
+    fs.cpSync(file, `${folder}/${checkout.nameOf(file)}`);
+    const reason = `they changed while "${install.id}" ran. Their other contents are in ${checkout.displayName(folder)}`;
+    this.warnings.add('Restored files were put back', undefined, reason);
+    return true;
   }
 }

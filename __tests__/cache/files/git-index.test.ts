@@ -23,7 +23,7 @@ test("git's index vouches only for files whose bytes it holds", async () => {
   const soon = Date.now() / 1000 + 10;
   fs.utimesSync(project.path('.git/index'), soon, soon);
 
-  const usable = [...(await indexedHashes(project.dir))].filter(([file, entry]) =>
+  const usable = [...(await indexedHashes(project.dir, 0))].filter(([file, entry]) =>
     entry.startsWith(withStamp(fs.statSync(file))),
   );
   expect(usable.map(([file]) => file)).toEqual([project.path('.gitattributes'), project.path('clean')]);
@@ -31,5 +31,5 @@ test("git's index vouches only for files whose bytes it holds", async () => {
     expect(entry).toBe(withStamp(fs.statSync(file), hashBytes(fs.readFileSync(file))));
 
   fs.utimesSync(project.path('.git/index'), 1, 1);
-  expect(await indexedHashes(project.dir)).toEqual(new Map());
+  expect(await indexedHashes(project.dir, 0)).toEqual(new Map());
 });

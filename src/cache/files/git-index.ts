@@ -8,6 +8,9 @@ const INDEX_ENTRY =
   /(\w) 100\d+ ([\da-f]{40}) 0\t([^\0]+)\0\s+ctime: (\d+):(\d+)\s+mtime: (\d+):(\d+)\s+dev: \d+\s+ino: (\d+)[^]*?size: (\d+)/g;
 const TREE_ENTRY = /(?:^|\0)\d+ blob (\w+) +(\d+)\t/g;
 
+/** In bytes, for about a hundred files. Fewer are read sooner than git can be asked. */
+const SMALLEST_INDEX = 10_000;
+
 function milliseconds(seconds = '', nanoseconds = ''): number {
   return Number(seconds) * 1e3 + Number(nanoseconds) / 1e6;
 }
@@ -16,11 +19,14 @@ function milliseconds(seconds = '', nanoseconds = ''): number {
  * The hashes that the index vouches for, which spare a fresh checkout the reading of its files. Each holds only
  * while its file has the very stamp that git saw.
  */
-export async function indexedHashes(top: string): Promise<Map<string, string>> {
+export async function indexedHashes(
+  top: string,
+  smallestIndex = SMALLEST_INDEX,
+): Promise<Map<string, string>> {
   const hashes = new Map<string, string>();
-  const indexedAtMs = statOf(`${top}/.git/index`)?.mtimeMs;
+  const { mtimeMs: indexedAtMs = 0, size: indexBytes = 0 } = statOf(`${top}/.git/index`) ?? {};
   // A sparse checkout may lack objects, which git would fetch just to tell their sizes.
-  if (indexedAtMs === undefined || statOf(`${top}/.git/info/sparse-checkout`)) return hashes;
+  if (indexBytes < smallestIndex || statOf(`${top}/.git/info/sparse-checkout`)) return hashes;
   const [index, filtered, tree] = await Promise.all([
     git(top, ['ls-files', '-z', '--stage', '-v', '--debug']),
     git(top, ['ls-files', '-z', ':(exclude,attr:!filter !ident !working-tree-encoding)']),

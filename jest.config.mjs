@@ -13,7 +13,23 @@ export default {
     '^@actions/expressions/(.*)$': '<rootDir>/node_modules/@actions/expressions/dist/$1.js',
   },
   // The tests often wait for processes and timers, so more of them than there are cores keep those busy.
-  maxWorkers: Math.ceil(1.5 * availableParallelism()),
+  maxWorkers: 2 * availableParallelism(),
+  maxConcurrency: 12,
+  // The larger a worker grows, the longer it takes to start a process.
+  workerIdleMemoryLimit: '200MB',
+  // In jest's sandbox, each use of a global is slow unless it is listed here.
+  sandboxInjectedGlobals: [
+    'Error',
+    'JSON',
+    'Map',
+    'Math',
+    'Number',
+    'Object',
+    'Promise',
+    'Set',
+    'String',
+    'Symbol',
+  ],
   // Only a guard against a hang: no test asserts on speed.
   testTimeout: 120_000,
 };

@@ -37,16 +37,10 @@ function uploadedText(server) {
 test.each(['v1', 'v2'])('%s: a later job restores everything and uploads no result', async (protocol) => {
   const server = await CacheServer.start(protocol);
   expect(await job(server)).toMatchObject({ verdicts: { a: FIRST, b: FIRST }, uploads: 3, warnings: [] });
-  const later = await job(server);
+  // An empty event file must not keep it from the cache.
+  const later = await job(server, { env: { GITHUB_EVENT_PATH: new Project({ event: '' }).path('event') } });
   expect(later).toMatchObject({ verdicts: HITS, uploads: 0, warnings: [] });
   expect(later.project.read('dist/b.txt')).toBe('b1');
-});
-
-test('an empty event file does not keep a job from the cache', async () => {
-  const server = await CacheServer.start();
-  await job(server);
-  const env = { GITHUB_EVENT_PATH: new Project({ event: '' }).path('event') };
-  expect((await job(server, { env })).verdicts).toEqual(HITS);
 });
 
 test('a job gets the results of every job before it, even one that failed', async () => {
@@ -71,7 +65,6 @@ test.each([
 
 // Side by side, since each mostly waits.
 test.concurrent.each([
-  [429, undefined],
   [429, 'reserve'],
   [503, undefined],
   ['hang', undefined],

@@ -8,6 +8,8 @@ export const ROOT = path.join(__dirname, '../..');
 export const CLI = path.join(ROOT, 'dist/cli/index.js');
 export const ACTION = path.join(ROOT, 'dist/action/index.js');
 
+const NODE = [process.execPath, '--require', path.join(__dirname, 'compile-cache.cjs')];
+
 const folders = [];
 afterAll(() => folders.forEach((folder) => fs.rmSync(folder, { recursive: true, force: true })));
 
@@ -98,7 +100,7 @@ export class Project {
 
   /** The command line, with exactly these arguments. */
   start(args = [], { env = {}, ...options } = {}) {
-    return start([process.execPath, CLI, ...args], {
+    return start([...NODE, CLI, ...args], {
       cwd: this.dir,
       env: { ...CLEAN_ENV, ...env },
       ...options,
@@ -130,7 +132,7 @@ export class Project {
       ['OUTPUT', 'ENV', 'PATH', 'STEP_SUMMARY'].map((name) => [`GITHUB_${name}`, path.join(temp, name)]),
     );
     for (const file of Object.values(files)) fs.writeFileSync(file, '');
-    const running = start([process.execPath, ACTION], {
+    const running = start([...NODE, ACTION], {
       cwd: this.dir,
       env: {
         ...CLEAN_ENV,

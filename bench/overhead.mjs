@@ -14,6 +14,8 @@ import {
 
 export const peers = ['wireit'];
 
+export const options = { runs: { default: 3, quick: 1, help: 'Turns for each contender on 1,000 tasks' } };
+
 const SLOTS = 2;
 const LEVELS = 20;
 const FRONT_ENDS = ['command line', 'Action'];
@@ -141,14 +143,13 @@ async function memory(bytes) {
   }));
 }
 
-export default async function overhead({ quick }) {
+export default async function overhead({ quick, runs }) {
   const count = quick ? 40 : 1000;
-  const runs = (usual) => (quick ? 1 : usual);
-  await startUp(runs(30));
+  await startUp(10 * runs);
   printTargets('Targets', [
-    ...(await againstPeers(count, runs(9))),
-    ...(await growth(count, runs(3))),
-    ...(await planning(50 * count, runs(3))),
+    ...(await againstPeers(count, runs)),
+    ...(await growth(count, Math.ceil(runs / 3))),
+    ...(await planning(50 * count, runs)),
     ...(await memory(count * 1e6)),
   ]);
 }

@@ -50,7 +50,7 @@ async function timesAt(size, runs) {
       { runs, check },
     );
   const allHit = (output, name) => {
-    if (!output.includes(name === 'turbo' ? `${2 * size} cached` : `: ${2 * size} cached`))
+    if (!output.replaceAll(',', '').includes(` ${2 * size} cached`))
       throw new Error(`${name} did not hit everything:\n${output.slice(-1000)}`);
   };
 

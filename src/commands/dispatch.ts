@@ -5,7 +5,6 @@ import type { Variables } from '../system/variables';
 import { Log } from '../log/log';
 import { messageOf, ConfigError } from '../system/errors';
 import type { Result } from '../report/model';
-import { printProblems } from '../log/problems';
 import { blocks, fenced } from '../report/markdown';
 import { plan } from './plan';
 import { report } from './report';
@@ -19,15 +18,20 @@ const EXIT_CODES: Readonly<Record<Result, number>> = {
   cancelled: CANCELLED_EXIT_CODE,
 };
 
+/** The library that measures a line's width takes over 20 ms to load, so only a refused run loads it. */
+async function printRefusal(log: Log, { problems }: ConfigError): Promise<string> {
+  return (await import('../log/problems')).printProblems(log, problems);
+}
+
 /** Runs the whole program, and exits once its output has been read. */
 export function main(program: (log: Log, env: Variables) => Promise<number>): void {
   const env = { ...process.env } as Variables;
   const log = new Log(process.stdout, env);
   void Promise.resolve()
     .then(() => program(log, env))
-    .catch((error: unknown) => {
+    .catch(async (error: unknown) => {
       if (error instanceof ConfigError) {
-        printProblems(log, error.problems);
+        await printRefusal(log, error);
         return REFUSED_EXIT_CODE;
       }
       const unforeseen = error instanceof Error && !('syscall' in error);
@@ -50,7 +54,7 @@ export async function dispatch(frontEnd: FrontEnd, log: Log): Promise<number> {
     return EXIT_CODES[await COMMANDS[settings.mode](session)];
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
-    const text = printProblems(log, error.problems);
+    const text = await printRefusal(log, error);
     frontEnd.publish({ result: 'failure', summary: () => blocks('## ❌ Nothing ran', fenced('text', text)) });
     return REFUSED_EXIT_CODE;
   } finally {

@@ -1,5 +1,7 @@
 import fs from 'node:fs';
+import { VariableNodes } from '../../../src/cache/key/variables';
 import { CLI, Project, temporaryFolder } from '../../support/project';
+import { checkoutOf } from '../checkout';
 import { CHECK, FIRST, git, inBothModes, repository, verdicts, verdictsOf } from '../support';
 
 const INSTALLING = {
@@ -144,4 +146,16 @@ test('a folder that a variable names has been made since', async () => {
   const env = { TOOL_HOME: `${temporaryFolder()}/tool` };
   await verdicts(project, env);
   expect(await verdicts(project, env)).toEqual({ a: 'hit' });
+});
+
+test("tasks that differ only in their package or file share one slow hash of the run's variables", async () => {
+  const checkout = await checkoutOf(new Project());
+  const seal = jest.spyOn(checkout.sealer, 'seal');
+  const nodes = new VariableNodes(checkout);
+  const digests = new Set();
+  for (const own of [{ DAGRUN_PACKAGE: 'a' }, { DAGRUN_PACKAGE: 'b' }, { MATRIX_PATH: 'a.js' }]) {
+    const env = { PASSWORD: 'hunter2', ...own };
+    digests.add((await nodes.of(Object.keys(env), env)).digest);
+  }
+  expect([digests.size, seal.mock.calls]).toEqual([3, [['variables', [['PASSWORD', 'hunter2']]]]]);
 });

@@ -64,9 +64,9 @@ const IMAGE = names(`
   ImageVersion GRADLE_HOME GOROOT_* JAVA_HOME_* ANDROID_HOME ANDROID_SDK_ROOT ANDROID_NDK ANDROID_NDK_* ANT_HOME
   SELENIUM_JAR_PATH SWIFT_PATH CHROMEWEBDRIVER EDGEWEBDRIVER GECKOWEBDRIVER`);
 
-/** Runners and their images set these, so they are no secret and a miss can name them anywhere. */
+/** dagrun, runners and their images set these, so they are no secret and a miss can name them anywhere. */
 const PUBLIC = names(`
-  PATH CI LANG LC_* TZ TERM USER LOGNAME NODE_ENV MATRIX_* ImageOS ImageVersion
+  PATH CI LANG LC_* TZ TERM USER LOGNAME NODE_ENV MATRIX_* DAGRUN_PACKAGE ImageOS ImageVersion
   GITHUB_ACTIONS GITHUB_API_URL GITHUB_GRAPHQL_URL GITHUB_SERVER_URL
   GITHUB_REPOSITORY GITHUB_REPOSITORY_ID GITHUB_REPOSITORY_OWNER GITHUB_REPOSITORY_OWNER_ID
   RUNNER_OS RUNNER_ARCH RUNNER_DEBUG RUNNER_ENVIRONMENT RUNNER_USER ACCEPT_EULA DEBIAN_FRONTEND SGX_AESM_ADDR
@@ -136,23 +136,21 @@ function plainSearchPath(searchPath: string, gitFolder: string | undefined): str
 }
 
 export class VariableNodes {
-  /** Most tasks of a graph have the same variables. */
-  private readonly nodes = new Map<string, Promise<KeyNode>>();
+  /** Sealing is slow, and most tasks of a graph differ only in variables that need none. */
+  private readonly sealed = new Map<string, Promise<KeyNode>>();
 
   constructor(private readonly checkout: Checkout) {}
 
   /** The node for those of these variables that are set. */
-  of(names: readonly string[], env: Variables): Promise<KeyNode> {
+  async of(names: readonly string[], env: Variables): Promise<KeyNode> {
     const set = names.filter((name) => Object.hasOwn(env, name));
-    return memoize(this.nodes, set.map((name) => `${name}=${env[name] ?? ''}`).join('\0'), async () => {
-      const texts = set.map((name) => [name, this.meaningOf(name, env)] as const);
-      const isOpen = ([name]: Texts[number]): boolean => PUBLIC.test(name) || IDENTITY.test(name);
-      const closed = await this.checkout.sealer.seal(
-        'variables',
-        texts.filter((text) => !isOpen(text)),
-      );
-      return groupOf({ open: plainNode('variables', texts.filter(isOpen)), closed });
-    });
+    const isOpen = (name: string): boolean => PUBLIC.test(name) || IDENTITY.test(name);
+    const textsOf = (some: readonly string[]): Texts => some.map((name) => [name, this.meaningOf(name, env)]);
+    const others = set.filter((name) => !isOpen(name));
+    const closed = memoize(this.sealed, others.map((name) => `${name}=${env[name] ?? ''}`).join('\0'), () =>
+      this.checkout.sealer.seal('variables', textsOf(others)),
+    );
+    return groupOf({ open: plainNode('variables', textsOf(set.filter(isOpen))), closed: await closed });
   }
 
   meaningOf(name: string, env: Variables): string {

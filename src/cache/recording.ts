@@ -198,8 +198,8 @@ export class Recording {
     const { checkout, installs, keys, observer } = this.parts;
     const { task, observed } = this;
     if (!passed || !checkout.isInstall(task) || typeof observer.tracer === 'string') return;
-    if (observed) checkout.installWrites.set(task.id, writtenByInstall(checkout, observed.footprint));
     if (observed && !this.problem) {
+      checkout.installWrites.set(task.id, writtenByInstall(checkout, observed.footprint));
       const inputs = new Inputs(checkout, observed);
       const files = inputs.tree(await inputs.installFacts());
       installs.noteSources(

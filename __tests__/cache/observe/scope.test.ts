@@ -12,6 +12,7 @@ test.each([
   ['all', 'npm ci', { workspaces: ['packages/*'] }],
   ['all', 'npm ci && make', {}],
   ['all', 'npm ci\nmake', {}],
+  ['all', 'pnpm -r build', {}],
   ['all', 'uv sync', {}],
 ])('the scope is %s for %j with %j', async (scope, run, manifest) => {
   const checkout = await checkoutOf(new Project({ 'package.json': manifest }));

@@ -6,7 +6,7 @@ import type { Checkout } from '../checkout';
 import { manifestIn } from '../files/manifest';
 import type { Scope } from './tracer';
 
-const PACKAGE_MANAGER = /^(npm|pnpm|yarn|bun)( +(ci|install|i))?( +-[\w=-]+( +('[^']*'|[\w@/.*-]+))?)*$/;
+const PACKAGE_MANAGER = /^(npm|pnpm|yarn|bun) +(ci|install|i)( +-[\w=-]+( +('[^']*'|[\w@.][\w@/.*-]*))?)*$/;
 const HOOKS = ['preinstall', 'install', 'postinstall', 'preprepare', 'prepare', 'postprepare'];
 /** Scripts that only set up git's hooks, or check the package manager. */
 const HARMLESS = /^(husky|simple-git-hooks|lefthook install|git config|npx( -y)? only-allow)( [\w ./-]*)?$/;

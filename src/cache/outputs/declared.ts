@@ -149,12 +149,13 @@ export class DeclaredOutputs {
     const unknown = [...before].flatMap(([file, { info }]) =>
       info.type === 'folder' || known.ownersOf(file).length > 0 ? [] : file,
     );
+    const isGenerated = (base: string): boolean =>
+      repository.ignores(base, true) ||
+      known.of(task.id).some(({ file, disposable }) => file === base && disposable);
     const isOwn = (base: string): boolean =>
       !view.info(base) ||
       isByProduct(checkout, task, base) ||
-      ((repository.ignores(base, true) ||
-        known.of(task.id).some(({ file, disposable }) => file === base && disposable)) &&
-        !unknown.some((file) => within(base, file)));
+      (isGenerated(base) && !unknown.some((file) => within(base, file)));
     const inherited = matchOutputs(checkout, task).filter(
       (file) => !before.has(file) && checkout.isAncestor(known.placedBy(file) ?? task.id, task),
     );

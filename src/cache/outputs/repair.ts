@@ -77,8 +77,9 @@ export class Repairs {
     const { known, repository, view } = checkout;
     if (await known.canBringBack(file)) return true;
     if (!known.isDisposable(file) && !repository.ignores(file, false)) return false;
-    const isPlain = view.info(file)?.type === 'file' && checkout.dependencyFolderOf(file) === undefined;
-    if (!isPlain || writer === install.id) return true;
+    const { type, nlink } = view.info(file) ?? {};
+    const mayBeEdited = type === 'file' && nlink === 1 && checkout.dependencyFolderOf(file) === undefined;
+    if (!mayBeEdited || writer === install.id) return true;
     if (checkout.installWrites.has(install.id)) return checkout.installWrote(install.id, file);
     // Nothing tells who wrote it. The run needs the restored file, so the other contents are kept aside.
     const folder = `${checkout.stateDirectory}/replaced/${checkout.setup.runId}`;

@@ -3,6 +3,7 @@
 import type { Task } from '../../graph/model';
 import { nameOf, parentOf } from '../../system/paths';
 import type { Checkout } from '../checkout';
+import { asDoubt } from '../doubt';
 import { PIECE_BYTES } from '../files/span';
 import type { EntryType } from '../files/view';
 import { walk } from '../files/walk';
@@ -37,7 +38,9 @@ export class Snapshot {
       ...(await findOutputs(checkout, task)),
     ];
     for (const file of [...likely, ...certain]) {
-      snapshot.values.set(file, await contents.valueOf(file));
+      // Another task may be writing it. That matters only if this one turns out to read and change it.
+      const value = await Promise.resolve(contents.valueOf(file)).catch(asDoubt);
+      if (typeof value === 'string') snapshot.values.set(file, value);
       snapshot.links.set(file, view.target(file));
     }
     return snapshot;

@@ -13,7 +13,7 @@ export default {
     '^@actions/expressions/(.*)$': '<rootDir>/node_modules/@actions/expressions/dist/$1.js',
   },
   // The tests often wait for processes and timers, so more of them than there are cores keep those busy.
-  maxWorkers: 2 * availableParallelism(),
+  maxWorkers: Math.ceil(1.5 * availableParallelism()),
   maxConcurrency: 12,
   // The larger a worker grows, the longer it takes to start a process.
   workerIdleMemoryLimit: '200MB',

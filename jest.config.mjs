@@ -2,6 +2,7 @@ import { availableParallelism } from 'node:os';
 
 export default {
   testMatch: ['<rootDir>/__tests__/**/*.test.ts'],
+  testEnvironment: '<rootDir>/__tests__/support/environment.cjs',
   transform: { '\\.[jt]s$': ['@swc/jest', { jsc: { target: 'es2022' } }] },
   // These packages ship only as ES modules, which jest has to convert.
   transformIgnorePatterns: ['/node_modules/(?!@actions/|tinyqueue/)'],

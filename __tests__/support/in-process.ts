@@ -8,6 +8,7 @@ import { run } from '../../src/commands/run';
 import { readSettings } from '../../src/commands/settings';
 import { Log } from '../../src/log/log';
 import { CLEAN_ENV, tasksById } from './project';
+import { transcript } from './transcript';
 
 // A thread cannot load TypeScript, so the cache answers from this one, over the same kind of channel.
 jest.mock('node:worker_threads', () => ({
@@ -23,7 +24,10 @@ export async function command(project, argv, env = {}) {
   let stdout = '';
   let published;
   const log = new Log(
-    new PassThrough().setEncoding('utf8').on('data', (text) => (stdout += text)),
+    new PassThrough()
+      .setEncoding('utf8')
+      .on('data', (text) => (stdout += text))
+      .on('data', transcript()),
     env,
   );
   const { options, args } = readArguments(argv);

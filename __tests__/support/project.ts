@@ -3,6 +3,7 @@ import { spawn } from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
+import { transcript } from './transcript';
 
 export const ROOT = path.join(__dirname, '../..');
 export const CLI = path.join(ROOT, 'dist/cli/index.js');
@@ -34,7 +35,10 @@ export function start(argv, { input = '', ...options } = {}) {
   const child = spawn(argv[0], argv.slice(1), options);
   const seen = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr'])
-    child[name].setEncoding('utf8').on('data', (text) => (seen[name] += text));
+    child[name]
+      .setEncoding('utf8')
+      .on('data', (text) => (seen[name] += text))
+      .on('data', transcript());
   child.stdin.on('error', () => {}).end(input);
   const done = new Promise((resolve) =>
     child.on('close', (code, signal) => resolve({ code, signal, ...seen })),

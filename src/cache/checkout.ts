@@ -6,7 +6,7 @@ import { Masks } from '../log/masks';
 import { realPathOf } from '../system/files';
 import { Globs } from '../system/globs';
 import { append, memoize } from '../system/lists';
-import { nameOf, parentOf, relativeTo, slashed, within, withParents } from '../system/paths';
+import { isWithinAny, nameOf, parentOf, relativeTo, slashed, within } from '../system/paths';
 import type { Variables } from '../system/variables';
 import { Contents } from './files/contents';
 import { indexedHashes } from './files/git-index';
@@ -65,7 +65,7 @@ export class Checkout {
     const top = findTop(root);
     const saved = new Map(local.readNote<SavedHash>('hashes'));
     const [repository, hashes] = await Promise.all([
-      Repository.open(root, top),
+      Repository.open(root, top, { untracked: setup.observe !== 'false' }),
       saved.size > 0 || top === undefined ? saved : indexedHashes(top),
     ]);
     const view = new FileView(new Hashes(hashes, signal));
@@ -142,7 +142,8 @@ export class Checkout {
   }
 
   installWrote(id: string, file: string): boolean {
-    return withParents(file).some((at) => this.installWrites.get(id)?.has(at));
+    const written = this.installWrites.get(id);
+    return written !== undefined && isWithinAny(written, file);
   }
 
   serviceAbove({ id }: Task): Task | undefined {

@@ -152,6 +152,6 @@ export class Installs {
         verb !== 'is new' ||
         (isInstallSource(checkout, install, file) && !isForeign(checkout, install, file)),
     );
-    return [...mismatches, ...(git ? differencesOf(git, await this.keys.gitState()) : [])];
+    return [...mismatches, ...(git ? differencesOf(git, await this.keys.git.now()) : [])];
   }
 }

@@ -133,7 +133,7 @@ export class Finder {
       found.push(...(await this.withoutExcused(task, mismatches, stored, leftovers)));
     }
     found.push(
-      ...(await compare('git', () => keys.gitState())),
+      ...(await compare('git', () => keys.git.now())),
       ...(await compare('identity', ({ fields }) =>
         keys.first.identityNode(
           fields.map(([name]) => name),

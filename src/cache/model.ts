@@ -56,6 +56,8 @@ export interface AttemptEnd {
   /** One of its file commands was removed, so values may be lost. */
   readonly incomplete?: boolean;
   readonly leftRunning?: boolean;
+  /** How many of its commands were started. */
+  readonly commands?: number;
 }
 
 export interface TaskEnd {

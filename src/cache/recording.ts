@@ -1,11 +1,9 @@
 // Follows one task through its attempts, and works out what it read and what it left.
 import { NO_VALUES } from '../execute/values';
 import type { Task } from '../graph/model';
-import { within } from '../system/paths';
 import type { Variables } from '../system/variables';
 import type { Checkout } from './checkout';
 import { asDoubt, Uncacheable, type Warnings } from './doubt';
-import { isDotEnv } from './files/contents';
 import { isSince } from './files/timeline';
 import { givenIdentity, mayHaveRead } from './identity';
 import type { Installs } from './installs';
@@ -17,7 +15,7 @@ import type { AttemptEnd, Preparation } from './model';
 import { INSTALLED } from './observe/facts';
 import { Inputs, type Observed } from './observe/inputs';
 import { obstacleRecord, type Observer, type Watch } from './observe/observer';
-import { adoptedFiles, changeOutside, writtenBy } from './observe/outputs';
+import { adoptedFiles, changeOutside, removedDotEnv, writtenBy } from './observe/outputs';
 import { writtenByInstall } from './observe/providers';
 import type { FileUse } from './observe/races';
 import { scopeOf } from './observe/scope';
@@ -41,6 +39,10 @@ export interface Parts {
 
 /** The part of a result that depends on whether the task was observed. */
 type Evidence = Pick<Draft, 'captured' | 'inputs' | 'installs'>;
+
+function mustRunAgain(problem: TraceProblem | undefined): boolean {
+  return problem?.kind === 'disturbed' || problem?.kind === 'crashed';
+}
 
 export class Recording {
   private readonly startedAtMs = Date.now();
@@ -92,9 +94,11 @@ export class Recording {
     });
     const { problem } = this;
     if (!problem || problem.kind === 'incomplete') return undefined;
-    results.addNote(obstacleRecord(task, keys.first.definition(task), problem.reason));
+    // A crash says nothing about the task, so the next run observes it again.
+    if (problem.kind !== 'crashed')
+      results.addNote(obstacleRecord(task, keys.first.definition(task), problem.reason));
     this.method = undefined;
-    return problem.kind === 'disturbed' ? problem.reason : undefined;
+    return mustRunAgain(problem) ? problem.reason : undefined;
   }
 
   /** Called after the last attempt, whatever its result. */
@@ -119,7 +123,7 @@ export class Recording {
         key,
         end,
         identity: await givenIdentity(checkout, keys, key, this.observed?.footprint),
-        removedDotEnv: this.removedDotEnv(),
+        removedDotEnv: removedDotEnv(checkout, task, this.observed),
         mayHaveRead: (some) => mayHaveRead(key, this.observed?.footprint, some),
       });
     } catch (error) {
@@ -128,14 +132,6 @@ export class Recording {
     } finally {
       this.announceEnd?.();
     }
-  }
-
-  private removedDotEnv(): boolean {
-    const { checkout } = this.parts;
-    if (!this.observed) return /\b(rm|shred|rimraf)\b[^;&|\n]*\.env\b/.test(checkout.scriptOf(this.task));
-    return [...this.observed.footprint.changes.keys()].some(
-      (file) => isDotEnv(file) && within(checkout.root, file) && !checkout.view.info(file),
-    );
   }
 
   private async unlessInDoubt(step: () => Promise<unknown>): Promise<void> {
@@ -180,7 +176,7 @@ export class Recording {
       writtenBy(checkout, observed, []),
       variantOf(this.key),
     );
-    if (this.problem?.kind === 'disturbed') await this.removeLeftovers();
+    if (mustRunAgain(this.problem)) await this.removeLeftovers();
     else if (files.length + removed.length > 0) throw new Uncacheable('an earlier attempt left files');
   }
 
@@ -202,10 +198,7 @@ export class Recording {
       checkout.installWrites.set(task.id, writtenByInstall(checkout, observed.footprint));
       const inputs = new Inputs(checkout, observed);
       const files = inputs.tree(await inputs.installFacts());
-      installs.noteSources(
-        task,
-        groupOf({ files, git: inputs.readsGit ? await keys.gitState() : undefined }),
-      );
+      installs.noteSources(task, groupOf({ files, git: inputs.readsGit ? await keys.git.now() : undefined }));
       return;
     }
     // What its needs have built is in no listing of the checkout.
@@ -258,7 +251,7 @@ export class Recording {
       captured,
       inputs: {
         files: inputs.tree(facts),
-        git: inputs.readsGit ? await keys.gitState() : undefined,
+        git: inputs.readsGit ? await keys.git.now() : undefined,
         exports: await installs.exports(task),
         'sources of the install': installs.sourcesOf(task),
       },

@@ -49,7 +49,10 @@ export class CacheSteps {
   }
 
   /** Gives a reason if the tracer got in the task's way, so that the attempt has to be made again. */
-  afterAttempt(task: Task, { incomplete, leftRunning }: AttemptResult): Promise<string | undefined> {
+  afterAttempt(
+    task: Task,
+    { incomplete, leftRunning, commands }: AttemptResult,
+  ): Promise<string | undefined> {
     const { context } = this;
     const { startMs = 0, endMs = startMs } = this.records.of(task.id);
     return this.cache.afterAttempt(task.id, {
@@ -58,6 +61,7 @@ export class CacheSteps {
       scriptFolder: context.executor.scratch,
       incomplete,
       leftRunning,
+      commands,
     });
   }
 

@@ -51,6 +51,8 @@ export interface AttemptResult extends Written, Usage {
   readonly flaky?: boolean;
   /** Some process of the task was still alive a moment after its shell had exited. */
   readonly leftRunning?: boolean;
+  /** How many of its commands were started. */
+  readonly commands?: number;
   readonly stream?: TaskReport['stream'];
 }
 
@@ -70,6 +72,7 @@ export class Attempt implements Running {
   private stopped?: { readonly failure: string; readonly done: Promise<void> };
   private usage: Usage = {};
   private leftRunning = false;
+  private commands = 0;
   private timedOut = false;
   private hasExited = false;
 
@@ -135,7 +138,8 @@ export class Attempt implements Running {
     // The next attempt must not find this one's server on its port.
     if (failure !== undefined && setup.task.retry) await this.stop(failure);
     const { usage, timedOut, leftRunning } = this;
-    return { ...written, ...usage, failure, timedOut, leftRunning, exitCode: exit.code ?? null };
+    const exitCode = exit.code ?? null;
+    return { ...written, ...usage, failure, timedOut, leftRunning, commands: this.commands, exitCode };
   }
 
   private spawn(command: ScriptCommand, stdin: Stdio['stdin']): Promise<Spawned> {
@@ -143,7 +147,9 @@ export class Attempt implements Running {
     this.starting = this.executor
       .spawn(task, command, { stdin, onOutput, onStdout }, wrap)
       .then((spawned) => {
-        if (spawned.pid !== undefined) this.groups.add(spawned.pid);
+        if (spawned.pid === undefined) return spawned;
+        this.groups.add(spawned.pid);
+        this.commands++;
         return spawned;
       });
     return this.starting;

@@ -25,6 +25,13 @@ export function within(folder: string, file: string): boolean {
   );
 }
 
+/** Whether the set has the path, or a folder above it other than the topmost. */
+export function isWithinAny(paths: ReadonlySet<string>, file: string): boolean {
+  for (let end = file.length; end > 0; end = file.lastIndexOf('/', end - 1))
+    if (paths.has(file.slice(0, end))) return true;
+  return false;
+}
+
 export function relativeTo(folder: string, file: string): string {
   return within(folder, file) && folder !== '/'
     ? file.slice(folder.length + 1)

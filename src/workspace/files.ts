@@ -53,6 +53,16 @@ export function readJson(root: string, file: string): Fields | undefined {
   });
 }
 
+/** The folder's package.json. A broken one counts as empty, and is left for the package manager to report. */
+export function manifestIn(folder: string): Fields {
+  try {
+    return readJson(folder, 'package.json') ?? {};
+  } catch (error) {
+    if (error instanceof ConfigError) return {};
+    throw error;
+  }
+}
+
 export function readYaml(root: string, file: string): Fields | undefined {
   return readFile(root, file, (text) => fieldsOf(parse(text, { merge: true, logLevel: 'error' })));
 }

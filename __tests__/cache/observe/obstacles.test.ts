@@ -115,6 +115,33 @@ describe('in the way', () => {
     expect(fs.readFileSync(count, 'utf8')).toHaveLength(3);
   });
 
+  observed.each([
+    ['fails', 'cat data > dist'],
+    ['passes without its work', 'if [ -e data ]; then cat data > dist; fi'],
+  ])('a task that %s once its tracer is killed runs again unobserved, this time only', async (_, work) => {
+    const marker = temporaryFolder();
+    const kill = `tracer=$(awk '/TracerPid/ { print $2 }' /proc/$$/status); rmdir ${marker}; kill -KILL $tracer`;
+    // Without a tracer the shell sees no file any more.
+    const wait = 'while [ -e / ]; do :; done';
+    const checkout = Checkout.of(`if [ -d ${marker} ]; then ${kill}; ${wait}; fi; ${work}`, { data: 'text' });
+    const { tasks, stdout } = await checkout.run();
+    expect(tasks.task).toMatchObject({ status: 'success', attempts: 1 });
+    expect(stdout).toContain('running this task again, unobserved, because strace ended before it did');
+    expect(checkout.read('dist')).toBe('text');
+    expect((await checkout.run()).summary).not.toContain('Not observed');
+    expect(await checkout.verdict()).toBe('hit');
+  });
+
+  observed(
+    'a task runs unobserved if its tracer fails to start, though it passed the first check',
+    async () => {
+      const wrapper = `[ "$PWD" = / ] || exit 1; PATH=\${PATH#*:} exec strace "$@"`;
+      const checkout = Checkout.of('echo once >> dist', {}, { PATH: programs('strace', wrapper) });
+      expect((await checkout.run()).tasks.task).toMatchObject({ status: 'success', attempts: 1 });
+      expect(checkout.read('dist')).toBe('once\n');
+    },
+  );
+
   observedWith('cc')('LeakSanitizer passes', async () => {
     const { tasks } = await Checkout.of(`${compile('')} -fsanitize=leak; ./dist`).run();
     expect(tasks.task).toMatchObject({ status: 'success', attempts: 1 });

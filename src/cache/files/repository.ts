@@ -39,7 +39,8 @@ export class Repository {
   /** What git said, if it refused to list the repository. */
   readonly complaint?: string;
 
-  static async open(root: string, top: string | undefined): Promise<Repository> {
+  /** @param untracked whether to list the untracked paths too, without which all of them may predate the run */
+  static async open(root: string, top: string | undefined, { untracked = false } = {}): Promise<Repository> {
     const found =
       top &&
       new Repository(
@@ -47,7 +48,7 @@ export class Repository {
         ...(await Promise.all([
           git(top, ['ls-files', '-z', '--stage', '--recurse-submodules']),
           personalRules(top),
-          git(top, ['ls-files', '-z', '--others', '--directory']),
+          untracked ? git(top, ['ls-files', '-z', '--others', '--directory']) : undefined,
         ])),
       );
     // A project in a folder that some repository ignores is no part of that repository.

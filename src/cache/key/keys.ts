@@ -2,9 +2,8 @@
 import type { Task } from '../../graph/model';
 import type { Variables } from '../../system/variables';
 import type { Checkout } from '../checkout';
-import { Derived } from '../derived';
 import { FirstKeys, type Method } from './first-keys';
-import { gitState } from './git-state';
+import { GitState } from './git-state';
 import { findMentions } from './mentions';
 import { filesChanged, Listings } from './listings';
 import { childOf, digestOf, groupOf, type KeyNode } from './node';
@@ -39,17 +38,17 @@ export class Keys {
   readonly listings: Listings;
   readonly first: FirstKeys;
   readonly wide: WideKeys;
+  readonly git: GitState;
   private mentions?: ReturnType<typeof findMentions>;
-  private readonly git: Derived<Promise<KeyNode>>;
 
   constructor(private readonly checkout: Checkout) {
     const { workspace } = checkout.setup;
-    this.git = new Derived(checkout.view);
+    this.git = new GitState(checkout);
     this.listings = new Listings(checkout);
     const packages = workspace && new Packages(workspace, this.listings);
     const sources = new Sources(checkout, this.listings, packages);
     this.first = new FirstKeys(checkout, packages, sources);
-    this.wide = new WideKeys(checkout, this.listings, packages, sources, this.first);
+    this.wide = new WideKeys(checkout, this.listings, packages, sources, this.first, this.git);
   }
 
   /** Throws if no key can say what the task's result would be. */
@@ -69,10 +68,6 @@ export class Keys {
 
   wholeCheckout(): Promise<KeyNode> {
     return this.listings.inFolder(this.checkout.repository.top);
-  }
-
-  gitState(): Promise<KeyNode> {
-    return this.git.of('', () => gitState(this.checkout.repository.top));
   }
 
   /** By identity variable, the files that name it. */

@@ -1,6 +1,6 @@
 // What a trace says of each real path: what the task learnt of it as it was before, and whether it changed it.
 import { memoize } from '../../system/lists';
-import { parentOf, within, withParents } from '../../system/paths';
+import { isWithinAny, parentOf, within } from '../../system/paths';
 import { isSince } from '../files/timeline';
 import type { FileView } from '../files/view';
 import type { Snapshot } from './snapshot';
@@ -58,10 +58,7 @@ export class Footprint {
 
   /** Whether the task has changed the path, or a folder that holds it. */
   isOwn(file: string): boolean {
-    const { changes, movedFolders } = this;
-    return (
-      changes.has(file) || (movedFolders.size > 0 && withParents(file).some((at) => movedFolders.has(at)))
-    );
+    return this.changes.has(file) || (this.movedFolders.size > 0 && isWithinAny(this.movedFolders, file));
   }
 
   /** Whether the path was there when the task started, as far as can be told afterwards. */

@@ -12,7 +12,7 @@ import type { CacheRecord } from '../store/model';
 import { Footprint } from './footprint';
 import type { Observed } from './inputs';
 import { Snapshot } from './snapshot';
-import type { Scope, TraceProblem, Tracer } from './tracer';
+import type { Access, Scope, TraceProblem, Tracer } from './tracer';
 
 const MOST_REWRITTEN = 100_000;
 
@@ -63,13 +63,14 @@ export class Observer {
     const trace = tracer.start(checkout.of(task).folder, scope);
     return {
       prefix: trace.prefix,
-      end: async ({ scriptFolder }) => {
+      end: async ({ scriptFolder, commands, leftRunning }) => {
         const startMs = checkout.timeline.of(task.id)?.lastStartMs ?? 0;
         const footprint = new Footprint(checkout.view, snapshot, startMs);
         const scripts = [scriptFolder, resolvePath(scriptFolder)];
-        const problem = await trace.read((access) => {
+        const take = (access: Access): void => {
           if (!scripts.some((folder) => within(folder, access.path))) footprint.take(access);
-        });
+        };
+        const problem = await trace.read(take, leftRunning ? 0 : commands);
         return {
           observed: { task, env, startMs, footprint, snapshot, places: checkout.placesFor(env) },
           problem,

@@ -1,7 +1,9 @@
 // From a task's footprint to the files that it left.
 import type { Values } from '../../execute/values';
+import type { Task } from '../../graph/model';
 import { within } from '../../system/paths';
 import { type Checkout, resolvePath } from '../checkout';
+import { isDotEnv } from '../files/contents';
 import { isBuildInfo } from '../files/scratch';
 import { isSince } from '../files/timeline';
 import { walk } from '../files/walk';
@@ -59,6 +61,14 @@ export function changeOutside(checkout: Checkout, observed: Observed, values: Va
     if (place === 'temporary') return within(checkout.repository.top, file);
     return place === 'shared-cache' && isNeeded && checkout.contents.kindOf(file) === 'x';
   });
+}
+
+/** Where the task was not observed, only its script can tell. */
+export function removedDotEnv(checkout: Checkout, task: Task, observed: Observed | undefined): boolean {
+  if (!observed) return /\b(rm|shred|rimraf)\b[^;&|\n]*\.env\b/.test(checkout.scriptOf(task));
+  return [...observed.footprint.changes.keys()].some(
+    (file) => isDotEnv(file) && within(checkout.root, file) && !checkout.view.info(file),
+  );
 }
 
 /**

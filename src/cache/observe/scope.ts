@@ -2,8 +2,8 @@
 // decides what it installs. Any other program may only ask whether a file is there, or how old it is.
 import type { Task } from '../../graph/model';
 import { statOf } from '../../system/files';
+import { fieldsOf, manifestIn } from '../../workspace/files';
 import type { Checkout } from '../checkout';
-import { manifestIn } from '../files/manifest';
 import type { Scope } from './tracer';
 
 const PACKAGE_MANAGER = /^(npm|pnpm|yarn|bun) +(ci|install|i)( +-[\w=-]+( +('[^']*'|[\w@.][\w@/.*-]*))?)*$/;
@@ -18,7 +18,7 @@ function mayRunHooks({ setup, root }: Checkout, folder: string): boolean {
   if (!workspace && roots.some((at) => manifestIn(at).workspaces ?? statOf(`${at}/pnpm-workspace.yaml`)))
     return true;
   return [...roots.map(manifestIn), ...(workspace?.packages.values() ?? [])]
-    .flatMap(({ scripts }) => HOOKS.map((hook) => scripts?.[hook]))
+    .flatMap(({ scripts }) => HOOKS.map((hook) => fieldsOf(scripts)[hook]))
     .some((script) => typeof script === 'string' && !HARMLESS.test(script));
 }
 

@@ -32,10 +32,11 @@ export type Access =
 /** Why the accesses may not be all that happened. Each `reason` completes "It could not be observed, because". */
 export interface TraceProblem {
   /**
-   * `disturbed`: the task may have behaved differently under the tracer. `blind`: it has files read in a way that
-   * the tracer cannot see, and will do so again. `incomplete`: only this trace is of no use.
+   * `disturbed`: the task may have behaved differently under the tracer, and will do so again. `crashed`: the tracer
+   * did not start, or ended before the task, whose file calls then fail. `blind`: the task has files read in a way
+   * that the tracer cannot see, and will do so again. `incomplete`: only this trace is of no use.
    */
-  readonly kind: 'disturbed' | 'blind' | 'incomplete';
+  readonly kind: 'disturbed' | 'crashed' | 'blind' | 'incomplete';
   readonly reason: string;
 }
 
@@ -46,8 +47,9 @@ export interface Trace {
   /**
    * Once the attempt has ended: passes on its accesses in order, and gives the gravest problem, if any.
    * Nothing of the trace is kept afterwards.
+   * @param gone how many of the commands are known to have no process left, not even a tracer
    */
-  read(onAccess: (access: Access) => void): Promise<TraceProblem | undefined>;
+  read(onAccess: (access: Access) => void, gone?: number): Promise<TraceProblem | undefined>;
   discard(): void;
 }
 

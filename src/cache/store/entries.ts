@@ -11,7 +11,7 @@ import { decodeRows, encodeRows } from './rows';
 export const DAY_MS = 24 * 3_600_000;
 /** What has not been used for so long is left out of the next index. */
 export const LIFE_MS = 30 * DAY_MS;
-/** About a hundred files. */
+const MOST_FILES_IN_INDEX = 100;
 const LONGEST_RESULT_IN_INDEX = 16_000;
 
 export type EntriesByTask = ReadonlyMap<string, readonly IndexEntry[]>;
@@ -56,8 +56,10 @@ export function retain(entries: readonly IndexEntry[], perTask: number, perKey =
 /** The result's JSON if it is small enough for the index, or else the name and contents of a file for it. */
 export function encodeResult(result: TaskResult): string | { name: string; data: Buffer } {
   const { files, ...rest } = result;
+  const json = files.length <= MOST_FILES_IN_INDEX ? JSON.stringify(result) : undefined;
+  if (json !== undefined && json.length <= LONGEST_RESULT_IN_INDEX) return json;
   const data = encodeRows([rest, ...files]);
-  return data.length <= LONGEST_RESULT_IN_INDEX ? JSON.stringify(result) : { name: digestOf(data), data };
+  return { name: digestOf(data), data };
 }
 
 /** Gives nothing if the file is gone or too short. */

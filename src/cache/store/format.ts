@@ -1,6 +1,7 @@
 // The files that both stores write. An index holds records, and leads to their results.
+import { createHash } from 'node:crypto';
 import { isSystemError } from '../../system/errors';
-import { digestOf, type Field, type KeyNode, type NodeKind } from '../key/node';
+import type { Field, KeyNode, NodeKind } from '../key/node';
 import type { CacheRecord } from './model';
 
 export const FORMAT = 'v2';
@@ -32,20 +33,22 @@ interface Row extends Pick<IndexEntry, 'usedAtMs' | 'bundle'>, Pick<CacheRecord,
 
 type NodeLine = readonly [kind: NodeKind, digest: string, ...namesAndValues: number[]];
 
-function headerOf(text: string): string {
-  return `dagrun ${FORMAT} ${digestOf(text)}\n`;
+/** The first line of a file that goes on with these parts. */
+export function headerOf(parts: readonly (string | Buffer)[]): string {
+  const checksum = parts.reduce((hash, part) => hash.update(part), createHash('sha256'));
+  return `dagrun ${FORMAT} ${checksum.digest('hex')}\n`;
 }
 
 /** With it, a damaged file is never taken for a good one, and no formatter takes the file for JSON. */
 export function withChecksum(text: string): string {
-  return headerOf(text) + text;
+  return headerOf([text]) + text;
 }
 
 /** Gives nothing if the file is damaged, or has another format. */
 export function verified(file = ''): string | undefined {
   const start = file.indexOf('\n') + 1;
   const text = file.slice(start);
-  return file.slice(0, start) === headerOf(text) ? text : undefined;
+  return file.slice(0, start) === headerOf([text]) ? text : undefined;
 }
 
 /** What cannot be read from a store is a miss. */

@@ -13,7 +13,7 @@ async function readText(text) {
   fs.writeFileSync(file, text, 'latin1');
   const descriptor = fs.openSync(file, 'r');
   const accesses = [];
-  const problem = await readTrace(descriptor, '/w', (access) => accesses.push(access), 0);
+  const problem = await readTrace(descriptor, '/w', (access) => accesses.push(access), { lingerMs: 0 });
   fs.closeSync(descriptor);
   return { accesses, problem };
 }

@@ -9,10 +9,10 @@ import { slashed, within } from '../../../system/paths';
 import { findProgram } from '../../../system/programs';
 import type { Variables } from '../../../system/variables';
 import { variableName } from '../../../system/windows';
+import { manifestIn, variablesOf } from '../../../workspace/files';
 import type { Checkout } from '../../checkout';
 import { Derived } from '../../derived';
-import { manifestIn } from '../../files/manifest';
-import { gitState } from '../git-state';
+import type { GitState } from '../git-state';
 import { type Field, groupOf, type KeyNode, nodeOf } from '../node';
 
 const VERSION_TIMEOUT_MS = 30_000;
@@ -25,11 +25,13 @@ function wordsOf(script: string): string[] {
 
 /** The text of the scripts in the folder's package.json that this one may run through a package manager, at any depth. */
 function packageScripts(folder: string, script: string): string {
-  const { scripts } = /\b(npm|pnpm|yarn|bun|node --run)\b/.test(script) ? manifestIn(folder) : {};
+  const scripts = /\b(npm|pnpm|yarn|bun|node --run)\b/.test(script)
+    ? variablesOf(manifestIn(folder).scripts)
+    : {};
   const texts = new Set([script]);
   for (const text of texts) {
     const names = text.split(/[\s;&|()'"]+/).flatMap((name) => [name, `pre${name}`, `post${name}`]);
-    for (const body of names.map((name) => scripts?.[name])) if (typeof body === 'string') texts.add(body);
+    for (const body of names.map((name) => scripts[name])) if (typeof body === 'string') texts.add(body);
   }
   return [...texts].slice(1).join('\n');
 }
@@ -39,7 +41,10 @@ export class Programs {
   /** By PATH and name. A script may install a program, so this lasts only until the next one has run. */
   private readonly found: Derived<string>;
 
-  constructor(private readonly checkout: Checkout) {
+  constructor(
+    private readonly checkout: Checkout,
+    private readonly git: GitState,
+  ) {
     this.found = new Derived(checkout.view);
   }
 
@@ -68,7 +73,7 @@ export class Programs {
         : await this.ignoredFiles(task, wordsOf(script.replace(/>+\s*\S+/g, ''))),
       // Most tools of a JavaScript project are scripts for Node, which they do not name.
       'version of Node': await this.nodeVersion(env, folder),
-      git: words.includes('git') ? await gitState(this.checkout.repository.top) : undefined,
+      git: words.includes('git') ? await this.git.now() : undefined,
     });
   }
 

@@ -6,6 +6,7 @@ import type { Checkout } from '../../checkout';
 import { Uncacheable } from '../../doubt';
 import { findOutputs, findStrays } from '../../outputs/declared';
 import type { FirstKeys } from '../first-keys';
+import type { GitState } from '../git-state';
 import type { Listings } from '../listings';
 import { groupOf, type KeyNode } from '../node';
 import { type Ancestry, Lineage } from './lineage';
@@ -35,9 +36,10 @@ export class WideKeys implements Ancestry {
     packages: Packages | undefined,
     private readonly sources: Sources,
     private readonly firstKeys: FirstKeys,
+    git: GitState,
   ) {
     this.lineage = new Lineage(checkout, listings, packages, this);
-    this.programs = new Programs(checkout);
+    this.programs = new Programs(checkout, git);
   }
 
   /** Throws if no key can say what the task's result would be. */

@@ -17,7 +17,7 @@ const PROBE_MS = 3000;
 const LINGER_MS = 1000;
 /** On a full disk strace goes on, but complains into the task's output. */
 const MIN_FREE_BYTES = 2 ** 25;
-const GRAVITY = ['incomplete', 'blind', 'disturbed'];
+const GRAVITY = ['incomplete', 'blind', 'crashed', 'disturbed'];
 
 /** Gives a tracer that has been seen to work, or else what completes "Nothing is observed, because". */
 export async function openStrace(env: Variables, temporaryFolder: string): Promise<Tracer | string> {
@@ -52,6 +52,11 @@ function optionsFor(scope: Scope): string[] {
   ];
 }
 
+function isAlmostFull(place: string): boolean {
+  const { bavail, bsize, blocks } = fs.statfsSync(place);
+  return blocks > 0 && bavail * bsize < MIN_FREE_BYTES;
+}
+
 function startTrace(strace: string, folder: string, directory: string, scope: Scope): Trace {
   let descriptor: number | undefined;
   let failure = 'its trace was discarded';
@@ -59,8 +64,7 @@ function startTrace(strace: string, folder: string, directory: string, scope: Sc
     // The file has no name while it is in use, so no task can remove it and no crash can leave it behind.
     const file = path.join(folder, `dagrun-${randomUUID()}.trace`);
     fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
-    const { bavail, bsize, blocks } = fs.statfsSync(folder);
-    if (blocks > 0 && bavail * bsize < MIN_FREE_BYTES) failure = 'the disk is too full for its trace';
+    if (isAlmostFull(folder)) failure = 'the disk is too full for its trace';
     else descriptor = fs.openSync(file, 'wx+', 0o600);
     fs.rmSync(file, { force: true });
   } catch (error) {
@@ -78,7 +82,7 @@ function startTrace(strace: string, folder: string, directory: string, scope: Sc
   return {
     prefix: descriptor === undefined ? [] : [strace, ...optionsFor(scope), output, '--'],
     discard,
-    async read(onAccess) {
+    async read(onAccess, gone) {
       if (descriptor === undefined) return { kind: 'incomplete', reason: failure };
       const onOpen = (access: Access): void => {
         if (access.op !== 'look' || (access.how !== 'stat' && access.how !== 'probe')) onAccess(access);
@@ -87,7 +91,9 @@ function startTrace(strace: string, folder: string, directory: string, scope: Sc
       const own = descriptor;
       descriptor = undefined;
       try {
-        return await readTrace(own, directory, scope === 'all' ? onAccess : onOpen);
+        // On a full disk, a tracer that has done no harm cannot write its last line either.
+        const limits = { gone: isAlmostFull(`/proc/self/fd/${own}`) ? 0 : gone };
+        return await readTrace(own, directory, scope === 'all' ? onAccess : onOpen, limits);
       } finally {
         descriptor = own;
         discard();
@@ -101,7 +107,7 @@ export async function readTrace(
   descriptor: number,
   directory: string,
   onAccess: (access: Access) => void,
-  lingerMs = LINGER_MS,
+  { lingerMs = LINGER_MS, gone = 0 } = {},
 ): Promise<TraceProblem | undefined> {
   let gravest: TraceProblem | undefined;
   const report = (problem: TraceProblem): void => {
@@ -129,6 +135,7 @@ export async function readTrace(
     await sleep(pauseMs);
   }
   parser.finish();
+  if (parser.ended < gone) report({ kind: 'crashed', reason: 'strace ended before it did' });
   if (!hasEnded())
     report({ kind: 'incomplete', reason: 'one of its processes outlived it, or its trace was cut short' });
   if (parser.lost > 0) report({ kind: 'incomplete', reason: 'a part of its trace is missing' });

@@ -1,3 +1,4 @@
+import { FIRST, remove } from '../support';
 import { Checkout, observed } from './support';
 
 const cached = (run, more = {}) => ({ run, cache: true, ...more });
@@ -81,4 +82,12 @@ observed('`observe: all` names a `needs` over which nothing passed', async () =>
   });
   const { report } = await checkout.run(['--observe', 'all']);
   expect(report.unusedNeeds).toMatchObject([{ task: 'apart', need: 'reader' }]);
+});
+
+observed('without git, a task that lists a folder beside a build is stored', async () => {
+  const checkout = Checkout.of({ writer: cached(WRITE), lists: cached('ls') });
+  remove(checkout, '.git');
+  expect(await checkout.verdicts({}, ['-j', '1'])).toEqual({ writer: FIRST, lists: FIRST });
+  remove(checkout, 'dist');
+  expect(await checkout.verdicts({}, ['lists'])).toEqual({ lists: 'hit' });
 });

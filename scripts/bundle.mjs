@@ -9,9 +9,10 @@ const { values } = parseArgs({ options: { check: { type: 'boolean' } } });
 
 // Module ids are made from paths relative to the current folder.
 process.chdir(path.join(import.meta.dirname, '..'));
-// This file picks other builds of two libraries. It cannot be part of tsconfig.json, because they have no types.
+// This file picks other builds of three libraries. It cannot be part of tsconfig.json, because they have no types.
 // - yaml's Node build prints every token if the variable LOG_STREAM is set, so we take its ES build.
 // - fdir's ES build loads whichever picomatch is installed above dist/, so we take its CommonJS build.
+// - undici is loaded only when it is used. lazy-undici.cjs says why.
 const PATHS = path.resolve('scripts/bundle-paths.json');
 process.env.TS_NODE_PROJECT = PATHS;
 for (const file of Object.values(JSON.parse(fs.readFileSync(PATHS, 'utf8')).compilerOptions.paths).flat()) {
@@ -126,6 +127,7 @@ const files = new Map([
   ...(await bundle('cli')),
   ...(await bundle('action')),
   ...(await bundle('cache', 'cache/thread')),
+  ...(await bundle('transfers', 'github/cache')),
 ]);
 if (values.check) check(files);
 else write(files);

@@ -12,16 +12,16 @@ function sourceTree() {
     'tsconfig.json': {
       compilerOptions: { module: 'ESNext', moduleResolution: 'Bundler', target: 'ES2023', rootDir: '.' },
     },
-    'scripts/bundle.mjs': fs.readFileSync(path.join(ROOT, 'scripts/bundle.mjs')),
-    'scripts/bundle-paths.json': fs.readFileSync(path.join(ROOT, 'scripts/bundle-paths.json')),
     'src/action/main.ts':
       "import ini from 'ini';\nvoid import('tinyqueue').then((queue) => console.log(ini, queue));",
     'src/cache/thread/main.ts': "console.log('the cache');",
+    'src/github/cache/main.ts': "console.log('the transfers');",
     'src/cli/main.ts':
       "#!/usr/bin/env node\nvoid import('./lazy').then((lazy) => console.log(lazy.manifest));",
     'src/cli/lazy.ts':
       "import path from 'node:path';\nexport const manifest: string = path.resolve('package.json');",
   });
+  fs.cpSync(path.join(ROOT, 'scripts'), project.path('scripts'), { recursive: true });
   fs.symlinkSync(path.join(ROOT, 'node_modules'), project.path('node_modules'));
   return project;
 }

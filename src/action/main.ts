@@ -7,16 +7,12 @@ import type { Log } from '../log/log';
 import { renderComment } from '../report/comment';
 import { main, dispatch } from '../commands/dispatch';
 import { openRemote } from '../github/cache/actions-cache';
-import { REMOTE_ARGUMENT } from '../github/cache/protocol';
 import type { FrontEnd } from '../commands/session';
 import { Options, readSettings, storesNothing } from '../commands/settings';
 import { publish } from './outputs';
 import { taskVariables } from './variables';
 
-// The cache service's library runs in a second process, which starts from this same file.
-if (process.argv[2] === REMOTE_ARGUMENT) {
-  void import('../github/cache/transfers').then(({ serveTransfers }) => serveTransfers());
-} else main((log, env) => dispatch(frontEnd(log, env), log));
+main((log, env) => dispatch(frontEnd(log, env), log));
 
 function frontEnd(log: Log, env: Variables): FrontEnd {
   const options = new Options(

@@ -1,10 +1,9 @@
 // The main thread's end of the cache.
 import { once } from 'node:events';
-import fs from 'node:fs';
-import path from 'node:path';
 import { Worker } from 'node:worker_threads';
 import type { Masks } from '../../log/masks';
 import type { Cancellation } from '../../system/cancellation';
+import { entryInDist } from '../../system/dist';
 import type { CacheSetup, Findings, Lookup, Preparation, TaskCache } from '../model';
 import type { RemoteCache } from '../store/transfers';
 import { connect, invoke } from './channel';
@@ -30,7 +29,7 @@ function stateOf({ readable, writable, refs, job, run }: RemoteCache): RemoteSta
 /** Starts the cache's thread. It has a bundle of its own, beside those of the Action and the command line. */
 export function openCache(setup: CacheSetup, { remote, masks, cancel, abandon }: CacheClientHost): TaskCache {
   const workerData: WorkerData = { setup, remote: remote && stateOf(remote) };
-  const worker = new Worker(path.join(fs.realpathSync(process.argv[1] ?? ''), '../../cache/index.js'), {
+  const worker = new Worker(entryInDist('cache'), {
     workerData,
     resourceLimits: { stackSizeMb: STACK_MB, maxYoungGenerationSizeMb: YOUNG_GENERATION_MB },
   });

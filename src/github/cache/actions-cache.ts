@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { uptimeMs } from '../../system/clock';
+import { entryInDist } from '../../system/dist';
 import type { Variables } from '../../system/variables';
 import { messageOf } from '../../system/errors';
 import { identify, refTags } from './identity';
@@ -16,7 +17,7 @@ export interface RemoteOptions {
   /** The JSON of the job's matrix context. */
   readonly matrix: string;
   readonly readOnly: boolean;
-  /** The file that calls `serveTransfers`. By default, the one that this process started from. */
+  /** The transfer process's bundle. By default, the one beside the Action's. */
   readonly entry?: string;
   warn(message: string): void;
 }
@@ -25,7 +26,7 @@ const TRANSFERS_AT_ONCE = 8;
 
 /** Starts nothing until the first call. Gives undefined where the job has no cache that it may use. */
 export function openRemote(options: RemoteOptions): Remote | undefined {
-  const { env, entry = process.argv[1] ?? '' } = options;
+  const { env, entry = entryInDist('transfers') } = options;
   const allowed = allowedDirections(env, options.readOnly);
   if (allowed.size === 0) return undefined;
 

@@ -1,8 +1,5 @@
 // The messages between the Action and its transfer process.
 
-/** The Action's entry file, started with this argument, is the transfer process. */
-export const REMOTE_ARGUMENT = '--serve-actions-cache';
-
 export type Direction = 'download' | 'upload';
 
 export interface Call {

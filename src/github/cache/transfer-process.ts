@@ -5,7 +5,7 @@ import path from 'node:path';
 import type { Variables } from '../../system/variables';
 import { messageOf } from '../../system/errors';
 import { WINDOWS } from '../../system/windows';
-import { outage, REMOTE_ARGUMENT, type Answer, type Call, type Trouble } from './protocol';
+import { outage, type Answer, type Call, type Trouble } from './protocol';
 
 /** The Action's handle on the transfer process. It keeps the Action alive only while a call is open. */
 export class TransferProcess {
@@ -18,7 +18,7 @@ export class TransferProcess {
     // The library splits its tar command at spaces.
     const temp = env.RUNNER_TEMP && !/\s/.test(env.RUNNER_TEMP) ? env.RUNNER_TEMP : os.tmpdir();
     this.folder = fs.mkdtempSync(path.join(temp, 'dagrun-transfers-'));
-    this.child = spawn(process.execPath, [entry, REMOTE_ARGUMENT], {
+    this.child = spawn(process.execPath, [entry], {
       cwd: this.folder,
       env: { ...env, RUNNER_TEMP: this.folder, GITHUB_WORKSPACE: undefined, RUNNER_DEBUG: undefined },
       stdio: ['ignore', 'ignore', 'ignore', 'ipc'],

@@ -2,8 +2,9 @@
 import { parentsOf, type Task } from '../graph/model';
 import { isStreamed } from '../stream/group';
 import { memoize } from '../system/lists';
+import { findProgram } from '../system/programs';
 import type { Variables } from '../system/variables';
-import { Checkout } from './checkout';
+import { Checkout, resolvePath } from './checkout';
 import { asDoubt, Uncacheable, Warnings } from './doubt';
 import { walk } from './files/walk';
 import { Installs } from './installs';
@@ -11,7 +12,6 @@ import type { Difference } from './key/explain';
 import type { Method } from './key/first-keys';
 import { type Key, Keys } from './key/keys';
 import { childOf } from './key/node';
-import { isAccess } from './key/variables';
 import { Finder, type Hit } from './lookup';
 import type {
   AttemptEnd,
@@ -40,6 +40,13 @@ export interface CacheHost {
   readonly remote?: RemoteCache;
   /** Its reason is an `Uncacheable`. */
   readonly cancel: AbortSignal;
+}
+
+/** Nearly every task of a workspace runs Node, which is large enough to be worth hashing while the index downloads. */
+function hashNode({ setup, contents }: Checkout): void {
+  const node = setup.workspace && findProgram('node', setup.env);
+  // A failure comes again where the hash is needed.
+  if (node) Promise.resolve(contents.valueOf(resolvePath(node))).catch(() => undefined);
 }
 
 export class RunCache implements TaskCache {
@@ -74,6 +81,7 @@ export class RunCache implements TaskCache {
       Checkout.open(setup, remote !== undefined, cancel),
       setup.observe === 'false' ? OBSERVING_IS_OFF : openStrace(setup.env, setup.temporaryFolder),
     ]);
+    if (shared && typeof tracer !== 'string') hashNode(checkout);
     return new RunCache(checkout, new Observer(checkout, tracer), warnings, secrets, shared);
   }
 
@@ -105,7 +113,7 @@ export class RunCache implements TaskCache {
     const task = checkout.graph.get(id);
     await this.afterParents(task);
     if (checkout.setup.mode === 'false') return { kind: 'run' };
-    if (this.shared && this.holdsSecret(env)) this.parts.results.givenSecrets.add(id);
+    if (this.shared) this.parts.results.environments.set(id, env);
     await keys.wide.noteStart(task, env);
     if (checkout.isInstall(task) && !(await installs.arrive(task, env))) return { kind: 'run' };
     if (task.onDemand) await this.orStop(task, () => this.repairs.beforeInstall(task));
@@ -191,14 +199,6 @@ export class RunCache implements TaskCache {
   private async afterParents(task: Task): Promise<void> {
     for (const id of parentsOf(task)) await this.settled.get(id);
     if (this.damage) throw this.damage;
-  }
-
-  private holdsSecret(env: Variables): boolean {
-    const own = Object.entries(env).filter(([name]) => !isAccess(name));
-    return (
-      secretsInVariables(Object.fromEntries(own)).length > 0 ||
-      own.some(([, value]) => this.checkout.masks.holds(value))
-    );
   }
 
   private async methodFor(task: Task): Promise<Method> {

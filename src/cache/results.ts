@@ -1,17 +1,21 @@
 // The results that a run has used or made. A new one is saved only at the end, and only if no doubt has arisen by then.
+import { NO_VALUES } from '../execute/values';
 import type { Task } from '../graph/model';
 import { listSome } from '../system/format';
+import { memoize } from '../system/lists';
+import type { Variables } from '../system/variables';
 import type { Checkout } from './checkout';
 import { Uncacheable, type Warnings } from './doubt';
 import { spanHolds } from './files/span';
 import { differencesOf, explain } from './key/explain';
 import { type Key, type Keys, restsOnListings } from './key/keys';
 import { groupOf, type KeyNode } from './key/node';
+import { isAccess } from './key/variables';
 import type { Hit } from './lookup';
 import type { AttemptEnd } from './model';
 import type { Captured } from './outputs/capture';
 import { type CacheRecord, type ResultStore, textsOf, type UsedResult } from './store/model';
-import { NO_VALUES } from '../execute/values';
+import { secretsInVariables } from './store/secrets';
 
 export const NOT_STORED = 'No result was stored';
 export const NOT_SHARED = 'Nothing was saved to the Actions cache';
@@ -36,8 +40,9 @@ export interface Draft {
 }
 
 export class Results {
-  /** The tasks that see a secret, other than a token for the job's own services. */
-  readonly givenSecrets = new Set<string>();
+  /** What each task sees, if results may leave the machine. */
+  readonly environments = new Map<string, Variables>();
+  private readonly givenSecret = new Map<string, boolean>();
   private readonly used = new Map<string, UsedResult>();
   /** New results whose inputs have yet to be checked again. */
   private readonly unconfirmed = new Map<string, Key>();
@@ -164,7 +169,20 @@ export class Results {
   }
 
   private followsSecret(task: Task): boolean {
-    return [...this.givenSecrets].some((id) => id === task.id || this.checkout.isAncestor(id, task));
+    return [...this.environments].some(
+      ([id, env]) =>
+        (id === task.id || this.checkout.isAncestor(id, task)) &&
+        memoize(this.givenSecret, id, () => this.holdsSecret(env)),
+    );
+  }
+
+  /** A token for the job's own services does not count. */
+  private holdsSecret(env: Variables): boolean {
+    const own = Object.entries(env).filter(([name]) => !isAccess(name));
+    return (
+      secretsInVariables(Object.fromEntries(own)).length > 0 ||
+      own.some(([, value]) => this.checkout.masks.holds(value))
+    );
   }
 
   private async checkInputs(key: Key): Promise<void> {

@@ -1,7 +1,6 @@
 // The files that describe a project, read as loose data: any field may be absent or of the wrong type.
 import fs from 'node:fs';
 import path from 'node:path';
-import { parse } from 'yaml';
 import type { Variables } from '../system/variables';
 import { messageOf, ConfigError } from '../system/errors';
 
@@ -61,8 +60,4 @@ export function manifestIn(folder: string): Fields {
     if (error instanceof ConfigError) return {};
     throw error;
   }
-}
-
-export function readYaml(root: string, file: string): Fields | undefined {
-  return readFile(root, file, (text) => fieldsOf(parse(text, { merge: true, logLevel: 'error' })));
 }

@@ -1,6 +1,7 @@
 // The root of a JavaScript project, and which package manager it uses.
 import { ConfigError } from '../system/errors';
-import { fieldsOf, hasAny, readFile, readJson, readYaml, textOf, type Fields } from './files';
+import { fieldsOf, hasAny, readFile, readJson, textOf, type Fields } from './files';
+import { readYaml } from './yaml';
 
 /** `yarn` is Yarn 1, and `berry` is every later Yarn. */
 export type Manager = 'npm' | 'pnpm' | 'yarn' | 'berry' | 'bun';

@@ -4,8 +4,9 @@ import path from 'node:path';
 import { parse as parseIni } from 'ini';
 import type { Variables } from '../system/variables';
 import { WINDOWS } from '../system/windows';
-import { fieldsOf, readFile, readYaml, type Fields } from './files';
+import { fieldsOf, readFile, type Fields } from './files';
 import type { Project } from './project';
+import { readYaml } from './yaml';
 
 /** By name, in the form `script-shell`. */
 export type Settings = ReadonlyMap<string, string>;

@@ -10,15 +10,10 @@ export function hashBytes(bytes: Buffer): string {
 }
 
 /** A large file's pieces are hashed on several cores, and its hash is that of theirs. */
-export async function hashSpan(
-  span: Span,
-  signal: AbortSignal,
-  take?: (piece: Buffer) => void,
-): Promise<string> {
+export async function hashSpan(span: Span, signal: AbortSignal): Promise<string> {
   let small = span.size === 0 ? hashBytes(Buffer.alloc(0)) : undefined;
   const pieces: Promise<ArrayBuffer>[] = [];
   const add = async (piece: Buffer): Promise<void> => {
-    take?.(piece);
     if (span.size <= PIECE_BYTES) small = hashBytes(piece);
     else await pieces[pieces.push(subtle.digest('SHA-1', piece)) - 2 * CORES];
   };

@@ -14,9 +14,9 @@ export function findTop(root: string): string | undefined {
 }
 
 async function personalRules(top: string): Promise<string> {
-  const { stdout } = await git(top, ['config', '--path', 'core.excludesFile']);
+  const { stdout } = await git(top, ['config', '-z', '--path', 'core.excludesFile']);
   const configs = process.env.XDG_CONFIG_HOME ?? `${slashed(os.homedir())}/.config`;
-  const files = [stdout.trim() || `${configs}/git/ignore`, `${top}/.git/info/exclude`];
+  const files = [stdout.slice(0, -1) || `${configs}/git/ignore`, `${top}/.git/info/exclude`];
   return files.map((file) => readText(file) ?? '').join('\n');
 }
 

@@ -26,7 +26,7 @@ export async function takeTurns(signal?: AbortSignal): Promise<void> {
   turnStartedMs = performance.now();
 }
 
-/** If the file has shrunk, the pieces end early. */
+/** If the file has shrunk, the pieces end early. Each piece overwrites the last, so `take` must copy what it keeps. */
 export async function readSpan(
   span: Span,
   take: (piece: Buffer) => void | Promise<void>,
@@ -34,10 +34,11 @@ export async function readSpan(
 ): Promise<void> {
   if (span.size === 0) return;
   const descriptor = span.descriptor ?? fs.openSync(span.file, 'r');
+  const buffer = Buffer.allocUnsafe(Math.min(PIECE_BYTES, span.size));
   try {
     for (let done = 0; done < span.size; done += PIECE_BYTES) {
-      const piece = Buffer.allocUnsafe(Math.min(PIECE_BYTES, span.size - done));
-      await take(piece.subarray(0, fs.readSync(descriptor, piece, 0, piece.length, span.offset + done)));
+      const wanted = Math.min(PIECE_BYTES, span.size - done);
+      await take(buffer.subarray(0, fs.readSync(descriptor, buffer, 0, wanted, span.offset + done)));
       await takeTurns(signal);
     }
   } finally {

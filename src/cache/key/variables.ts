@@ -7,6 +7,7 @@ import { memoize } from '../../system/lists';
 import type { Variables } from '../../system/variables';
 import { WINDOWS } from '../../system/windows';
 import type { Checkout } from '../checkout';
+import { Derived } from '../derived';
 import { groupOf, type KeyNode } from './node';
 import { plainNode, type Texts } from './sealer';
 
@@ -126,20 +127,14 @@ export function isIdentity(name: string): boolean {
   return IDENTITY.test(name);
 }
 
-/** A version manager may give each shell a link of its own to the same folder, and git adds a folder for its hooks. */
-function plainSearchPath(searchPath: string, gitFolder: string | undefined): string {
-  return searchPath
-    .split(path.delimiter)
-    .filter((folder) => folder !== gitFolder)
-    .map((folder) => (path.isAbsolute(folder) && fs.existsSync(folder) ? realPathOf(folder) : folder))
-    .join(path.delimiter);
-}
-
 export class VariableNodes {
   /** Sealing is slow, and most tasks of a graph differ only in variables that need none. */
   private readonly sealed = new Map<string, Promise<KeyNode>>();
+  private readonly realFolders: Derived<string>;
 
-  constructor(private readonly checkout: Checkout) {}
+  constructor(private readonly checkout: Checkout) {
+    this.realFolders = new Derived(checkout.view);
+  }
 
   /** The node for those of these variables that are set. */
   async of(names: readonly string[], env: Variables): Promise<KeyNode> {
@@ -157,6 +152,17 @@ export class VariableNodes {
     const value = env[name] ?? '';
     // The event's path is the same for every event.
     if (name === 'GITHUB_EVENT_PATH') return readText(value) ?? value;
-    return this.checkout.portable(name === 'PATH' ? plainSearchPath(value, env.GIT_EXEC_PATH) : value);
+    return this.checkout.portable(name === 'PATH' ? this.plainSearchPath(value, env.GIT_EXEC_PATH) : value);
+  }
+
+  /** A version manager may give each shell a link of its own to the same folder, and git adds a folder for its hooks. */
+  private plainSearchPath(searchPath: string, gitFolder: string | undefined): string {
+    const real = (folder: string): string =>
+      (path.isAbsolute(folder) && fs.existsSync(folder) && realPathOf(folder)) || folder;
+    return searchPath
+      .split(path.delimiter)
+      .filter((folder) => folder !== gitFolder)
+      .map((folder) => this.realFolders.of(folder, () => real(folder)))
+      .join(path.delimiter);
   }
 }

@@ -61,5 +61,15 @@ export default defineConfig(
     files: ['__tests__/**/*.ts'],
     extends: [tseslint.configs.recommended],
     languageOptions: { globals: globals.jest },
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector:
+            "ExpressionStatement > CallExpression[callee.object.name='fc'][callee.property.name='assert']",
+          message: 'A property that is not awaited cannot fail its test.',
+        },
+      ],
+    },
   },
 );

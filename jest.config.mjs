@@ -3,9 +3,9 @@ import { availableParallelism } from 'node:os';
 export default {
   testMatch: ['<rootDir>/__tests__/**/*.test.ts'],
   testEnvironment: '<rootDir>/__tests__/support/environment.cjs',
-  transform: { '\\.[jt]s$': ['@swc/jest', { jsc: { target: 'es2022' } }] },
+  transform: { '\\.[jt]s$': ['@swc/jest', { jsc: { target: 'es2024' } }] },
   // These packages ship only as ES modules, which jest has to convert.
-  transformIgnorePatterns: ['/node_modules/(?!@actions/|tinyqueue/)'],
+  transformIgnorePatterns: ['/node_modules/(?!@actions/|fast-check/|pure-rand/|tinyqueue/)'],
   moduleNameMapper: {
     '^@actions/(exec|io)$': '<rootDir>/node_modules/@actions/$1/lib/$1.js',
     '^@actions/http-client$': '<rootDir>/node_modules/@actions/http-client/lib/index.js',

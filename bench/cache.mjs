@@ -33,7 +33,7 @@ export const options = {
 };
 
 const INSTALL = ['npm', 'ci', '--offline', '--no-audit', '--no-fund'];
-const TOOLS = { '@types/node': '20.19.43', eslint: '10.17.0', prettier: '3.10.3', typescript: '6.0.3' };
+const TOOLS = { '@types/node': '26.6.13', eslint: '10.17.0', prettier: '3.10.3', typescript: '6.0.3' };
 const TURBO = ['run', 'build', 'test', '--concurrency=4'];
 
 /** Fills npm's own cache. */

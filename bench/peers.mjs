@@ -5,7 +5,7 @@ import os from 'node:os';
 import path from 'node:path';
 
 /** These come from npm. Any other peer is looked for on PATH. */
-const VERSIONS = { nx: '24.2.1', pnpm: '12.31.0', turbo: '2.11.18', wireit: '0.15.0' };
+const VERSIONS = { nx: '24.2.1', pnpm: '12.31.0', turbo: '2.11.20', wireit: '0.15.0' };
 
 /** Downloads are kept here between runs. Deleting it is safe. */
 export const DOWNLOADS = path.join(os.homedir(), '.cache', 'dagrun-bench');

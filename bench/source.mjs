@@ -6,7 +6,7 @@ const require = createRequire(import.meta.url);
 
 require.extensions['.ts'] = (module, file) => {
   const options = {
-    jsc: { parser: { syntax: 'typescript' }, target: 'es2022' },
+    jsc: { parser: { syntax: 'typescript' }, target: 'es2024' },
     module: { type: 'commonjs' },
   };
   module._compile(transformFileSync(file, options).code, file);

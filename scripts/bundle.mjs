@@ -19,25 +19,6 @@ for (const file of Object.values(JSON.parse(fs.readFileSync(PATHS, 'utf8')).comp
   if (!fs.existsSync(path.join('scripts', file))) throw new Error(`${PATHS} names ${file}, which is gone.`);
 }
 
-/**
- * ncc writes `import.meta.url` with `require` and `__filename`. A module of the Azure SDK, which @actions/cache uses,
- * declares those two names itself. ncc then uses that module's variables, which are not set yet, and it throws on load.
- */
-const CAPTURED_NAMES = /\w+_require\("url"\)\.pathToFileURL\(\w+_filename\)/g;
-const AZURE_PACKAGE = '@azure/storage-common';
-
-function mendAzure(files, packages) {
-  const affected = [...files].filter(([, text]) => text.search(CAPTURED_NAMES) !== -1);
-  if (affected.length === 0 && packages.some((folder) => folder.endsWith(AZURE_PACKAGE))) {
-    throw new Error(
-      `The patch for ${AZURE_PACKAGE} no longer matches. Update it, or delete it if the tests pass without.`,
-    );
-  }
-  for (const [file, text] of affected) {
-    files.set(file, text.replace(CAPTURED_NAMES, 'require("url").pathToFileURL(__filename)'));
-  }
-}
-
 /** Names are kept, for stack traces. */
 function minify(source) {
   const names = { keep_classnames: true, keep_fnames: true };
@@ -72,20 +53,18 @@ async function bundle(name, folder = name) {
     // ncc would take a path such as `path.resolve('package.json')` for an asset of ours, and copy it.
     filterAssetBase: path.resolve('no-assets'),
     quiet: true,
-    target: 'es2022',
+    target: 'es2024',
     transpileOnly: true,
   });
-  const packages = packagesIn(stats);
   const sources = Object.entries({
     ...assets,
     'index.js': { source: code },
-    'licenses.txt': { source: licencesOf(packages) },
+    'licenses.txt': { source: licencesOf(packagesIn(stats)) },
   });
   // Git would change a library's CRLF on commit, and a clone would then differ from the build.
   const files = new Map(
     sources.map(([file, { source }]) => [file, source.toString().replaceAll('\r\n', '\n')]),
   );
-  mendAzure(files, packages);
   return [...files].map(([file, text]) => [
     path.join('dist', name, file),
     file.endsWith('.js') ? minify(text) : text,

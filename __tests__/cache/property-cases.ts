@@ -2,7 +2,7 @@
 //
 // A script reads sources and its ancestors' files, and writes names that start with its id. It never reads its own
 // earlier outputs, so an uncached run has one right answer however its tasks interleave.
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 
 const pick = fc.constantFrom;
 const weighted = (...choices) => fc.oneof(...choices.map(([weight, arbitrary]) => ({ weight, arbitrary })));

@@ -4,7 +4,7 @@
 // PROPERTY_CASES sets how many seeds are tried, and PROPERTY_SEED the first of them.
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { runInProcess } from '../support/in-process';
 import { CLEAN_ENV } from '../support/project';
 import { testWith } from '../support/tools';
@@ -156,7 +156,7 @@ async function play(checkout, { usersFiles, rounds }, isObserved) {
 }
 
 async function check(seed, isObserved) {
-  const [{ graph, ...history }] = fc.sample(CASE, { seed, numRuns: 1, unbiased: true });
+  const [{ graph, ...history }] = await fc.sample(CASE, { seed, numRuns: 1, unbiased: true });
   const checkout = new Checkout(build(graph, isObserved));
   try {
     await play(checkout, history, isObserved);

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { outputsOf, parsePairs } from '../../src/execute/file-commands';
 
 const SEEDED = { seed: 3, numRuns: 1000 };
@@ -29,16 +29,16 @@ test.each([
   expect(parsePairs(file)).toEqual({ pairs: [['a', '1']], mistake: expect.stringMatching(mistake) });
 });
 
-test('any value survives a delimiter that it does not hold', () => {
+test('any value survives a delimiter that it does not hold', async () => {
   const pairs = fc.array(fc.tuple(fc.stringMatching(/^\w+$/), text));
   const write = ([name, value]) => `${name}<<END\n${value}\nEND\n`;
-  fc.assert(
+  await fc.assert(
     fc.property(pairs, (list) => void expect(parsePairs(list.map(write).join(''))).toEqual({ pairs: list })),
     SEEDED,
   );
 });
 
-test('a mistake in any text is the first, at a line that exists', () => {
+test('a mistake in any text is the first, at a line that exists', async () => {
   const property = fc.property(text, (file) => {
     const { pairs, mistake } = parsePairs(file);
     const line = mistake ? Number(/\d+/.exec(mistake)[0]) : Infinity;
@@ -51,7 +51,7 @@ test('a mistake in any text is the first, at a line that exists', () => {
       ),
     ).toEqual({ pairs });
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
 test('output names ignore case, and any name is only a name', () => {

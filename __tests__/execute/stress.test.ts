@@ -3,7 +3,7 @@ import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { isAlive, until, waitFor } from '../support/processes';
 import { CLEAN_ENV, CLI, Project, start, temporaryFolder } from '../support/project';
 
@@ -174,7 +174,7 @@ const canMount = spawnSync('unshare', ['-rm', 'mount', '-t', 'tmpfs', 'none', '/
         return false;
       }
     };
-    for (const delayMs of fc.sample(fc.noBias(fc.nat(400)), { seed: 7, numRuns: FULL ? 200 : 4 })) {
+    for (const delayMs of await fc.sample(fc.noBias(fc.nat(400)), { seed: 7, numRuns: FULL ? 200 : 4 })) {
       fs.rmSync(project.path('.dagrun'), { recursive: true, force: true });
       const running = project.startRun([], { env: { MARK: project.dir } });
       // Before that, Node itself is still starting.

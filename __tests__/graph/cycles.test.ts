@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { mistakes } from './support';
 
 const edges = fc.array(fc.tuple(fc.nat(7), fc.nat(7)), { maxLength: 10 });
@@ -16,7 +16,7 @@ function reachable(list, start) {
 }
 
 test('every loop that is printed is real, and every tangle has one', async () => {
-  const property = fc.asyncProperty(edges, async (needs) => {
+  const property = fc.property(edges, async (needs) => {
     const loops = (await mistakes(graphOf(needs))).map((message) =>
       /\d( → \d)+/.exec(message)[0].split(' → ').map(Number),
     );
@@ -38,7 +38,7 @@ test('a graph with streams is accepted exactly when all of it can start', async 
     fc.tuple(fc.nat(7), fc.nat(7)).filter(([from, to]) => from > to),
     { maxLength: 5 },
   );
-  const property = fc.asyncProperty(few, few, async (needs, stdin) => {
+  const property = fc.property(few, few, async (needs, stdin) => {
     const connected = [...stdin, ...stdin.map(([from, to]) => [to, from])];
     const done = new Set();
     for (let round = 0; round < IDS.length; round++) {

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { stringify } from 'yaml';
 import { plainTask } from '../../src/graph/model';
 import { EVERY_KEY, load, needsOf, tasksOf, workspaceOf } from './support';
@@ -198,7 +198,7 @@ test('every spelling of a graph gives the same tasks', async () => {
     selector: (task) => task.id,
     minLength: 1,
   });
-  const property = fc.asyncProperty(graphs, async (random) => {
+  const property = fc.property(graphs, async (random) => {
     const tasks = random.map(({ id, run, picks }, index) => ({
       id,
       run,

@@ -158,7 +158,7 @@ describe('keys and values', () => {
       '5:3 Unknown key "dependencies". Did you mean "needs"?',
     ],
     [
-      'a: { run: x, uses: actions/checkout@v5 }',
+      'a: { run: x, uses: actions/checkout@v7 }',
       '1:14 Unknown key "uses". A task runs a script and cannot use an action. Put the action in a workflow step before or after this one, or call its command line with "run".',
     ],
     [
@@ -233,7 +233,7 @@ describe('characters that only look right', () => {
 });
 
 test('a pasted step without an id has its other mistakes reported too', async () => {
-  expect(await mistakes('- uses: actions/checkout@v5')).toEqual([
+  expect(await mistakes('- uses: actions/checkout@v7')).toEqual([
     '1:3 A task in a list needs an "id".',
     expect.stringContaining('1:3 Unknown key "uses". A task runs a script'),
   ]);

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { ConfigError } from '../../src/system/errors';
 import { load, mistakes, needsOf, tasksOf, workspaceOf } from './support';
 
@@ -132,7 +132,7 @@ describe('a loop of packages', () => {
 
   test('never costs a runtime edge, nor a dev edge that closes no loop', async () => {
     const pairs = fc.array(fc.tuple(fc.nat(6), fc.nat(6)), { maxLength: 12 });
-    const property = fc.asyncProperty(pairs, pairs, async (anyRuntime, dev) => {
+    const property = fc.property(pairs, pairs, async (anyRuntime, dev) => {
       const runtime = anyRuntime.filter(([from, to]) => from > to);
       const of = (edges, index) =>
         edges

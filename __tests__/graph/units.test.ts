@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { LONGEST_MS, parseDuration, parseRate, parseSize } from '../../src/graph/schema/units';
 
 const SEEDED = { seed: 1, numRuns: 500 };
@@ -43,14 +43,14 @@ test.each([
   expect(parseRate(text)).toEqual(rate);
 });
 
-test('a duration is the sum of its parts', () => {
+test('a duration is the sum of its parts', async () => {
   const property = fc.property(fc.nat(500), fc.nat(99), fc.nat(99), fc.nat(9999), (h, m, s, ms) => {
     expect(parseDuration(`${h}h${m}m${s}s${ms}ms`)).toBe(((h * 60 + m) * 60 + s) * 1000 + ms);
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
-test('any text gives a usable number or nothing', () => {
+test('any text gives a usable number or nothing', async () => {
   const texts = fc.string({
     unit: fc.constantFrom(
       '0',
@@ -80,5 +80,5 @@ test('any text gives a usable number or nothing', () => {
     expect([ms, bytes, count].filter((each) => !Number.isSafeInteger(each))).toEqual([]);
     expect(ms >= 0 && ms <= LONGEST_MS && bytes > 0 && count > 0 && perMs > 0).toBe(true);
   });
-  fc.assert(property, { ...SEEDED, numRuns: 2000 });
+  await fc.assert(property, { ...SEEDED, numRuns: 2000 });
 });

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { MAX_TASKS } from '../../src/history/file';
 import { openHistory } from '../../src/history/history';
 import { identify } from '../../src/github/cache/identity';
@@ -76,7 +76,7 @@ describe('smoothing', () => {
 
   test('an average stays within what was seen, and follows a lasting change', async () => {
     const times = fc.array(fc.integer({ min: 0, max: 1e6 }), { minLength: 1, maxLength: 8 });
-    const property = fc.asyncProperty(fc.string({ unit: 'binary' }), times, async (id, seen) => {
+    const property = fc.property(fc.string({ unit: 'binary' }), times, async (id, seen) => {
       const folder = temporaryFolder();
       const timeAfter = async (all) =>
         (

@@ -1,5 +1,5 @@
 import { PassThrough } from 'node:stream';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { disarm, formatCommand, parseCommand } from '../../src/log/commands';
 import { Log } from '../../src/log/log';
 import { Masks } from '../../src/log/masks';
@@ -48,7 +48,7 @@ function format(bytes, cuts, prefix) {
     .join('');
 }
 
-test('a command reads back as it was written, on one line', () => {
+test('a command reads back as it was written, on one line', async () => {
   // The runner trims the properties.
   const property = fc.property(
     text,
@@ -59,7 +59,7 @@ test('a command reads back as it was written, on one line', () => {
       ]);
     },
   );
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
 test('only the first ##[ of a line can be a command', () => {
@@ -68,14 +68,14 @@ test('only the first ##[ of a line can be a command', () => {
   ]);
 });
 
-test('disarmed text holds no command, and looks the same', () => {
+test('disarmed text holds no command, and looks the same', async () => {
   const property = fc.property(text, (original) => {
     expect([commandsIn(disarm(original)), disarm(original).replaceAll('\u200b', '')]).toEqual([[], original]);
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
-test('whatever a task prints, and however reads cut it, only annotations reach the runner', () => {
+test('whatever a task prints, and however reads cut it, only annotations reach the runner', async () => {
   const property = fc.property(
     text,
     fc.array(fc.nat()),
@@ -87,17 +87,17 @@ test('whatever a task prints, and however reads cut it, only annotations reach t
       expect(commandsIn(formatted).filter(({ name }) => name !== 'error')).toEqual([]);
     },
   );
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
-test('no part of a secret shows, even where secrets overlap', () => {
+test('no part of a secret shows, even where secrets overlap', async () => {
   const word = fc.string({ unit: fc.constantFrom('a', 'b'), minLength: 2, maxLength: 4 });
   const property = fc.property(fc.array(word, { minLength: 1 }), fc.array(word), (secrets, words) => {
     const masks = new Masks(() => {});
     secrets.forEach((secret) => masks.add(secret));
     expect(masks.holds(masks.apply(words.join('')))).toBe(false);
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
   const masks = new Masks(() => {});
   ['abcd', 'cdef'].forEach((secret) => masks.add(secret));
   expect(masks.apply('-abcdef-')).toBe('-***-');

@@ -10,7 +10,7 @@ function sourceTree() {
   const project = new Project({
     'package.json': { name: 'tiny' },
     'tsconfig.json': {
-      compilerOptions: { module: 'ESNext', moduleResolution: 'Bundler', target: 'ES2023', rootDir: '.' },
+      compilerOptions: { module: 'ESNext', moduleResolution: 'Bundler', target: 'ES2025', rootDir: '.' },
     },
     'src/action/main.ts':
       "import ini from 'ini';\nvoid import('tinyqueue').then((queue) => console.log(ini, queue));",

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { advise } from '../../src/report/summary/advice';
 import { analyse, criticalPath } from '../../src/report/critical-path';
 import { NOT_STARTED, report, scheduled, task } from './support';
@@ -63,14 +63,14 @@ test('it reaches through a task that never started', () => {
   expect(criticalPath([task('a', NOT_STARTED)])).toEqual([]);
 });
 
-test('the path is the run on unlimited slots, and a task can use its slack but no more', () => {
+test('the path is the run on unlimited slots, and a task can use its slack but no more', async () => {
   const graphs = fc
     .array(fc.tuple(fc.integer({ min: 1, max: 50 }), fc.array(fc.nat(), { maxLength: 3 })), { minLength: 1 })
     .map((specs) =>
       specs.map(([ms, picks], i) => timed(`t${i}`, ms, i ? picks.map((n) => `t${n % i}`) : [])),
     );
   const wallMs = (tasks, slots = tasks.length) => report(scheduled(tasks, slots)).durationMs;
-  fc.assert(
+  await fc.assert(
     fc.property(graphs, fc.integer({ min: 1, max: 3 }), (tasks, slots) => {
       const { path, pathMs, waitedMs, slackMs } = analyse(scheduled(tasks, slots));
       expect(pathMs).toBe(wallMs(tasks));

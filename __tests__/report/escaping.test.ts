@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { renderComment } from '../../src/report/comment';
 import { mermaidText } from '../../src/report/summary/mermaid';
 import { renderPlanMarkdown } from '../../src/report/plan';
@@ -32,9 +32,9 @@ function documents(text) {
   ].join('\n');
 }
 
-parsed('text changes no structure, is shown as typed, and is nothing that GitHub would act on', () => {
+parsed('text changes no structure, is shown as typed, and is nothing that GitHub would act on', async () => {
   const plain = gfm(documents('QQ'));
-  fc.assert(
+  await fc.assert(
     fc.property(hostileText, (text) => {
       const html = gfm(documents(text));
       expect(skeleton(html)).toEqual(skeleton(plain));
@@ -51,8 +51,8 @@ parsed('more backticks than the parser counts do not end a fence or a span', () 
   expect(skeleton(gfm(documents(`\n${'`'.repeat(300)}\n<b>`)))).toEqual(skeleton(gfm(documents('QQ'))));
 });
 
-test('a Mermaid label holds no syntax, and decodes to the name', () => {
-  fc.assert(
+test('a Mermaid label holds no syntax, and decodes to the name', async () => {
+  await fc.assert(
     fc.property(hostileText, (name) => {
       fc.pre(name.length <= 80);
       const label = mermaidText(name);
@@ -107,7 +107,7 @@ describe("a task's own summary", () => {
     );
   });
 
-  parsed('cannot swallow the next one', () => {
+  parsed('cannot swallow the next one', async () => {
     const pieces = [
       '```',
       '````js',
@@ -127,7 +127,7 @@ describe("a task's own summary", () => {
       '<![CDATA[',
       'text',
     ];
-    fc.assert(
+    await fc.assert(
       fc.property(fc.array(fc.constantFrom(...pieces)), (text) => {
         const shown = gfm(followed(text.join(''))).replace(/<!--[^]*?(-->|$)/g, '');
         expect(shown).toMatch(/<h3>From <code>b<\/code><\/h3>\n<p>next<\/p>\n$/);

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { renderComment } from '../../src/report/comment';
 import { renderPlanMarkdown } from '../../src/report/plan';
 import { renderSummary } from '../../src/report/summary/summary';
@@ -61,7 +61,7 @@ test("a huge summary of one task is cut at a line's end, and leaves the others w
   );
 });
 
-test('no mix of sizes passes a limit or loses the errors', () => {
+test('no mix of sizes passes a limit or loses the errors', async () => {
   const text = fc
     .tuple(
       fc.constantFrom('a', '构', '😀', '| ', '` a ', '<b>', '错误 \n', '```\n'),
@@ -77,7 +77,7 @@ test('no mix of sizes passes a limit or loses the errors', () => {
     words: text,
     output: text,
   });
-  fc.assert(
+  await fc.assert(
     fc.property(shape, ({ count, needs, families, failEvery, name, words, output }) => {
       const id = (i) => `${name.slice(0, 150).toWellFormed()}${i}`;
       const tasks = many(count, (i) =>

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { ConfigError } from '../../src/system/errors';
 import { renderComment } from '../../src/report/comment';
 import { mergeReports } from '../../src/report/merge';
@@ -65,7 +65,7 @@ describe('readReport', () => {
 });
 
 describe('mergeReports', () => {
-  test('a repeated task appears once, as its worst run, in whatever order the reports come', () => {
+  test('a repeated task appears once, as its worst run, in whatever order the reports come', async () => {
     const worstFirst = [
       FAILED,
       { ...FAILED, tolerated: true },
@@ -77,7 +77,7 @@ describe('mergeReports', () => {
       DORMANT,
       SKIP,
     ];
-    fc.assert(
+    await fc.assert(
       fc.property(fc.shuffledSubarray([...worstFirst.keys()], { minLength: 1 }), (picks) => {
         const worst = Math.min(...picks);
         const merged = merge(picks.map((pick) => report([task('a', worstFirst[pick])])));

@@ -1,6 +1,6 @@
 // Reports to render, built without the engine.
 import { execFileSync } from 'node:child_process';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 
 export const NO_TEXTS = { failures: new Map(), summaries: new Map() };
 

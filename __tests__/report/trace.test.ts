@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { mergeReports } from '../../src/report/merge';
 import { renderTrace } from '../../src/report/trace';
 import { NOT_STARTED, report, task } from './support';
@@ -22,8 +22,8 @@ test('a task that ran is one complete event, in microseconds', () => {
   ]);
 });
 
-test('there are as many lanes as tasks ran at once, and none overlap on one', () => {
-  fc.assert(
+test('there are as many lanes as tasks ran at once, and none overlap on one', async () => {
+  await fc.assert(
     fc.property(
       fc.array(fc.tuple(fc.nat(30), fc.integer({ min: 1, max: 10 })), { minLength: 1 }),
       (spans) => {

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { ALWAYS, NEVER, ON_FAILURE, play, SERVICE } from './rig';
 
 const SEEDED = { seed: 20270102, numRuns: Number(process.env.PROPERTY_RUNS ?? 700) };
@@ -11,7 +11,7 @@ const defined = (record) =>
 const earlier = (numbers, index) => (index === 0 ? [] : [...new Set(numbers.map((n) => `t${n % index}`))]);
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 
-test('each task runs once, after its needs and within the slots, and the first in rank never waits needlessly', () => {
+test('each task runs once, after its needs and within the slots, and the first in rank never waits needlessly', async () => {
   const task = fc.record({
     needs: picks,
     ms: between(1, 20),
@@ -54,7 +54,7 @@ test('each task runs once, after its needs and within the slots, and the first i
       expect(run.starts.toSorted()).toEqual(Object.keys(specs).toSorted());
     },
   );
-  fc.assert(property, { ...SEEDED, numRuns: SEEDED.numRuns / 5 });
+  await fc.assert(property, { ...SEEDED, numRuns: SEEDED.numRuns / 5 });
 });
 
 const anyTask = fc.record({
@@ -107,7 +107,7 @@ function toSpecs(list) {
   return specs;
 }
 
-test('with every feature at once, every run ends, each task ends once, and no budget is exceeded', () => {
+test('with every feature at once, every run ends, each task ends once, and no budget is exceeded', async () => {
   const options = fc.record({
     slots: between(1, 4),
     failFast: fc.boolean(),
@@ -149,5 +149,5 @@ test('with every feature at once, every run ends, each task ends once, and no bu
       expect(stuck).toEqual([]);
     for (const { cause } of stuck) expect(cause.lock).toBeDefined();
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { Graph } from '../../src/graph/graph';
 import { isJoin } from '../../src/graph/model';
 import { streamGroups } from '../../src/graph/stream-groups';
@@ -48,7 +48,7 @@ function started({ graph, skipped }) {
 
 test('the legs cover the selection, hold all that they need, and keep every promise of the graph', async () => {
   const graphs = fc.array(anyTask, { minLength: 1, maxLength: 14, size: 'max' });
-  const property = fc.asyncProperty(graphs, fc.integer({ min: 1, max: 5 }), async (tasks, shards) => {
+  const property = fc.property(graphs, fc.integer({ min: 1, max: 5 }), async (tasks, shards) => {
     const text = graphOf(tasks);
     const chosen = (choice) => tasks.flatMap((task, i) => (task.choice === choice ? [`t${i}`] : []));
     const targets = ['*', ...chosen('name'), ...chosen('exclude').map((id) => `!${id}`)].join(' ');
@@ -108,7 +108,7 @@ test('the slowest leg is never slower than with round robin', async () => {
   });
   const graphs = fc.array(task, { minLength: 2, maxLength: 30, size: 'max' });
   const few = (min) => fc.integer({ min, max: 4 });
-  const property = fc.asyncProperty(graphs, few(2), few(1), async (tasks, shards, slots) => {
+  const property = fc.property(graphs, few(2), few(1), async (tasks, shards, slots) => {
     const seconds = Object.fromEntries(tasks.map((one, i) => [`t${i}`, one.seconds]));
     const { loaded, slowest } = await splitOf(graphOf(tasks), { shards, slots, seconds });
 

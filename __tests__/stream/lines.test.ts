@@ -1,8 +1,8 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { LineCounter } from '../../src/stream/lines';
 import { RateLimiter } from '../../src/stream/rate-limit';
 
-test('lines are counted exactly, in any bytes', () => {
+test('lines are counted exactly, in any bytes', async () => {
   const bytes = fc.array(fc.constantFrom(0x0a, 0x0a, 0x00, 0x0b, 0x8a, 0xff), {
     maxLength: 300,
     size: 'max',
@@ -16,7 +16,7 @@ test('lines are counted exactly, in any bytes', () => {
         .match(/[^\n]*\n|[^\n]+/g)?.length ?? 0,
     );
   });
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });
 
 test('a rate spreads turns evenly, and an idle spell earns no burst', () => {

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { isAlive, until, waitFor } from '../support/processes';
 import { Project } from '../support/project';
 
@@ -218,7 +218,7 @@ test('on random stream graphs, no line is lost, torn or repeated', async () => {
     fc.array(consumer, { minLength: 1, maxLength: 4 }),
     fc.integer({ min: 1, max: 3 }),
   ];
-  const property = fc.asyncProperty(...graphs, async (sources, consumers, slots) => {
+  const property = fc.property(...graphs, async (sources, consumers, slots) => {
     const [tasks, files, expected] = [{}, {}, []];
     for (const [i, { count, width, open }] of sources.entries()) {
       expected.push(numbers(count).map((n) => `${i}-${n}-${'x'.repeat(width)}`));

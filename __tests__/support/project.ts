@@ -8,7 +8,9 @@ import { transcript } from './transcript';
 export const ROOT = path.join(__dirname, '../..');
 export const CLI = path.join(ROOT, 'dist/cli/index.js');
 export const ACTION = path.join(ROOT, 'dist/action/index.js');
+export const TRANSFERS = path.join(ROOT, 'dist/transfers/index.js');
 
+// The tests start dagrun hundreds of times. This spares V8 compiling the same bundle each time, and sets no variable.
 const NODE = [process.execPath, '--require', path.join(__dirname, 'compile-cache.cjs')];
 
 const folders = [];

@@ -15,7 +15,7 @@ export const testWithAct = testWith('act and a network namespace', actWorks);
 
 /** A workflow of one job, `main`, that checks out and then runs these steps. JSON is YAML too. */
 export function workflowOf(...steps) {
-  const job = { 'runs-on': 'ubuntu-latest', steps: [{ uses: 'actions/checkout@v5' }, ...steps] };
+  const job = { 'runs-on': 'ubuntu-latest', steps: [{ uses: 'actions/checkout@v7' }, ...steps] };
   return JSON.stringify({ on: 'push', jobs: { main: job } }, null, 2);
 }
 

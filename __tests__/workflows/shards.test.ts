@@ -13,9 +13,9 @@ function standIns(lost) {
   const store = temporaryFolder();
   const [name, file, pattern] = ['name', 'path', 'pattern'].map((input) => `\${{ inputs.${input} }}`);
   const scripts = {
-    'actions/setup-node@v5': 'true',
-    'actions/upload-artifact@v4': `[ ${name} = "${lost}" ] || { mkdir ${store}/${name}; cp ${file} ${store}/${name}; }`,
-    'actions/download-artifact@v5': `shopt -s nullglob; for one in ${store}/${pattern}; do mkdir -p ${file}; cp -r $one ${file}; done`,
+    'actions/setup-node@v7': 'true',
+    'actions/upload-artifact@v7': `[ ${name} = "${lost}" ] || { mkdir ${store}/${name}; cp ${file} ${store}/${name}; }`,
+    'actions/download-artifact@v8': `shopt -s nullglob; for one in ${store}/${pattern}; do mkdir -p ${file}; cp -r $one ${file}; done`,
   };
   const inputs = { name: {}, path: {}, pattern: {}, overwrite: {}, 'node-version': {} };
   return Object.entries(scripts).map(([action, run]) => {

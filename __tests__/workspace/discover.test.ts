@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { discoverWorkspace } from '../../src/workspace/discover';
 import { Project } from '../support/project';
 import { edgesOf, packages, workspaceOf } from './fixtures';
@@ -91,7 +91,7 @@ describe('manifests', () => {
         ).toBe(true);
       }
     };
-    await fc.assert(fc.asyncProperty(manifests, check), { seed: 4, numRuns: 100 });
+    await fc.assert(fc.property(manifests, check), { seed: 4, numRuns: 100 });
   });
 });
 

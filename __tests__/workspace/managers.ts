@@ -118,7 +118,7 @@ export class ManagedProject extends Project {
       npm_config_registry: registry,
       npm_config_audit: 'false',
       npm_config_update_notifier: 'false',
-      // Most of a package manager's time goes on compiling itself. Node 22 and later can keep that.
+      // Most of a package manager's time goes on compiling itself.
       NODE_COMPILE_CACHE: path.join(modules, '.compile-cache'),
       DO_NOT_TRACK: '1',
       pnpm_config_registry: registry,

@@ -7,7 +7,7 @@ jobs:
   smoke:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
       - id: graph
         uses: OWNER/dagrun@v1
         with:

@@ -13,11 +13,11 @@ jobs:
       matrix: ${{ steps.plan.outputs.matrix }}
       count: ${{ steps.plan.outputs.count }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
       # The same set-up as in the legs, so that the plan foresees their cache hits.
-      - uses: actions/setup-node@v5
+      - uses: actions/setup-node@v7
         with:
-          node-version: 24
+          node-version: 26
       - id: plan
         uses: OWNER/dagrun@v1
         with:
@@ -35,17 +35,17 @@ jobs:
       fail-fast: false
       matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-node@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-node@v7
         with:
-          node-version: 24
+          node-version: 26
       - id: leg
         uses: OWNER/dagrun@v1
         with:
           targets: ${{ matrix.targets }}
           skip: ${{ matrix.skip }}
       - if: always() && steps.leg.outputs.report
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: dagrun-report-${{ matrix.shard }}
           path: ${{ steps.leg.outputs.report }}
@@ -59,7 +59,7 @@ jobs:
     permissions:
       pull-requests: write
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           pattern: dagrun-report-*
           path: ${{ runner.temp }}/reports

@@ -41,7 +41,7 @@ export class OutputFormatter {
     for (const [index, part] of parts.entries()) {
       const whole = index % 2 === 1 && !this.midLine && parts[index + 1] !== '';
       const command = whole ? this.command(part, commandsOnly) : undefined;
-      const plain: string = dropLineEnd ? part.replace(/^(\r\n?|\n)/, '') : part;
+      const plain = dropLineEnd ? part.replace(/^(\r\n?|\n)/, '') : part;
       if (command !== undefined) formatted += command && `${command}\n`;
       else if (plain !== '') {
         if (!commandsOnly) formatted += this.text(plain);

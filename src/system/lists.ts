@@ -15,10 +15,9 @@ export function maxBy<T>(items: Iterable<T>, valueOf: (item: T) => number): T | 
 
 export type Some<T> = [T, ...T[]];
 
+/** `Map.groupBy`, with a type that says that no group is empty. */
 export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, Some<T>> {
-  const groups = new Map<K, Some<T>>();
-  for (const item of items) append<K, T>(groups, keyOf(item), item);
-  return groups;
+  return Map.groupBy(items, keyOf) as Map<K, Some<T>>;
 }
 
 export function byId<T extends { readonly id: string }>(tasks: readonly T[]): Map<string, T> {

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { filesIn, Listings } from '../../../src/cache/key/listings';
 import { Globs } from '../../../src/system/globs';
 import { commitAll } from '../../support/commit';
@@ -36,7 +36,7 @@ test('default inputs are the files that git lists', async () => {
   const project = new Project({ 'd/d/a': '' });
   commitAll(project.dir);
   project.write(empty(tree));
-  const property = fc.asyncProperty(rules, rules, rules, async (top, nested, personal) => {
+  const property = fc.property(rules, rules, rules, async (top, nested, personal) => {
     project.write({ '.gitignore': top, 'd/.gitignore': nested, '.git/info/exclude': personal });
     const expected = git(project, 'ls-files', '-z', '--cached', '--others', '--exclude-standard')
       .split('\0')

@@ -5,8 +5,6 @@ import { CLEAN_ENV, ROOT } from '../../support/project';
 import { FIRST } from '../support';
 import { Checkout, observedWith } from './support';
 
-/** Filled by `npm ci --prefix __tests__/cache/observe/tools`. */
-const NATIVE = path.join(__dirname, 'tools/node_modules/.bin');
 const OWN = path.join(ROOT, 'node_modules/.bin');
 
 const typescript = {
@@ -27,10 +25,10 @@ const typescript = {
 
 /** `unread` are changes that must not matter, and `read` is one that must. It turns "old" into "new" in `output`. */
 const TOOLS = {
-  'TypeScript 6': { ...typescript, program: `${OWN}/tsc` },
-  'TypeScript 7': { ...typescript, program: `${NATIVE}/tsc` },
+  'TypeScript 6': { ...typescript, run: 'tsc6', program: `${OWN}/tsc6` },
+  'TypeScript 7': { ...typescript, program: `${OWN}/tsc` },
   esbuild: {
-    program: `${NATIVE}/esbuild`,
+    program: `${OWN}/esbuild`,
     run: 'esbuild src/main.ts --bundle --outdir=dist',
     files: typescript.files,
     unread: typescript.unread,

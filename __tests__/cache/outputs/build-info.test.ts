@@ -20,7 +20,7 @@ describe.each([
     const project = repository(
       {
         a: {
-          run: `node ${path.join(ROOT, 'node_modules/typescript/bin/tsc')} -b`,
+          run: `${path.join(ROOT, 'node_modules/.bin/tsc6')} -b`,
           outputs: 'dist/**',
           cache: true,
         },

@@ -2,7 +2,7 @@
 import { ActionsStore } from '../../../src/cache/store/actions';
 import { openRemote } from '../../../src/github/cache/actions-cache';
 import { CacheServer } from '../../support/cache-server';
-import { ACTION, CLEAN_ENV, temporaryFolder } from '../../support/project';
+import { CLEAN_ENV, temporaryFolder, TRANSFERS } from '../../support/project';
 import { begin, Disk, made } from './support';
 
 const remotes = [];
@@ -15,7 +15,7 @@ function open(server, warnings) {
     title: '',
     matrix: 'null',
     readOnly: false,
-    entry: ACTION,
+    entry: TRANSFERS,
     warn: (message) => warnings.push(message),
   });
   remotes.push(remote);

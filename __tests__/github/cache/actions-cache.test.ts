@@ -5,7 +5,7 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { openRemote } from '../../../src/github/cache/actions-cache';
 import { CacheServer } from '../../support/cache-server';
-import { CLEAN_ENV, ROOT, temporaryFolder } from '../../support/project';
+import { CLEAN_ENV, temporaryFolder, TRANSFERS } from '../../support/project';
 
 const remotes = [];
 afterAll(() => remotes.forEach((remote) => remote?.close()));
@@ -19,7 +19,7 @@ function job(env, options = {}) {
     title: 'build',
     matrix: 'null',
     readOnly: false,
-    entry: `${ROOT}/dist/transfers/index.js`,
+    entry: TRANSFERS,
     warn: (message) => warnings.push(message),
     ...options,
   });

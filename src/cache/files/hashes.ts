@@ -13,7 +13,7 @@ export function hashBytes(bytes: Buffer): string {
 export async function hashSpan(span: Span, signal: AbortSignal): Promise<string> {
   let small = span.size === 0 ? hashBytes(Buffer.alloc(0)) : undefined;
   const pieces: Promise<ArrayBuffer>[] = [];
-  const add = async (piece: Buffer): Promise<void> => {
+  const add = async (piece: Buffer<ArrayBuffer>): Promise<void> => {
     if (span.size <= PIECE_BYTES) small = hashBytes(piece);
     else await pieces[pieces.push(subtle.digest('SHA-1', piece)) - 2 * CORES];
   };

@@ -29,7 +29,7 @@ export async function takeTurns(signal?: AbortSignal): Promise<void> {
 /** If the file has shrunk, the pieces end early. Each piece overwrites the last, so `take` must copy what it keeps. */
 export async function readSpan(
   span: Span,
-  take: (piece: Buffer) => void | Promise<void>,
+  take: (piece: Buffer<ArrayBuffer>) => void | Promise<void>,
   signal?: AbortSignal,
 ): Promise<void> {
   if (span.size === 0) return;

@@ -1,5 +1,10 @@
 // Calls from one thread to another.
-import type { MessagePort, Worker } from 'node:worker_threads';
+
+/** A `Worker`, or the `MessagePort` at its other end. */
+interface Port {
+  on(event: 'message', listener: (message: Message) => void): unknown;
+  postMessage(message: Message): void;
+}
 
 /** Methods whose arguments and results are plain data. */
 type Api<T> = { readonly [Name in keyof T]: (...args: never[]) => unknown };
@@ -19,7 +24,7 @@ type Message =
  * @param lost rejects if the other side has gone
  */
 export function connect<Theirs extends Api<Theirs>>(
-  port: MessagePort | Worker,
+  port: Port,
   answer: (method: string, args: unknown[]) => unknown,
   lost?: Promise<never>,
 ): Caller<Theirs> {
@@ -29,10 +34,10 @@ export function connect<Theirs extends Api<Theirs>>(
     failure = error;
     for (const call of waiting.values()) call.reject(error);
   });
-  port.on('message', (message: Message) => {
+  port.on('message', (message) => {
     const { id } = message;
     if ('method' in message) {
-      new Promise((resolve) => resolve(answer(message.method, message.args))).then(
+      Promise.try(answer, message.method, message.args).then(
         (value) => port.postMessage({ id, value }),
         (error: unknown) => port.postMessage({ id, error }),
       );

@@ -16,7 +16,7 @@ export interface CacheClientHost extends Cancellation {
 
 /** Keys are folded along the graph, and a chain can have tens of thousands of tasks. */
 const STACK_MB = 256;
-/** Node 24 lets it grow to about 200 MB, which makes this thread no faster. */
+/** Node lets it grow to about 200 MB, which makes this thread no faster. */
 const YOUNG_GENERATION_MB = 16;
 const RUN: Lookup = { kind: 'run' };
 const AS_IT_IS: Preparation = { withheld: [] };

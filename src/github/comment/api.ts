@@ -1,4 +1,8 @@
 // The part of GitHub's REST API that a comment needs.
+import { once } from 'node:events';
+import http, { type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
+import https from 'node:https';
+import { text as readText } from 'node:stream/consumers';
 import { HttpClient } from '@actions/http-client';
 
 const REQUEST_TIMEOUT_MS = 10_000;
@@ -24,14 +28,15 @@ export class ApiError extends Error {
 
 /** Every address is built from `base`, and no redirect is followed, so the token goes nowhere else. */
 export class Api {
-  private readonly proxy: unknown;
+  /** It goes through the runner's proxy, if there is one. `fetch` cannot use it. */
+  private readonly agent: http.Agent;
 
   constructor(
     private readonly base: string,
     private readonly token: string,
     readonly signal: AbortSignal,
   ) {
-    this.proxy = new HttpClient().getAgentDispatcher(base);
+    this.agent = new HttpClient().getAgent(base);
   }
 
   async call<T>(method: string, route: string, body?: object): Promise<T> {
@@ -43,7 +48,7 @@ export class Api {
     for (let page = 1; page <= MAX_PAGES; page++) {
       const { data, headers } = await this.send('GET', `${route}?per_page=100&page=${page}`);
       items.push(...(data as T[]));
-      if (!headers.get('link')?.includes('rel="next"')) break;
+      if (!headers.link?.includes('rel="next"')) break;
     }
     return items;
   }
@@ -52,10 +57,12 @@ export class Api {
     method: string,
     route: string,
     body?: object,
-  ): Promise<{ data: unknown; headers: Headers }> {
+  ): Promise<{ data: unknown; headers: IncomingHttpHeaders }> {
     const timeout = new AbortController();
     setTimeout(() => timeout.abort(new Error('GitHub did not answer')), REQUEST_TIMEOUT_MS).unref();
-    const response = await fetch(this.base.replace(/\/$/, '') + route, {
+    const signal = AbortSignal.any([this.signal, timeout.signal]);
+    const url = new URL(this.base.replace(/\/$/, '') + route);
+    const request = (url.protocol === 'https:' ? https : http).request(url, {
       method,
       headers: {
         accept: 'application/vnd.github+json',
@@ -63,25 +70,25 @@ export class Api {
         'content-type': 'application/json',
         'user-agent': 'dagrun',
       },
-      body: body && JSON.stringify(body),
-      redirect: 'manual',
-      signal: AbortSignal.any([this.signal, timeout.signal]),
-      dispatcher: this.proxy as RequestInit['dispatcher'],
+      agent: this.agent,
+      signal,
     });
-    const { status, headers } = response;
-    const text = await response.text();
-    if (response.ok) return { data: text && JSON.parse(text), headers };
+    // A failure after the response has begun comes again when its text is read.
+    request.on('error', () => undefined).end(body && JSON.stringify(body));
+    const [response] = (await once(request, 'response', { signal })) as [IncomingMessage];
+    const { statusCode: status = 0, headers } = response;
+    const text = await readText(response);
+    if (status >= 200 && status < 300) return { data: text && JSON.parse(text), headers };
     const detail = /"message":\s*"([^"\\]{1,200})/.exec(text)?.[1] ?? '';
-    throw new ApiError(status, detail, limitOf(response, detail));
+    throw new ApiError(status, detail, limitOf(status, headers, detail));
   }
 }
 
-function limitOf({ status, headers }: Response, detail: string): number | undefined {
+function limitOf(status: number, headers: IncomingHttpHeaders, detail: string): number | undefined {
   if (status !== 403 && status !== 429) return undefined;
-  const retryAfter = parseInt(headers.get('retry-after') ?? '');
-  const reset = parseInt(headers.get('x-ratelimit-reset') ?? '');
+  const retryAfter = parseInt(headers['retry-after'] ?? '');
+  const reset = parseInt(String(headers['x-ratelimit-reset']));
   if (retryAfter >= 0) return retryAfter * 1000;
-  if (headers.get('x-ratelimit-remaining') === '0' && reset > 0)
-    return Math.max(0, reset * 1000 - Date.now());
+  if (headers['x-ratelimit-remaining'] === '0' && reset > 0) return Math.max(0, reset * 1000 - Date.now());
   return status === 429 || /rate limit/i.test(detail) ? DEFAULT_LIMIT_MS : undefined;
 }

@@ -98,7 +98,7 @@ function retryDelay(error: unknown, tries: number): number {
 }
 
 function explain(error: unknown): string {
-  // fetch says only "fetch failed", and gives the reason as the error's cause.
+  // An aborted request gives the reason as its error's cause.
   if (!(error instanceof ApiError)) return messageOf((error instanceof Error && error.cause) || error);
   if (error.limitedMs !== undefined)
     return `${error.message}. The rate limit lasts another ${Math.ceil(error.limitedMs / 1000)} s`;

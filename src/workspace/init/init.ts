@@ -192,7 +192,7 @@ function render(tasks: Tasks): string {
 }
 
 /** Leaves out each key that is empty or false, unless it overrides what the task's family has. */
-function writtenKeys(task: StarterTask, family: StarterTask = task): Record<string, unknown> {
+function writtenKeys(task: StarterTask, family = task): Record<string, unknown> {
   const isSet = (value: unknown): boolean => (Array.isArray(value) ? value.length > 0 : Boolean(value));
   const keys = Object.entries(task).filter(
     ([key, value]) => isSet(value) || isSet(family[key as keyof StarterTask]),

@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
+import { isSystemError } from './errors';
 import { slashed } from './paths';
 
 /** Gives nothing if the path leads nowhere. Any other failure is thrown. */
@@ -20,8 +21,19 @@ export function statOf(file: string): fs.Stats | undefined {
   return ifThere(() => fs.lstatSync(file, { throwIfNoEntry: false }));
 }
 
+/** Whether the system refused access. */
+export function isForbidden(error: unknown): boolean {
+  return isSystemError(error) && (error.code === 'EACCES' || error.code === 'EPERM');
+}
+
+/** A path through a folder that we may not enter leads nowhere, as it does for a task. */
 export function realPathOf(file: string): string | undefined {
-  return ifThere(() => slashed(fs.realpathSync.native(file)));
+  try {
+    return ifThere(() => slashed(fs.realpathSync.native(file)));
+  } catch (error) {
+    if (isForbidden(error)) return undefined;
+    throw error;
+  }
 }
 
 export function entriesOf(folder: string): fs.Dirent[] {

@@ -190,3 +190,23 @@ observed('a record hits in another checkout and home, unless the result holds th
   fresh.env.HOME = home('new');
   expect(await misses(fresh)).toEqual({ plain: '~/.toolrc changed' });
 });
+
+observed(
+  'a folder of PATH that lies behind a closed one does not keep a result from being stored',
+  async () => {
+    // Root may enter any folder, so the refusal is imitated.
+    const { native } = fs.realpathSync;
+    const spy = jest.spyOn(fs.realpathSync, 'native').mockImplementation((file) => {
+      if (file !== '/closed/bin') return native(file);
+      throw Object.assign(new Error('permission denied'), {
+        code: 'EACCES',
+        syscall: 'realpath',
+        errno: -13,
+      });
+    });
+    const checkout = Checkout.of('true', {}, { PATH: `${CLEAN_ENV.PATH}:/closed/bin` });
+    const verdicts = [await checkout.verdict(), await checkout.verdict()];
+    spy.mockRestore();
+    expect(verdicts).toEqual([FIRST, 'hit']);
+  },
+);

@@ -1,6 +1,6 @@
 // The cache's one view of the disk. It remembers what it saw until it is told that something may have changed.
 import fs from 'node:fs';
-import { entriesOf, ifThere, statOf } from '../../system/files';
+import { entriesOf, ifThere, isForbidden, statOf } from '../../system/files';
 import { isSystemError } from '../../system/errors';
 import { nameOf, parentOf, slashed } from '../../system/paths';
 import { Uncacheable } from '../doubt';
@@ -25,11 +25,6 @@ function typeOf(entry: fs.Dirent | fs.Stats): EntryType {
   return entry.isFile() ? 'file' : entry.isDirectory() ? 'folder' : entry.isSymbolicLink() ? 'link' : 'other';
 }
 
-/** A task cannot read such a file either, so it is no reason to do without the cache. */
-function isForbidden(error: unknown): boolean {
-  return isSystemError(error) && (error.code === 'EACCES' || error.code === 'EPERM');
-}
-
 /** Asks the disk, whatever a view remembers. A link is not followed. */
 export function readInfo(file: string): FileInfo | undefined {
   try {
@@ -40,6 +35,7 @@ export function readInfo(file: string): FileInfo | undefined {
     const [type, mode] = [typeOf(stats), stats.mode & 0o777];
     return { type, mode, size, ino, nlink, mtimeMs, ctimeMs, birthtimeMs, content: undefined };
   } catch (error) {
+    // A task cannot read such a file either, so it is no reason to do without the cache.
     if (isForbidden(error)) return { ...NO_STATS, type: 'other' };
     throw error;
   }

@@ -40,6 +40,17 @@ t: { run: x, needs: [join, soft], matrix: { os: [linux, macos], n: 1 }, if: ${JS
       "env.A && (needs.a.result == 'failure')",
       '"t" can never run: a failed need skips it before this is tested.',
     ],
+    ["contains(needs.*.result, 'failure')", 'a failed need skips it'],
+    ["needs.a.result == 'skipped'", 'a need that has not passed skips it'],
+    ["needs.a.result == 'cancelled'", 'Start the condition with "always() &&".'],
+    ["needs.a.result != 'success'", 'a need that has not passed skips it'],
+    ["always() && needs.soft.result == 'failure'", 'has the result "success" even if it fails'],
+    ['needs.a.result == true', 'needs.a.result is never "true".'],
+    ["startsWith(github.ref, 'v')", 'github.ref never starts with "v". It starts with "refs/heads/"'],
+    ["startsWith(github.ref_name, 'refs/tags/')", 'It is the short name'],
+    ["startsWith(github.ref, 'refs/tags/v*')", 'startsWith() takes no pattern.'],
+    [`contains(fromJSON('["skipped", "sucess"]'), needs.a.result)`, 'Did you mean "success"?'],
+    ['success() && failure()', 'success() and failure() never both hold.'],
     ["env.A == 'x' && env.A == 'y'", 'env.A cannot be both "x" and "y". Did you mean "||"?'],
     ["matrix.os == 'linx'", '"t" can never run: matrix.os is never "linx". Did you mean "linux"?'],
   ])('refuses %s', async (condition, message) => {
@@ -49,8 +60,11 @@ t: { run: x, needs: [join, soft], matrix: { os: [linux, macos], n: 1 }, if: ${JS
   test.each([
     "needs.a.result == 'SUCCESS' || needs.a.result == 'failure'",
     "failure() && needs.a.result == 'failure'",
-    "needs.soft.result == 'failure'",
-    "contains(needs.*.result, 'failure')",
+    "always() && contains(needs.*.result, 'failure')",
+    "!cancelled() && needs.a.result == 'skipped'",
+    "needs.a.result != 'skipped'",
+    "startsWith(github.ref, 'refs/tags/v') || startsWith(github.ref, 'ref') || startsWith(github.ref_name, 'v')",
+    `contains(fromJSON('["push", "release"]'), github.event_name)`,
     "!(needs.a.result == 'failure')",
     "contains(needs.a.result, 'succ')",
     "needs.a.outputs.changed == 'true' && env.NODE == 24",
@@ -108,6 +122,14 @@ describe('package scripts', () => {
       none('2:13', 'web#test', 'e2e', 'Name another with "script", or write a command with "run".'),
     ],
   ]);
+
+  test.each([
+    ['{ env: { A: b } }', [expect.stringContaining('"web#test" would run nothing')]],
+    ['{ needs: lib#test }', []],
+  ])('the override %s of a package without the script', async (keys, expected) => {
+    const workspace = workspaceOf({ lib: {}, web: { scripts: 'build' } });
+    expect(await mistakes(`test: { packages: '*' }\nweb#test: ${keys}`, workspace)).toEqual(expected);
+  });
 
   test('count only in the selected packages', async () => {
     const workspace = workspaceOf({ lib: {}, web: { scripts: 'build' } });

@@ -71,18 +71,23 @@ export class PackageTasks {
         leftOut: !chosen.has(pkg.name) || (run === undefined && !Object.hasOwn(pkg.scripts, script)),
       });
       (chosen.has(pkg.name) ? selected : others).push(member);
-      if (override?.spec.script && member.leftOut && chosen.has(pkg.name))
-        this.reportMissingScript(override, [member]);
+      // A package without the script still passes on its needs, but any other key shows that it was meant to run.
+      if (
+        override &&
+        member.leftOut &&
+        chosen.has(pkg.name) &&
+        override.spec.written.keys().some((key) => key !== 'needs')
+      )
+        this.reportMissingScript(override, [member], script);
     }
     if (selected.length > 0 && selected.every(({ leftOut }) => leftOut))
-      this.reportMissingScript(definition, selected);
+      this.reportMissingScript(definition, selected, definition.spec.script ?? family);
     return { selected, others };
   }
 
-  private reportMissingScript(definition: Definition, nodes: readonly TaskNode[]): void {
+  private reportMissingScript(definition: Definition, nodes: readonly TaskNode[], script: string): void {
     const { id, spec } = definition;
     if (spec.hasErrors) return;
-    const script = spec.script ?? id.text;
     const scripts = new Set(nodes.flatMap((node) => Object.keys(node.package?.scripts ?? {})));
     const advice = /\s/.test(script)
       ? ' "script" takes only a name. For a command with arguments, write "run".'

@@ -11,7 +11,15 @@ import { toData, type Combination } from '../schema/matrix';
 import { didYouMean, quoted } from '../wording';
 import { evaluate, fromJson, toText, type Bindings } from './evaluate';
 import { comparisonProblem, propertyProblem, whyNeverTrue } from './mistakes';
-import { comparisonOf, FROM_STEP, functionName, parseExpression, type Access, type Parsed } from './syntax';
+import {
+  comparisonOf,
+  FROM_STEP,
+  functionName,
+  parseExpression,
+  type Access,
+  type Comparison,
+  type Parsed,
+} from './syntax';
 
 export type Contexts = Readonly<Record<'github' | 'runner', Record<string, unknown>>>;
 
@@ -109,14 +117,11 @@ export class Compiler {
     if (functionName(operand) === 'failure' && needs.length + after.length + node.stdin.size === 0)
       return `failure() only looks at the tasks that it needs, and it has none. Add "needs", such as needs: '*'.`;
     const comparison = comparisonOf(operand);
-    if (!comparison?.equal) return undefined;
-    const { access, literal } = comparison;
+    if (!comparison) return undefined;
+    const { access, literal, equal } = comparison;
     const [context, key, field] = access;
-    if (context === 'needs' && field === 'result' && literal.coerceString() === 'failure' && !checksStatus) {
-      const read = key === undefined ? [...node.needs.keys()] : this.members(key, node);
-      if (!read.some(({ definition }) => definition.spec['continue-on-error']))
-        return 'a failed need skips it before this is tested. Start the condition with "failure() &&".';
-    }
+    if (context === 'needs' && field === 'result') return this.whyNotResult(comparison, node, checksStatus);
+    if (!equal) return undefined;
     const { matrix } = node.definition.spec;
     if (context !== 'matrix' || key === undefined || access.length > 2) return undefined;
     const values = matrix?.map((each) => matrixContext(each).get(key) ?? new data.Null()) ?? [];
@@ -126,6 +131,25 @@ export class Compiler {
     // In the `tasks` input, a workflow may fill in a matrix that lacks the value only in this job.
     if (!typo && this.source.file === undefined) return undefined;
     return `matrix.${key} is never ${quoted(literal.coerceString())}.${typo}`;
+  }
+
+  private whyNotResult(
+    { access: [, key], literal, equal }: Comparison,
+    node: TaskNode,
+    checksStatus: boolean,
+  ): string | undefined {
+    const read = key === undefined ? [...node.needs.keys()] : this.members(key, node);
+    const wanted = literal.coerceString().toLowerCase();
+    const isTolerated =
+      read.length > 0 && read.every(({ definition }) => definition.spec['continue-on-error']);
+    if (equal && wanted === 'failure' && isTolerated)
+      return 'a need with "continue-on-error" has the result "success" even if it fails. Let it write an output instead.';
+    if (checksStatus || equal === (wanted === 'success')) return undefined;
+    if (wanted === 'failure')
+      return 'a failed need skips it before this is tested. Start the condition with "failure() &&".';
+    // A package task counts as skipped in the packages that lack its script.
+    if (read.length === 0 || node.package) return undefined;
+    return 'a need that has not passed skips it before this is tested. Start the condition with "always() &&".';
   }
 
   private members(id: string, node: TaskNode): TaskNode[] {

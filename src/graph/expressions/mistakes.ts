@@ -3,7 +3,7 @@ import { data, type Expr } from '@actions/expressions';
 import { Grouping, Logical } from '@actions/expressions/ast';
 import { equals } from '@actions/expressions/result';
 import { didYouMean, listed, quoted } from '../wording';
-import { comparisonOf, FROM_STEP, type Comparison } from './syntax';
+import { comparisonOf, FROM_STEP, functionName, type Comparison } from './syntax';
 
 const words = (text: string): string[] => text.split(/\s+/);
 
@@ -18,6 +18,8 @@ const PROPERTIES: Readonly<Record<string, readonly string[]>> = {
 
 /** A workflow can read these, but the runner does not give them to an action. */
 const WITHHELD = /^github\.(token|secret_source|repositoryurl|action_status)$/;
+
+const REFS = /^github\.(ref|ref_name|base_ref|head_ref)$/;
 
 const VALUES = new Map([
   ['needs.result', words('success failure cancelled skipped')],
@@ -42,16 +44,33 @@ export function propertyProblem(context: string, key: string, present: () => obj
 }
 
 /** For a comparison with a value that the other side can never have. */
-export function comparisonProblem({ access, literal }: Comparison): string | undefined {
+export function comparisonProblem({ access, literal, isPrefix }: Comparison): string | undefined {
   const written = access.map((key) => key ?? '*').join('.');
   const name = (access[0] === 'needs' ? ['needs', ...access.slice(2)] : access).join('.').toLowerCase();
   const text = literal.coerceString();
+  if (isPrefix) {
+    const advice = prefixAdvice(name, text.toLowerCase());
+    return advice && `${written} never starts with ${quoted(text)}.${advice}`;
+  }
   if (literal instanceof data.BooleanData && /^(env|needs\.outputs)\./.test(name))
     return `${written} is text, and the text '${text}' does not equal ${text}. Write '${text}' in quotes.`;
   // Outside a workflow most properties are empty, so testing for that is sound.
-  if (!(literal instanceof data.StringData) || text === '') return undefined;
+  if (text === '' || !(literal instanceof data.StringData || name === 'needs.result')) return undefined;
   const advice = valueAdvice(name, text);
   return advice && `${written} is never ${quoted(text)}.${advice}`;
+}
+
+function prefixAdvice(name: string, prefix: string): string | undefined {
+  if (!REFS.test(name) || (name === 'github.ref' && 'refs/'.startsWith(prefix))) return undefined;
+  return prefix.includes('*') ? ' startsWith() takes no pattern.' : refAdvice(name, prefix);
+}
+
+function refAdvice(name: string, text: string): string | undefined {
+  if (name !== 'github.ref')
+    return /^refs\/(heads|tags)\//.test(text) ? ' It is the short name, without "refs/…/".' : undefined;
+  return /^refs\/(?!head\/|tag\/)/i.test(text)
+    ? undefined
+    : ' It starts with "refs/heads/" or "refs/tags/"; github.ref_name is the short name.';
 }
 
 function valueAdvice(name: string, text: string): string | undefined {
@@ -63,14 +82,8 @@ function valueAdvice(name: string, text: string): string | undefined {
   if (values && !isAmong(values)) return didYouMean(text, values) || ` It is ${listed(values, 'or')}.`;
   if (name === 'github.event_name' && !isAmong(EVENTS)) return didYouMean(text, EVENTS) || undefined;
   if (name === 'github.ref_protected' && isAmong(['true', 'false'])) return ` Write ${text} without quotes.`;
-  if (/^github\.(ref|ref_name|base_ref|head_ref)$/.test(name)) {
-    if (text.includes('*')) return ' "==" takes no pattern. Use startsWith().';
-    if (name !== 'github.ref')
-      return /^refs\/(heads|tags)\//.test(text) ? ' It is the short name, without "refs/…/".' : undefined;
-    if (!/^refs\/(?!head\/|tag\/)/i.test(text))
-      return ' It starts with "refs/heads/" or "refs/tags/"; github.ref_name is the short name.';
-  }
-  return undefined;
+  if (!REFS.test(name)) return undefined;
+  return text.includes('*') ? ' "==" takes no pattern. Use startsWith().' : refAdvice(name, text);
 }
 
 /** Says why a whole condition is always false, if it is. `whyFalse` does that for the operands of `&&` and `||`. */
@@ -86,6 +99,9 @@ export function whyNeverTrue(
 }
 
 function contradiction(operands: readonly Expr[]): string | undefined {
+  const called = operands.map(functionName);
+  if (called.includes('success') && called.includes('failure'))
+    return 'success() and failure() never both hold. Did you mean "||"?';
   const required = new Map<string, data.StringData>();
   for (const { access, literal, equal } of operands.flatMap((operand) => comparisonOf(operand) ?? [])) {
     if (!equal || access.includes(undefined) || !(literal instanceof data.StringData)) continue;

@@ -1,5 +1,5 @@
 // Parses an expression, and lists what it reads.
-import { Lexer, Parser, wellKnownFunctions, type data, type Expr } from '@actions/expressions';
+import { Lexer, Parser, wellKnownFunctions, data, type Expr } from '@actions/expressions';
 import * as ast from '@actions/expressions/ast';
 import { messageOf } from '../../system/errors';
 import { didYouMean, listed, quoted } from '../wording';
@@ -18,6 +18,8 @@ export interface Comparison {
   readonly access: Access;
   readonly literal: data.ExpressionData;
   readonly equal: boolean;
+  /** From `startsWith`: only the start of the value is compared. */
+  readonly isPrefix?: boolean;
 }
 
 export interface Parsed {
@@ -49,7 +51,7 @@ export function parseExpression(text: string): Parsed | string {
   return {
     tree,
     accesses: all.map(accessOf).filter((access) => access !== undefined),
-    comparisons: all.flatMap((expr) => comparisonOf(expr) ?? []),
+    comparisons: all.flatMap((expr) => comparisonOf(expr) ?? comparisonsInCall(expr)),
     checksStatus: STATUS_FUNCTIONS.some((name) => called.includes(name)),
   };
 }
@@ -94,6 +96,22 @@ export function comparisonOf(expr: Expr): Comparison | undefined {
   return operator === '==' || operator === '!=' || searchesList
     ? { access, literal, equal: operator !== '!=' }
     : undefined;
+}
+
+/** Those in `startsWith(a.b, 'literal')` and in `contains(fromJSON('["one", "two"]'), a.b)`. */
+function comparisonsInCall(expr: Expr): Comparison[] {
+  const [first, second] = operands(expr);
+  if (!first || !second) return [];
+  const name = functionName(expr);
+  const access = accessOf(name === 'startswith' ? first : second);
+  if (access && name === 'startswith' && second instanceof ast.Literal)
+    return [{ access, literal: second.literal, equal: true, isPrefix: true }];
+  const [list] = name === 'contains' && functionName(first) === 'fromjson' ? operands(first) : [];
+  const json = list instanceof ast.Literal ? list.literal.coerceString() : '';
+  if (!access || !json.trimStart().startsWith('[')) return [];
+  return [...json.matchAll(/[[,]\s*"([^"\\]*)"\s*(?=[,\]])/g)].map(([, text = '']) => {
+    return { access, literal: new data.StringData(text), equal: true };
+  });
 }
 
 function explain(text: string, message: string): string {

@@ -31,6 +31,15 @@ function reaches(rule: Rule, folder: string): boolean {
   return relativeTo(rule.base, folder).split('/').length < rule.glob.split('/').length;
 }
 
+/** Whether the folder's path fits the start of the glob. Braces that hold a slash are taken to fit. */
+function leadsInto(rule: Rule, folder: string): boolean {
+  if (within(folder, rule.base)) return true;
+  if (!within(rule.base, folder)) return false;
+  const steps = rule.glob.split('/').slice(0, relativeTo(rule.base, folder).split('/').length);
+  const end = steps.indexOf('**') + 1 || steps.length;
+  return /\{[^}]*\//.test(rule.glob) || covers({ ...rule, glob: steps.slice(0, end).join('/') }, folder);
+}
+
 function ruleOf(directory: string, text: string, root: string): Rule {
   const negated = /^!(?!\()/.test(text);
   const written = slashed(text.slice(negated ? 1 : 0));
@@ -79,6 +88,13 @@ export class Globs {
 
   matches(file: string): boolean {
     return this.rules.findLast((rule) => covers(rule, file))?.negated === false;
+  }
+
+  /** Whether something in the folder may match, even if it is not there yet. */
+  mayMatchIn(folder: string): boolean {
+    return this.positive.some(
+      (rule) => leadsInto(rule, folder) && (within(folder, rule.base) || !this.excludes(folder)),
+    );
   }
 
   /** Whether the file matches, and this rule is one that takes it. */

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
+import { sourceFiles } from '../../../src/commands/source-files';
 import { loadGraph } from '../../../src/graph/load';
 import { affectedPackages } from '../../../src/workspace/affected/affected';
 import { discoverWorkspace } from '../../../src/workspace/discover';
@@ -24,7 +25,15 @@ async function find(project, base = true, env = {}, folder = '.', cancel = new A
   const text = project.exists('dagrun.yml')
     ? project.read('dagrun.yml')
     : "test: { packages: '*', run: 'true' }";
-  const { whole } = await loadGraph({ text }, { targets: '', skip: '', workspace: async () => workspace });
+  const { whole } = await loadGraph(
+    { text },
+    {
+      targets: '',
+      skip: '',
+      workspace: async () => workspace,
+      files: () => sourceFiles(project.path(folder)),
+    },
+  );
   return affectedPackages(workspace, whole, { base, env, cancel });
 }
 
@@ -179,7 +188,10 @@ describe('beyond the manifests', () => {
   test.each([
     ['../lib-extra/schema', 'packages/lib-extra/schema', ['cli', 'lib-extra']],
     ['/packages/*/*.proto', 'packages/app/a.proto', ['app', 'cli']],
-    ['/packages/*/*.proto', 'packages/app/a.js', ['app']],
+    ['/packages/*/dist/**', 'packages/app/a.js', ['app', 'cli']],
+    ['../{app,ui}/dist', 'packages/app/a.js', ['app', 'cli']],
+    ['../{lib,ui}/dist/**', 'packages/app/a.js', ['app']],
+    ['/*.json', 'packages/app/a.js', ['app']],
     ['../ui/index.js', 'packages/lib/schema', ['app', 'cli', 'lib', 'ui']],
     ['../../README.md', 'README.md', ['cli']],
   ])('the input %s, after a change to %s', async (input, file, names) => {
@@ -193,6 +205,39 @@ describe('beyond the manifests', () => {
       expect(await change(graph, 'packages/app/schema')).toEqual(['app', 'cli']);
     },
   );
+
+  test.each([
+    ['packages/lib/schema', ['app', 'cli', 'lib', 'ui']],
+    ['packages/app/a.js', ['app']],
+  ])("a `for-each` over another package's files, after a change to %s", async (file, names) => {
+    const graph = "check: { packages: cli, for-each: '/packages/lib/sch*', run: 'true' }";
+    expect(await change(graph, file)).toEqual(names);
+  });
+
+  test.each([{ name: 'lib', version: '2.0.0' }, { name: 'library' }])(
+    'a package that has become %j selects those that no longer link to it',
+    async (manifest) => {
+      const repository = new Repository(
+        workspaceOf({ app: { dependencies: { lib: '^1.0.0' } }, cli: {}, lib: { version: '1.0.0' } }),
+      );
+      repository.write({ 'packages/lib/package.json': manifest });
+      expect(await affected(repository)).toEqual(['app', manifest.name]);
+    },
+  );
+
+  test('a package is always selected if its `inputs` name a file that git ignores, unless a task writes it', async () => {
+    const repository = new Repository({
+      ...FILES,
+      '.gitignore': '.env\n.npmrc\ndist',
+      '.npmrc': '',
+      'packages/cli/.env': '',
+      'packages/lib/dist/types': '',
+      'dagrun.yml': `install: { run: 'true', inputs: .npmrc, on-demand: true }
+test: { packages: '*', run: 'true', needs: install, inputs: [.env, ../lib/dist/types] }
+build: { packages: lib, run: 'true', outputs: dist }`,
+    });
+    expect(await affected(repository)).toEqual(['cli']);
+  });
 
   test('an install that lists every manifest does not select every package', async () => {
     const graph = `install: { run: 'true', inputs: ['**/package.json'], on-demand: true }
@@ -208,6 +253,8 @@ test: { packages: '*', run: 'true', needs: install }`;
       'README.md',
       ['cli', 'lib-extra'],
     ],
+    [{ 'packages/cli/src': '../../dist' }, 'packages/app/schema', ['app', 'cli']],
+    [{ 'packages/cli/src': '../../../beside' }, 'packages/app/schema', ['app', 'cli']],
     [{ 'packages/cli/schema': '../lib/schema' }, 'packages/app/schema', ['app']],
     [
       { shared: 'packages/app' },

@@ -3,13 +3,15 @@ import path from 'node:path';
 import type { Graph } from '../../graph/graph';
 import type { Task } from '../../graph/model';
 import type { Workspace } from '../../graph/workspace';
-import { realPathOf } from '../../system/files';
+import { realPathOf, statOf } from '../../system/files';
 import { joinParts, plural } from '../../system/format';
 import { Globs } from '../../system/globs';
 import { append } from '../../system/lists';
-import { nameOf, relativeTo, slashed, within, withParents } from '../../system/paths';
+import { isWithinAny, nameOf, relativeTo, slashed, within, withParents } from '../../system/paths';
 import type { Variables } from '../../system/variables';
+import { fieldsOf, manifestIn } from '../files';
 import { isInert } from '../inert-files';
+import { DEPENDENCY_FIELDS } from '../lockfile';
 import { findBase, SelectAll } from './base';
 import { readChanges, type Changes } from './changes';
 
@@ -36,7 +38,7 @@ export async function affectedPackages(
     const { packages } = selection;
     const changed = selection.addChanged();
     const untracked = selection.addUntracked();
-    const reached = selection.addReached();
+    const reached = selection.addUnlinked() + selection.addReached();
     const shared = workspace.rootDependencies.find((name) => packages.has(name));
     if (shared !== undefined)
       throw new SelectAll(`the change reaches ${shared}, which the root package.json depends on`);
@@ -56,6 +58,10 @@ export async function affectedPackages(
     if (!(error instanceof SelectAll)) throw error;
     return { notice: `Every package is selected, because ${error.message.replace(/\s*\n\s*/g, ' ')}.` };
   }
+}
+
+function isInstall(task: Task): boolean {
+  return task.onDemand && task.package === undefined;
 }
 
 /** Each `add` method gives the number of packages that it added. */
@@ -85,13 +91,32 @@ class PackageSelection {
     return this.packages.size;
   }
 
-  /** An ignored or generated package, or one behind a link, may have changed without git seeing it. */
+  /** A package may have changed unseen if git does not track it, or a file that its links or `inputs` name. */
   addUntracked(): number {
     const before = this.packages.size;
     const { watched, links } = this.changes;
     for (const [folder, name] of this.nameByFolder) {
       const inSubmodule = withParents(folder).some((parent) => watched.has(parent) && !links.has(parent));
       if (!inSubmodule && !watched.has(`${folder}/package.json`)) this.packages.add(name);
+    }
+    for (const [link, targets] of links) {
+      if (this.isUnseen(targets.at(-1) ?? link))
+        for (const name of this.ownersOf(link)) this.packages.add(name);
+    }
+    this.addTasks(this.graph.tasks.filter((task) => this.namesUnseenFile(task)));
+    return this.packages.size - before;
+  }
+
+  /** A new name or version can undo the link to a package, so that the dependencies no longer show who used it. */
+  addUnlinked(): number {
+    const before = this.packages.size;
+    const names = new Set(this.changes.formerNames);
+    for (const [folder, name] of this.nameByFolder)
+      if (this.files.has(`${folder}/package.json`)) names.add(name);
+    for (const [folder, name] of names.size > 0 ? this.nameByFolder : []) {
+      const manifest = manifestIn(folder);
+      const used = DEPENDENCY_FIELDS.flatMap((field) => Object.keys(fieldsOf(manifest[field])));
+      if (used.some((each) => names.has(each))) this.packages.add(name);
     }
     return this.packages.size - before;
   }
@@ -107,13 +132,42 @@ class PackageSelection {
       for (const [link, targets] of this.changes.links) {
         if (targets.some((target) => this.isAffected(target))) this.addFile(link, 'links to the change');
       }
-      const readers = this.graph.tasks.filter((task) => this.readsChange(task)).map(({ id }) => id);
-      for (const id of this.graph.withDescendants(readers)) {
-        const name = this.graph.get(id).package;
-        if (name !== undefined) this.packages.add(name);
-      }
+      this.addTasks(this.graph.tasks.filter((task) => this.readsChange(task)));
     }
     return this.packages.size - before;
+  }
+
+  private addTasks(tasks: readonly Task[]): void {
+    for (const id of this.graph.withDescendants(tasks.map((task) => task.id))) {
+      const name = this.graph.get(id).package;
+      if (name !== undefined) this.packages.add(name);
+    }
+  }
+
+  /** Whether nothing would show a change at this path. What lies in a package, or is installed, changes with its sources. */
+  private isUnseen(file: string): boolean {
+    if (file.includes('/node_modules/') || this.ownersOf(file).length > 0) return false;
+    const { watched } = this.changes;
+    return !isWithinAny(watched, file) && !watched.values().some((each) => within(file, each));
+  }
+
+  /** Whether its `inputs` name a file that git does not track and no task is known to write, such as `.env`. */
+  private namesUnseenFile(task: Task): boolean {
+    if (!task.inputs || isInstall(task)) return false;
+    return new Globs(this.directoryOf(task), task.inputs, this.root).bases.some(
+      (base) => !isWithinAny(this.changes.watched, base) && statOf(base)?.isFile() && !this.isOutput(base),
+    );
+  }
+
+  private isOutput(file: string): boolean {
+    return this.graph.tasks.some(
+      (task) =>
+        task.outputs?.length && new Globs(this.directoryOf(task), task.outputs, this.root).matches(file),
+    );
+  }
+
+  private directoryOf({ directory }: Task): string {
+    return slashed(path.resolve(this.root, directory));
   }
 
   private addFile(file: string, why: string): void {
@@ -142,18 +196,23 @@ class PackageSelection {
     return this.ownersOf(file).some((name) => this.packages.has(name));
   }
 
-  /** Whether the task works in an affected package, or its `inputs` lead to the change. */
+  /** Whether the task works in an affected package, or its `for-each` or `inputs` lead to the change. */
   private readsChange(task: Task): boolean {
     if (task.package !== undefined && this.packages.has(task.package)) return false;
-    const directory = slashed(path.resolve(this.root, task.directory));
+    const directory = this.directoryOf(task);
     if (this.inAffectedPackage(directory)) return true;
+    const { MATRIX_PATH: match } = task.env;
+    if (typeof match === 'string' && this.isAffected(slashed(path.resolve(directory, match)))) return true;
     if (!task.inputs) return false;
     const inputs = new Globs(directory, task.inputs, this.root);
     // An install lists every manifest, but what a manifest's change reaches is known from the dependencies.
-    const isInstall = task.onDemand && task.package === undefined;
-    const files = [...this.files].filter((file) => !isInstall || nameOf(file) !== 'package.json');
+    const files = [...this.files].filter((file) => !isInstall(task) || nameOf(file) !== 'package.json');
     return (
       files.some((file) => inputs.matches(file) || inputs.bases.some((base) => within(file, base))) ||
+      (!isInstall(task) &&
+        this.nameByFolder
+          .entries()
+          .some(([folder, name]) => this.packages.has(name) && inputs.mayMatchIn(folder))) ||
       inputs.bases.some((base) => this.inAffectedPackage(base))
     );
   }

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { realPathOf, statOf } from '../../system/files';
 import { git } from '../../system/git';
-import { slashed } from '../../system/paths';
+import { nameOf, slashed } from '../../system/paths';
 import { SelectAll } from './base';
 
 export interface Changes {
@@ -17,6 +17,8 @@ export interface Changes {
   readonly unwatched: readonly string[];
   /** Each tracked symbolic link, with where it points and where it ends after further links. */
   readonly links: ReadonlyMap<string, readonly string[]>;
+  /** The names on the lines that the change took out of manifests, such as that of a renamed package. */
+  readonly formerNames: readonly string[];
 }
 
 const LINK_MODE = '120000';
@@ -47,7 +49,22 @@ export async function readChanges(root: string, base: string, withUntracked: boo
     }
   }
   const changed = [...differing, ...untracked].map((file) => path.posix.join(top, file));
-  return { top, changed, watched, unwatched, links };
+  const hasManifest = differing.some((file) => nameOf(file) === 'package.json');
+  return {
+    top,
+    changed,
+    watched,
+    unwatched,
+    links,
+    formerNames: hasManifest ? await namesRemoved(top, base) : [],
+  };
+}
+
+async function namesRemoved(top: string, base: string): Promise<string[]> {
+  const flags = ['--unified=0', '--text', '--no-color', '--no-ext-diff', '--no-textconv', '--no-renames'];
+  const patch = await output(top, ['diff', ...flags, base, '--', ':(glob)**/package.json']);
+  const removed = patch.match(/^-.*/gm)?.join('\n') ?? '';
+  return [...removed.matchAll(/"name"\s*:\s*"([^"]+)"/g)].map(([, name = '']) => name);
 }
 
 async function output(cwd: string, args: readonly string[]): Promise<string> {

@@ -1,5 +1,6 @@
 // The Action against a cache service on loopback. Each job starts from a fresh checkout.
 import { execFileSync } from 'node:child_process';
+import { isCredential } from '../../src/cache/store/secrets';
 import { PREFIX } from '../../src/cache/store/transfers';
 import { CacheServer } from '../support/cache-server';
 import { Project, temporaryFolder } from '../support/project';
@@ -135,6 +136,31 @@ inBothModes(({ isObserved, observe, test }) => {
     expect(updated.verdicts.a).toBe(isObserved ? 'hit' : 'the variable ImageVersion changed');
   });
 
+  test.each([
+    ['a secret that an earlier task took from .env', { files: { '.env': 'KEY=text-7d1e4b9c03a6f582' } }, 0],
+    ['a registry token', { env: { NPM_TOKEN: 'npm_7d1e4b9c03a6f582' } }, 0],
+    ["only the job's own token", { env: { GITHUB_TOKEN: 'ghs_7d1e4b9c03a6f582' } }, 1],
+  ])('an archive, where there is %s', async (_, { files, env }, uploaded) => {
+    const graph = {
+      build: { run: 'mkdir dist; cat .env > dist/app || true', outputs: 'dist/app' },
+      pack: {
+        needs: 'build',
+        run: 'gzip < dist/app > dist/app.apk',
+        inputs: [],
+        outputs: 'dist/app.apk',
+        cache: true,
+      },
+    };
+    // The machine's own variables may be named like credentials.
+    const others = Object.keys(process.env)
+      .filter(isCredential)
+      .map((name) => [name, undefined]);
+    const options = { graph, files, env: { ...Object.fromEntries(others), ...env }, inputs: { observe } };
+    const { warnings, uploads } = await job(await CacheServer.start(), options);
+    expect(Math.sign(uploads)).toBe(uploaded);
+    expect(warnings).toEqual(uploaded ? [] : [expect.stringContaining('packed a secret into an archive')]);
+  });
+
   test('no secret is uploaded in any form, and the other results are', async () => {
     const secret = (name) => `secret-${name}-7d1e4b9c03a6f582`;
     const env = {
@@ -156,6 +182,8 @@ inBothModes(({ isObserved, observe, test }) => {
       decoded: 'printenv GCP_CREDENTIALS_BASE64 | base64 -d',
       npmrc: 'cat app/.npmrc',
       'packed.gz': 'gzip < .env',
+      'renamed.vsix': 'gzip < .env',
+      suffix: 'cut -d= -f2 prod.env',
       'key.pem': 'echo -----BEGIN PRIVATE KEY-----',
       removed: 'rev sealed > dist/.env; value=$(cat dist/.env); rm dist/.env; echo $value',
       browser: 'printenv NEXT_PUBLIC_API_KEY',
@@ -174,6 +202,7 @@ inBothModes(({ isObserved, observe, test }) => {
       sealed: [...secret('removed')].reverse().join(''),
       'app/.npmrc': `//example.com/:_authToken=${secret('npmrc')}`,
       '.env': `A=${secret('dotenv')}`,
+      'prod.env': `C=${secret('suffix')}`,
       'app/.env.local': `B=${secret('nested')}`,
     };
     const server = await CacheServer.start();

@@ -228,6 +228,34 @@ describe('unobserved', () => {
     expect(await verdicts(project, {}, ['-C', 'app'])).toEqual({ check: 'hit' });
   });
 
+  test.each([
+    ["a package's script", ['byScript']],
+    ['an argument', ['byArgument', '--', 'data.log']],
+  ])('an ignored file counts if %s names it', async (_, args) => {
+    const project = repository(
+      { byScript: cached('node --run check'), byArgument: cached('grep good') },
+      { 'package.json': { scripts: { check: 'grep good data.log' } }, 'data.log': 'good' },
+    );
+    await verdicts(project, {}, args);
+    project.write({ 'data.log': 'bad' });
+    expect((await project.run(args)).code).toBe(1);
+  });
+
+  test('what a former member of a `for-each` left does not reach a fresh checkout', async () => {
+    const each = cached('mkdir -p dist/src; cp $MATRIX_PATH dist/src', {
+      'for-each': 'src/*',
+      outputs: 'dist/$MATRIX_PATH',
+    });
+    const all = cached('cat dist/src/* > dist/all', { needs: 'each', outputs: 'dist/all' });
+    const project = repository({ each, all }, { 'src/a': 'a', 'src/b': 'b' });
+    await verdicts(project);
+    git(project, 'rm', 'src/b');
+    await verdicts(project);
+    freshCheckout(project);
+    await verdicts(project);
+    expect(project.read('dist/all')).toBe('a');
+  });
+
   test('an ignored file that the script names counts', async () => {
     const project = repository({ check: cached('grep good dist/app') });
     project.write({ 'dist/app': 'good' });
@@ -259,6 +287,35 @@ inBothModes(({ test, repository }) => {
     project.write({ a: '2' });
     await verdicts(project);
     expect(fs.readdirSync(project.path('dist'))).toEqual(['a', 'first', 'second']);
+  });
+
+  test('a build into a temporary folder that a variable names is not stored', async () => {
+    const TARGET_DIR = `${temporaryFolder()}/target`;
+    const project = repository(
+      { build: cached('sh build.sh') },
+      { 'build.sh': 'mkdir $TARGET_DIR; echo > $TARGET_DIR/app' },
+    );
+    await verdicts(project, { TARGET_DIR });
+    fs.rmSync(TARGET_DIR, { recursive: true });
+    await verdicts(project, { TARGET_DIR });
+    expect(fs.readdirSync(TARGET_DIR)).toEqual(['app']);
+  });
+
+  test('nor is one into a link to a temporary folder', async () => {
+    const project = repository({ build: cached('cp a dist/a', { outputs: 'dist/**' }) });
+    fs.symlinkSync(temporaryFolder(), project.path('dist'));
+    for (const a of ['1', '2', '1']) {
+      project.write({ a });
+      await verdicts(project);
+      expect(project.read('dist/a')).toBe(a);
+    }
+  });
+
+  test("tests that are chosen by the last run's failures always run", async () => {
+    const project = repository({ tests: cached('echo pytest') });
+    const run = () => verdicts(project, {}, ['tests', '--', '--lf']);
+    await run();
+    expect(await run()).toEqual({ tests: 'the tests that it runs depend on which failed last time' });
   });
 
   test('outputs stay if the state file that describes them does', async () => {

@@ -42,6 +42,9 @@ export interface CacheHost {
   readonly cancel: AbortSignal;
 }
 
+/** With these flags of pytest, jest, Playwright and RSpec, a tool's cache decides the result, and no key holds that. */
+const LAST_FAILURES = /\s--(lf|last-failed|sw|stepwise|onlyFailures|only-failures)(\s|$)/;
+
 /** Nearly every task of a workspace runs Node, which is large enough to be worth hashing while the index downloads. */
 function hashNode({ setup, contents }: Checkout): void {
   const node = setup.workspace && findProgram('node', setup.env);
@@ -222,6 +225,8 @@ export class RunCache implements TaskCache {
       checkout.signal.throwIfAborted();
       if (task.service || isStreamed(task, checkout.graph))
         throw new Uncacheable('a service or a stream has no result to store');
+      if (LAST_FAILURES.test([checkout.scriptOf(task), ...(task.args ?? [])].join(' ')))
+        throw new Uncacheable('the tests that it runs depend on which failed last time');
       installs.checkPassed(task);
       if (task.delayMs > 0) checkout.forgetAll();
       if (keys.listings.isCheckDue) await keys.listings.check();
@@ -299,6 +304,7 @@ export class RunCache implements TaskCache {
     }
     const found = [...checkout.masks.secrets, ...secretsInVariables(checkout.setup.env), ...contents.secrets];
     for (const secret of found) this.secrets.add(secret);
+    await results.keepArchivesBack();
     await results.save(this.shared);
   }
 }

@@ -7,7 +7,7 @@ import { holdsAny } from './key/listings';
 import { groupOf } from './key/node';
 import type { Footprint } from './observe/footprint';
 
-export function mayHaveRead(
+function mayHaveRead(
   { first, wide }: Key,
   footprint: Footprint | undefined,
   files: ReadonlySet<string>,

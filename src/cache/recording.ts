@@ -5,7 +5,7 @@ import type { Variables } from '../system/variables';
 import type { Checkout } from './checkout';
 import { asDoubt, Uncacheable, type Warnings } from './doubt';
 import { isSince } from './files/timeline';
-import { givenIdentity, mayHaveRead } from './identity';
+import { givenIdentity } from './identity';
 import type { Installs } from './installs';
 import type { Method } from './key/first-keys';
 import { type Key, type Keys, variantOf } from './key/keys';
@@ -124,7 +124,6 @@ export class Recording {
         end,
         identity: await givenIdentity(checkout, keys, key, this.observed?.footprint),
         removedDotEnv: removedDotEnv(checkout, task, this.observed),
-        mayHaveRead: (some) => mayHaveRead(key, this.observed?.footprint, some),
       });
     } catch (error) {
       const doubt = asDoubt(error);
@@ -216,7 +215,7 @@ export class Recording {
     if (!declared) return undefined;
     const captured = await capture(checkout, task, await declared.written());
     if (!key?.wide || !passed) return undefined;
-    await declared.check();
+    await declared.check(key.env);
     checkout.known.complete.add(task.id);
     return { captured, inputs: { wide: key.wide, files: this.present }, installs: [] };
   }

@@ -10,10 +10,10 @@ import { spanHolds } from './files/span';
 import { differencesOf, explain } from './key/explain';
 import { type Key, type Keys, restsOnListings } from './key/keys';
 import { groupOf, type KeyNode } from './key/node';
-import { isAccess } from './key/variables';
 import type { Hit } from './lookup';
 import type { AttemptEnd } from './model';
 import type { Captured } from './outputs/capture';
+import { holdsArchive } from './store/archives';
 import { type CacheRecord, type ResultStore, textsOf, type UsedResult } from './store/model';
 import { secretsInVariables } from './store/secrets';
 
@@ -23,7 +23,8 @@ export const NOT_SHARED = 'Nothing was saved to the Actions cache';
 /** A commit is often written by its first digits. */
 const COMMIT = /^([\da-f]{7})[\da-f]{33,}$/;
 const PRIVATE_KEY = /(^|\/)id_(rsa|ecdsa|ed25519)$|\.(p12|pfx|jks|keystore)$/;
-const ARCHIVE = /\.(zip|jar|war|whl|tgz|gz|zst|xz|bz2|br|7z)$/;
+/** GitHub's tokens for one job, which are of no use after it, and what setup-node puts in place of a token. */
+const SHORT_LIVED = /^(ACTIONS_\w+=|\w+=(ghs_|XXXXX-XXXXX))/;
 
 /** A result, and what its record is to hold. */
 export interface Draft {
@@ -36,7 +37,6 @@ export interface Draft {
   readonly identity: ReadonlyMap<string, boolean>;
   /** It had a `.env` file that is gone now, so that nobody can tell what secrets were in it. */
   readonly removedDotEnv: boolean;
-  readonly mayHaveRead: (files: ReadonlySet<string>) => boolean;
 }
 
 export class Results {
@@ -64,16 +64,7 @@ export class Results {
   }
 
   /** Throws if the result cannot be trusted, or the store fails. */
-  async add({
-    key,
-    end,
-    captured,
-    inputs,
-    installs,
-    identity,
-    mayHaveRead,
-    removedDotEnv,
-  }: Draft): Promise<void> {
+  async add({ key, end, captured, inputs, installs, identity, removedDotEnv }: Draft): Promise<void> {
     const { checkout } = this;
     const { task, env } = key;
     const { files, removed } = captured;
@@ -110,12 +101,6 @@ export class Results {
       this.keptBack.set(task.id, 'its result holds a private key');
     else if (removedDotEnv)
       this.keptBack.set(task.id, 'it removed a .env file, whose secrets may be in its result');
-    else if (
-      files.some(({ name }) => ARCHIVE.test(name)) &&
-      (mayHaveRead(checkout.contents.secretFiles) || this.followsSecret(task))
-    ) {
-      this.keptBack.set(task.id, 'it may have packed a secret into an archive');
-    }
     if (restsOnListings(key)) this.unconfirmed.set(task.id, key);
     this.used.set(task.id, { ...stored, record, use: 'stored', sharesValues: task.cache?.values === true });
   }
@@ -155,6 +140,17 @@ export class Results {
     }
   }
 
+  /** Called once all secret files are known. Any task or earlier step may have copied from one into what was packed. */
+  async keepArchivesBack(): Promise<void> {
+    for (const [id, stored] of this.used) {
+      if (stored.use !== 'stored' || this.keptBack.has(id)) continue;
+      const [result, bundle] = [await stored.result(), await stored.bundle()];
+      if (!result || !bundle || !holdsArchive(result, bundle)) continue;
+      if (this.checkout.contents.secretFiles.size > 0 || this.followsSecret(this.checkout.graph.get(id)))
+        this.keptBack.set(id, 'it may have packed a secret into an archive');
+    }
+  }
+
   save(store: ResultStore): Promise<void> {
     const used = [...this.used].filter(([id]) => {
       const reason = store === this.checkout.local ? undefined : this.keptBack.get(id);
@@ -176,9 +172,8 @@ export class Results {
     );
   }
 
-  /** A token for the job's own services does not count. */
   private holdsSecret(env: Variables): boolean {
-    const own = Object.entries(env).filter(([name]) => !isAccess(name));
+    const own = Object.entries(env).filter(([name, value]) => !SHORT_LIVED.test(`${name}=${value}`));
     return (
       secretsInVariables(Object.fromEntries(own)).length > 0 ||
       own.some(([, value]) => this.checkout.masks.holds(value))

@@ -34,7 +34,7 @@ const INSTALL_STATE = /\/node_modules\/\.(modules\.yaml|pnpm-workspace-state[^/]
 const MOST_TEXT_BYTES = 2 ** 16;
 
 export function isDotEnv(file: string): boolean {
-  return nameOf(file).startsWith('.env');
+  return /^\.env|\.env$|^\.dev\.vars/.test(nameOf(file));
 }
 
 export function isSettings(file: string): boolean {
@@ -88,6 +88,8 @@ export class Contents {
   /** Notes the secrets in an untracked `.env` file, and the tokens in an untracked `.npmrc` or the like. */
   noteSecrets(file: string): void {
     if (!(isDotEnv(file) || isSettings(file)) || this.repository.tracks(file)) return;
+    // Tools come with such files, as Go does with go.env.
+    if (/[^/]\.env$/.test(file) && !within(this.repository.top, file)) return;
     const real = realPathOf(file);
     const text = real !== undefined && this.view.info(real)?.type === 'file' ? (readText(real) ?? '') : '';
     const found = isDotEnv(file)

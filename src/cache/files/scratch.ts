@@ -70,6 +70,8 @@ const TOOL_CACHE_VARIABLES = ['GOCACHE', 'GOMODCACHE', 'npm_config_cache', 'PIP_
 /** Those that `Places` depends on. */
 export const PLACE_VARIABLES = ['TMPDIR', 'RUNNER_TEMP', 'XDG_CACHE_HOME', 'HOME', ...TOOL_CACHE_VARIABLES];
 
+const OUTPUT_FOLDER_VARIABLE = /(^|_)(TARGET|BUILD|OUT|OUTPUT|DIST|DEST|ARTIFACTS?)_?(DIR|PATH)$|^GOBIN$/i;
+
 /** Sorts real paths into places, for a task with these variables. */
 export class Places {
   private readonly temporary: readonly string[];
@@ -111,6 +113,17 @@ export class Places {
     // What is left in the home folder is meant to last, even if that lies in a temporary folder.
     const home = this.home !== undefined && within(this.home, file) ? this.home : undefined;
     return isIn(this.temporary.filter((folder) => !home || within(home, folder))) ? 'temporary' : 'outside';
+  }
+
+  /** The output folders that a variable such as CARGO_TARGET_DIR puts in a temporary folder. Their files are meant to last. */
+  namedIn(env: Variables): string[] {
+    return Object.entries(env)
+      .filter(([name, value]) => value.startsWith('/') && OUTPUT_FOLDER_VARIABLE.test(name))
+      .map(([, value]) => realPathOf(value) ?? value)
+      .filter(
+        (folder) =>
+          this.of(folder) === 'temporary' && !this.isTemporaryRoot(folder) && !within(folder, this.root),
+      );
   }
 
   /** Whether this is a temporary folder itself, in which anything may come and go. */

@@ -119,10 +119,6 @@ export class VariableRules {
   }
 }
 
-export function isAccess(name: string): boolean {
-  return ACCESS.test(name);
-}
-
 export function isIdentity(name: string): boolean {
   return IDENTITY.test(name);
 }

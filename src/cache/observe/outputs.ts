@@ -31,6 +31,13 @@ function changedPaths({ view }: Checkout, { footprint, startMs }: Observed): Set
   return paths;
 }
 
+/** Where the checkout's links that the task followed lead, such as a `build` that is kept on a faster disk. */
+function linkedFolders({ view }: Checkout, { footprint, places }: Observed): string[] {
+  return [...footprint.looks.keys()]
+    .filter((file) => view.info(file)?.type === 'link' && places.of(file) === 'checkout')
+    .map((link) => resolvePath(link));
+}
+
 /** A file that the task changed and no restore would, if there is one. */
 export function changeOutside(checkout: Checkout, observed: Observed, values: Values): string | undefined {
   const { task, env, places } = observed;
@@ -48,6 +55,11 @@ export function changeOutside(checkout: Checkout, observed: Observed, values: Va
     .map((folder) => resolvePath(folder))
     .filter((folder) => folder !== '/' && !places.isTemporaryRoot(folder));
   if (forJob !== '' && script.includes('RUNNER_TEMP')) named.push(resolvePath(forJob));
+  let lasting: string[] | undefined;
+  const isMeantToLast = (file: string): boolean =>
+    (lasting ??= [...places.namedIn(env), ...linkedFolders(checkout, observed)]).some((folder) =>
+      within(folder, file),
+    );
   return [...changedPaths(checkout, observed)].find((file) => {
     const [place, info] = [places.of(file), checkout.view.info(file)];
     if (info?.type === 'folder' || outputs?.excludes(file) || place === 'checkout') return false;
@@ -58,7 +70,8 @@ export function changeOutside(checkout: Checkout, observed: Observed, values: Va
     )
       return true;
     // A checkout that lies in a temporary folder is not scratch.
-    if (place === 'temporary') return within(checkout.repository.top, file);
+    if (place === 'temporary')
+      return within(checkout.repository.top, file) || (info !== undefined && isMeantToLast(file));
     return place === 'shared-cache' && isNeeded && checkout.contents.kindOf(file) === 'x';
   });
 }

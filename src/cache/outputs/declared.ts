@@ -2,6 +2,7 @@
 import type { Task } from '../../graph/model';
 import { realPathOf } from '../../system/files';
 import { nameOf, parentOf, within } from '../../system/paths';
+import type { Variables } from '../../system/variables';
 import type { Checkout } from '../checkout';
 import { Uncacheable } from '../doubt';
 import { sameStamp } from '../files/hashes';
@@ -208,7 +209,7 @@ export class DeclaredOutputs {
   }
 
   /** Throws if the files that `written` gave may not be all that the task left. */
-  async check(): Promise<void> {
+  async check(env: Variables): Promise<void> {
     const { checkout, task } = this;
     const { view, repository, timeline } = checkout;
     const { outputs } = checkout.of(task);
@@ -219,6 +220,15 @@ export class DeclaredOutputs {
       const advice =
         'Add the file to the "outputs" of the task that writes it, after a "!" if nothing needs it';
       throw new Uncacheable(`${checkout.nameOf(stray)} changed while ${who}. ${advice}`);
+    }
+    for (const folder of checkout.placesFor(env).namedIn(env)) {
+      walk(view, folder, (file, type) => {
+        if (type !== 'folder' && timeline.wasRunning(task.id, view.info(file)?.ctimeMs ?? 0))
+          throw new Uncacheable(
+            `${checkout.displayName(file)} changed while it ran, and lies outside the run's root`,
+          );
+        return type === 'folder' && checkout.placesFor(env).of(file) === 'temporary';
+      });
     }
     if (!outputs || outputs.onlyExcludes) return;
     const found = await findOutputs(checkout, task);

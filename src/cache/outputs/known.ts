@@ -63,6 +63,14 @@ export class KnownOutputs {
     return this.byTask.get(task) ?? [];
   }
 
+  /** The paths at which only tasks that pass the test have left something. */
+  leftOnlyBy(test: (task: string) => boolean): string[] {
+    const tasks = new Set(this.byTask.keys().filter(test));
+    return [...tasks]
+      .flatMap((task) => this.of(task).map(({ file }) => file))
+      .filter((file) => this.ownersOf(file).every((owner) => tasks.has(owner)));
+  }
+
   /** The task of this run that last left this path. */
   placedBy(file: string): string | undefined {
     return this.placed.get(file)?.task;

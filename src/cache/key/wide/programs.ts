@@ -50,7 +50,7 @@ export class Programs {
 
   async of(task: Task, env: Variables): Promise<KeyNode> {
     const { folder } = this.checkout.of(task);
-    const script = `${task.shell ?? this.checkout.setup.shell ?? ''} ${this.checkout.scriptOf(task)}`;
+    const script = `${task.shell ?? this.checkout.setup.shell ?? ''} ${this.checkout.scriptOf(task)} ${task.args?.join(' ') ?? ''}`;
     const called = packageScripts(folder, script);
     const named = wordsOf(`${script} ${called}`);
     // Tools load these without being told to.
@@ -70,7 +70,7 @@ export class Programs {
       programs: nodeOf('programs', fields),
       'ignored files': task.inputs
         ? undefined
-        : await this.ignoredFiles(task, wordsOf(script.replace(/>+\s*\S+/g, ''))),
+        : await this.ignoredFiles(task, wordsOf(`${script}\n${called}`.replace(/>+\s*\S+/g, ''))),
       // Most tools of a JavaScript project are scripts for Node, which they do not name.
       'version of Node': await this.nodeVersion(env, folder),
       git: words.includes('git') ? await this.git.now() : undefined,

@@ -24,15 +24,25 @@ interface Start {
   programs?: Promise<KeyNode>;
 }
 
+function filesOfFormerMembers({ setup, known }: Checkout): string[] {
+  const tasks = [...setup.tasks, ...setup.unselected];
+  const ids = new Set(tasks.map(({ id }) => id));
+  const families = [...new Set(tasks.flatMap(({ family }) => family ?? []))];
+  const isMember = (id: string): boolean =>
+    families.some((family) => id.startsWith(`${family}/`) || id.includes(`#${family}/`));
+  return known.leftOnlyBy((id) => !ids.has(id) && isMember(id));
+}
+
 export class WideKeys implements Ancestry {
   private readonly lineage: Lineage;
   private readonly programs: Programs;
   private readonly starts = new Map<string, Start>();
   private readonly left = new Map<string, Promise<FilesLeft>>();
+  private formerFiles?: readonly string[];
 
   constructor(
     private readonly checkout: Checkout,
-    listings: Listings,
+    private readonly listings: Listings,
     packages: Packages | undefined,
     private readonly sources: Sources,
     private readonly firstKeys: FirstKeys,
@@ -50,6 +60,7 @@ export class WideKeys implements Ancestry {
       sources: await this.sources.implied(task, built),
       programs: await this.programs.of(task, env),
       needs,
+      'files of former tasks': task.needs.length > 0 ? await this.leftByFormerMembers() : undefined,
     });
   }
 
@@ -92,6 +103,14 @@ export class WideKeys implements Ancestry {
       sources: now && this.checkout.isInstall(task) ? undefined : await this.sources.implied(task, built),
       programs: await (start.programs ??= this.programs.of(task, start.env)),
     });
+  }
+
+  /** When a `for-each` or a matrix loses a member, its outputs stay among the others', where their readers find them. */
+  private async leftByFormerMembers(): Promise<KeyNode | undefined> {
+    this.formerFiles ??= filesOfFormerMembers(this.checkout);
+    if (this.formerFiles.length === 0) return undefined;
+    const node = await this.listings.exactly('left by former members', this.formerFiles, true);
+    return node.fields.length > 0 ? node : undefined;
   }
 
   private async declared(task: Task): Promise<KeyNode | undefined> {

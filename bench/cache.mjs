@@ -41,7 +41,8 @@ export async function prepare({ only }) {
   if (only === 'installed') return;
   bundleCacheStep();
   const cwd = temporaryFolder({ 'package.json': { devDependencies: TOOLS } });
-  await run({ argv: ['npm', 'install'], cwd });
+  // The two commands keep the registry's answers apart, and either's may be out of date.
+  for (const command of ['install', 'ci']) await run({ argv: ['npm', command, '--prefer-online'], cwd });
 }
 
 const sourceOf = (name, dependencies) =>

@@ -146,7 +146,7 @@ export class Results {
       if (stored.use !== 'stored' || this.keptBack.has(id)) continue;
       const [result, bundle] = [await stored.result(), await stored.bundle()];
       if (!result || !bundle || !holdsArchive(result, bundle)) continue;
-      if (this.checkout.contents.secretFiles.size > 0 || this.followsSecret(this.checkout.graph.get(id)))
+      if (this.checkout.contents.secrets.size > 0 || this.followsSecret(this.checkout.graph.get(id)))
         this.keptBack.set(id, 'it may have packed a secret into an archive');
     }
   }

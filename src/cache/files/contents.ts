@@ -52,9 +52,8 @@ interface Paths {
 }
 
 export class Contents {
-  /** The secrets in the untracked files that have been seen, and those files. */
+  /** The secrets in the untracked files that have been seen. */
   readonly secrets = new Set<string>();
-  readonly secretFiles = new Set<string>();
   /** By the hash of a file's bytes, the digest of the part of its text that counts. */
   private readonly cleaned = new Map<string, string>();
 
@@ -96,7 +95,6 @@ export class Contents {
       ? secretsInDotEnv(text)
       : (text.match(CREDENTIAL_LINE)?.flatMap((line) => TOKEN.exec(line)?.[1] ?? []) ?? []);
     for (const secret of found) this.secrets.add(secret);
-    if (found.length > 0) this.secretFiles.add(file);
   }
 
   private digestOf(file: string, info: FileInfo, hash: string): string | Promise<string> {

@@ -72,6 +72,7 @@ class PackageSelection {
   private readonly root: string;
   private readonly nameByFolder = new Map<string, string>();
   private readonly dependents = new Map<string, string[]>();
+  private outputs?: readonly Globs[];
 
   constructor(
     workspace: Workspace,
@@ -160,10 +161,10 @@ class PackageSelection {
   }
 
   private isOutput(file: string): boolean {
-    return this.graph.tasks.some(
-      (task) =>
-        task.outputs?.length && new Globs(this.directoryOf(task), task.outputs, this.root).matches(file),
+    this.outputs ??= this.graph.tasks.flatMap((task) =>
+      task.outputs?.length ? new Globs(this.directoryOf(task), task.outputs, this.root) : [],
     );
+    return this.outputs.some((globs) => globs.matches(file));
   }
 
   private directoryOf({ directory }: Task): string {
